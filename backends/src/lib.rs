@@ -1,0 +1,218 @@
+//! The devices that tapdeck drives. A backend reports facts and delivers input. Waiting, matching
+//! and refusing are the session's job, and nothing here knows of a terminal.
+
+pub mod web;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde_json::Value;
+use tapdeck_core::commands::Action;
+use tapdeck_core::failure::Result;
+use tapdeck_core::feed::{Dialog, Picture};
+use tapdeck_core::geometry::{Point, Rect};
+use tapdeck_core::gesture::Pose;
+use tapdeck_core::streams::{LogLine, Millis, Request, Sample};
+use tapdeck_core::tree::{Key, Tree};
+
+#[async_trait]
+pub trait Backend: Send + Sync {
+    fn device(&self) -> Device;
+
+    /// Why this device cannot run a command at all.
+    fn lacks(&self, command: &str) -> Option<&'static str>;
+
+    /// Reads the tree. `None` means that it is as it was at the last look.
+    async fn look(&self, scrutiny: Scrutiny) -> Result<Option<Tree>>;
+
+    /// Measures an element as it is now. `None` means that it is gone.
+    async fn locate(&self, key: Key, approach: Approach) -> Result<Option<Placement>>;
+
+    /// For each point, the elements that a press there would reach, the innermost first.
+    async fn hit(&self, points: &[Point]) -> Result<Vec<Vec<Key>>>;
+
+    async fn send(&self, input: Input<'_>) -> Result<Receipt>;
+
+    /// Runs a command that is wholly the device's business, such as `open` or `settings`.
+    /// A failure that carries no delivery word counts as `maybeSent`.
+    async fn perform(&self, action: &Action) -> Result<Answer>;
+
+    /// A PNG of the screen, or of the whole page.
+    async fn screenshot(&self, whole_page: bool) -> Result<Vec<u8>>;
+
+    /// Starts or stops reporting pictures.
+    async fn film(&self, wanted: bool) -> Result<()>;
+
+    /// Reports memory and CPU now.
+    async fn sample(&self) -> Result<()>;
+
+    /// A dialog that blocks the app until it is answered.
+    fn dialog(&self) -> Option<Dialog> {
+        None
+    }
+
+    /// Moves to a window that the app has opened, and gives the step that replay needs to do the same.
+    async fn follow(&self) -> Option<Action> {
+        None
+    }
+
+    /// Whether the device has gone for good, so that only a new backend can reach it.
+    fn is_lost(&self) -> bool;
+
+    async fn close(&self);
+}
+
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Device {
+    pub platform: &'static str,
+    pub id: String,
+    pub name: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scrutiny {
+    /// Which elements exist and what they say. On a large screen, rectangles may be out of date.
+    Content,
+    Everything,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Approach {
+    /// Scroll the element to this part of its container first.
+    pub reveal: Option<Edge>,
+    /// Wait for a frame if that is the only way to know that it is at rest.
+    pub prove_rest: bool,
+}
+
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Edge {
+    Center,
+    Start,
+    End,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Placement {
+    /// Where it can be pressed: one box for each line of a link, and a checkbox's label too.
+    pub boxes: Vec<Rect>,
+    /// The elements on which a press counts as a press on it.
+    pub receivers: Vec<Key>,
+    pub moving: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Button {
+    #[default]
+    Primary,
+    Secondary,
+    Middle,
+}
+
+#[derive(Debug)]
+pub enum Input<'a> {
+    /// With a `target`, the device holds the press back if it would reach anything else.
+    Press {
+        at: Point,
+        target: Option<Key>,
+        button: Button,
+        double: bool,
+        hold: Duration,
+    },
+    Hover(Point),
+    Focus(Key),
+    /// Replaces all the text of a field.
+    Fill {
+        field: Key,
+        text: &'a str,
+    },
+    /// Types at the focus.
+    Type(&'a str),
+    /// A key by name, such as `Enter` or `Control+a`.
+    Key(&'a str),
+    /// Pastes this text, or else what the clipboard holds.
+    Paste(Option<&'a str>),
+    /// Picks one of a native picker's choices.
+    Choose {
+        picker: Key,
+        choice: usize,
+    },
+    /// `at` is where to press if `control` only opens a file chooser.
+    Upload {
+        control: Key,
+        at: Option<Point>,
+        files: &'a [String],
+    },
+    Scroll {
+        at: Point,
+        by: Point,
+    },
+    /// With `throw`, it is a touch even where the device has a mouse.
+    Fingers {
+        poses: &'a [Pose],
+        throw: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Receipt {
+    Delivered,
+    /// The target moved away in the last instant, and the app received nothing.
+    HeldBack,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Answer {
+    pub text: String,
+    pub data: Value,
+    /// The device was read back, and had the state that was asked for.
+    pub confirmed: bool,
+    /// What to write to the file that the command names.
+    pub file: Option<String>,
+}
+
+impl Answer {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn with(self, data: Value) -> Self {
+        Self { data, ..self }
+    }
+
+    pub fn confirmed(self, confirmed: bool) -> Self {
+        Self { confirmed, ..self }
+    }
+}
+
+/// Where a backend reports what happens. Calls must return at once.
+pub trait Sink: Send + Sync {
+    fn log(&self, line: LogLine);
+
+    /// Returns a number for [`Self::amend_request`].
+    fn request(&self, request: Request) -> u64;
+
+    fn amend_request(&self, number: u64, amend: &mut dyn FnMut(&mut Request));
+
+    fn samples(&self, samples: &[Sample]);
+
+    fn picture(&self, picture: Picture);
+
+    /// The tree may have changed.
+    fn stirred(&self);
+}
+
+pub type SharedSink = Arc<dyn Sink>;
+
+/// The parts of a client's environment that say where its tools are. The daemon never uses its own.
+pub type Environment = std::collections::BTreeMap<String, String>;
+
+pub fn now() -> Millis {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+/// Marks a failure as having happened before anything was sent.
+pub fn unsent(failure: tapdeck_core::failure::Failure) -> tapdeck_core::failure::Failure {
+    failure.detail("delivery", tapdeck_core::failure::Delivery::NotSent)
+}

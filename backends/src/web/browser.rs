@@ -1,0 +1,221 @@
+//! Finds and starts Chromium, or connects to one that is running.
+
+use std::io::{Read, Seek};
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use command_fds::{CommandFdExt, FdMapping};
+use futures_util::{SinkExt, StreamExt, sink, stream};
+use rustix::process::{Pid, Signal, kill_process_group};
+use serde_json::{Value, json};
+use tapdeck_core::failure::{Code, Failure, Result};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::unix::pipe;
+use tokio_tungstenite::tungstenite::protocol::{Message, WebSocketConfig};
+
+use super::cdp::Cdp;
+use crate::Environment;
+
+const ON_PATH: [&str; 6] =
+    ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge"];
+const ON_MACOS: [&str; 4] = ["Google Chrome", "Chromium", "Microsoft Edge", "Brave Browser"];
+
+const FLAGS: &[&str] = &[
+    "--remote-debugging-pipe",
+    "--no-startup-window",
+    "--no-first-run",
+    "--no-default-browser-check",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-default-apps",
+    "--disable-extensions",
+    "--disable-sync",
+    "--disable-quic",
+    "--disable-breakpad",
+    "--disable-domain-reliability",
+    "--disable-client-side-phishing-detection",
+    "--disable-field-trial-config",
+    "--no-pings",
+    "--metrics-recording-only",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    "--disable-dev-shm-usage",
+    "--disable-popup-blocking",
+    "--disable-smooth-scrolling",
+    // A tab that is not in front, or a page that we drive quickly, must run as it does for a person.
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-renderer-backgrounding",
+    "--disable-ipc-flooding-protection",
+    "--disable-hang-monitor",
+    "--allow-pre-commit-input",
+    "--disable-back-forward-cache",
+    "--disable-features=Translate,MediaRouter,OptimizationHints,AutofillServerCommunication,PaintHolding,HttpsUpgrades,NetworkTimeServiceQuerying,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI",
+];
+
+/// Scroll bars take no room, and pages are told of a mouse although there is none.
+const HEADLESS: &[&str] = &[
+    "--headless",
+    "--hide-scrollbars",
+    "--mute-audio",
+    "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+];
+
+pub fn find(environment: &Environment) -> Result<PathBuf> {
+    let search = |name: &str| which::which_in(name, environment.get("PATH"), "/").ok();
+    if let Some(chosen) = environment.get("TAPDECK_BROWSER") {
+        return search(chosen).ok_or_else(|| {
+            Failure::new(Code::ToolMissing, format!("TAPDECK_BROWSER is {chosen}, which is not a program."))
+                .hint("Set it to the path of Chromium or Chrome, or unset it.")
+        });
+    }
+    let folders = ["/".to_owned()].into_iter().chain(environment.get("HOME").cloned());
+    let bundles = folders.flat_map(|folder| {
+        ON_MACOS.map(|name| Path::new(&folder).join(format!("Applications/{name}.app/Contents/MacOS/{name}")))
+    });
+    ON_PATH.into_iter().filter_map(search).chain(bundles.filter(|path| path.is_file())).next().ok_or_else(|| {
+        Failure::new(Code::ToolMissing, "No Chromium or Chrome was found.")
+            .hint("Install one (`apt-get install chromium`, `brew install --cask google-chrome`), or set TAPDECK_BROWSER to its path.")
+    })
+}
+
+pub struct Browser {
+    pub(super) cdp: Cdp,
+    pub(super) product: String,
+    pub(super) headless: bool,
+    /// Absent for a browser that we only attached to.
+    process: Option<Process>,
+}
+
+/// Dropping it ends the browser. If we are killed, the browser sees its pipe close and exits.
+struct Process {
+    group: Pid,
+    profile: PathBuf,
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = kill_process_group(self.group, Signal::KILL);
+        // A dying process may still be writing there.
+        for _ in 0..20 {
+            if std::fs::remove_dir_all(&self.profile).is_ok() || !self.profile.exists() {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+}
+
+impl Browser {
+    /// Its profile is made inside `profiles`.
+    pub async fn launch(environment: &Environment, profiles: &Path, headless: bool) -> Result<Arc<Self>> {
+        let program = find(environment)?;
+        let cannot_start = |reason: &dyn std::fmt::Display| {
+            Failure::failed(format!("{} did not start: {reason}", program.display()))
+                .hint("Check that it runs by itself and that the disk has room, or set TAPDECK_BROWSER to another.")
+        };
+        let (process, cdp, mut errors) =
+            spawn(&program, environment, profiles, headless).map_err(|error| cannot_start(&error))?;
+        Self::greet(cdp, headless, Some(process)).await.map_err(|failure| {
+            let mut said = String::new();
+            let _ = errors.rewind().and_then(|()| errors.take(16_000).read_to_string(&mut said));
+            cannot_start(&said.lines().rfind(|line| !line.trim().is_empty()).unwrap_or(&failure.message))
+        })
+    }
+
+    /// `address` is a port, an `http://` address of DevTools, or its WebSocket.
+    pub async fn attach(address: &str) -> Result<Arc<Self>> {
+        let unreachable = |reason: &dyn std::fmt::Display| {
+            Failure::new(Code::DeviceNotFound, format!("No DevTools answers at {address}: {reason}."))
+                .hint("Start Chrome or the Electron app with --remote-debugging-port=9222, and pass --cdp 9222.")
+        };
+        let socket = socket_address(address).await.map_err(|error| unreachable(&error))?;
+        let unlimited = WebSocketConfig::default().max_message_size(None).max_frame_size(None);
+        let connecting = tokio_tungstenite::connect_async_with_config(socket, Some(unlimited), true);
+        let (writer, reader) = connecting.await.map_err(|error| unreachable(&error))?.0.split();
+        let writer = writer.with(|text: String| {
+            std::future::ready(Ok::<_, tokio_tungstenite::tungstenite::Error>(Message::text(text)))
+        });
+        let reader = reader.take_while(|message| std::future::ready(message.is_ok()));
+        let reader = reader.filter_map(|message| {
+            std::future::ready(message.ok().filter(Message::is_text).map(|message| message.to_string()))
+        });
+        Self::greet(Cdp::over(writer, reader), false, None).await
+    }
+
+    async fn greet(cdp: Cdp, headless: bool, process: Option<Process>) -> Result<Arc<Self>> {
+        let version = cdp.call("", "Browser.getVersion", json!({})).await?;
+        let product = version["product"].as_str().unwrap_or("Chromium").replace('/', " ");
+        let product = product.split('.').next().unwrap_or_default().replace("Headless", "");
+        Ok(Arc::new(Self { cdp, product, headless, process }))
+    }
+
+    pub fn is_alive(&self) -> bool {
+        !self.cdp.is_closed()
+    }
+
+    pub(super) fn is_ours(&self) -> bool {
+        self.process.is_some()
+    }
+}
+
+async fn socket_address(address: &str) -> reqwest::Result<String> {
+    let base = match address {
+        _ if address.starts_with("ws") => return Ok(address.into()),
+        _ if address.parse::<u16>().is_ok() => format!("http://127.0.0.1:{address}"),
+        _ if address.contains("://") => address.trim_end_matches('/').into(),
+        _ => format!("http://{address}"),
+    };
+    let client = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(5)).build()?;
+    let version: Value = client.get(format!("{base}/json/version")).send().await?.json().await?;
+    Ok(version["webSocketDebuggerUrl"].as_str().unwrap_or_default().into())
+}
+
+fn spawn(
+    program: &Path,
+    environment: &Environment,
+    profiles: &Path,
+    headless: bool,
+) -> std::io::Result<(Process, Cdp, std::fs::File)> {
+    let profile = tempfile::tempdir_in(profiles)?;
+    let errors = tempfile::tempfile_in(profiles)?;
+    let (their_input, our_output) = std::io::pipe()?;
+    let (our_input, their_output) = std::io::pipe()?;
+    let mut command = tokio::process::Command::new(program);
+    command
+        .args(FLAGS)
+        .args(if headless { HEADLESS } else { &[] })
+        .arg(format!("--user-data-dir={}", profile.path().display()));
+    if rustix::process::geteuid().is_root() {
+        command.arg("--no-sandbox");
+    }
+    let mappings = [(OwnedFd::from(their_input), 3), (their_output.into(), 4)]
+        .map(|(parent_fd, child_fd)| FdMapping { parent_fd, child_fd });
+    command.as_std_mut().fd_mappings(mappings.into()).map_err(std::io::Error::other)?;
+    command
+        .env_clear()
+        .envs(environment)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(errors.try_clone()?)
+        .process_group(0);
+    let mut child = command.spawn()?;
+    let group = child.id().and_then(|id| Pid::from_raw(id as i32)).ok_or(std::io::ErrorKind::NotFound)?;
+    tokio::spawn(async move { child.wait().await });
+
+    // The pipe carries JSON messages, each ended by a NUL.
+    let writer =
+        sink::unfold(pipe::Sender::from_owned_fd(our_output.into())?, |mut pipe, message: String| async move {
+            pipe.write_all((message + "\0").as_bytes()).await.map(|()| pipe)
+        });
+    let messages = BufReader::with_capacity(1 << 16, pipe::Receiver::from_owned_fd(our_input.into())?).split(0);
+    let reader = stream::unfold(messages, |mut messages| async move {
+        let bytes = messages.next_segment().await.ok()??;
+        Some((String::from_utf8_lossy(&bytes).into_owned(), messages))
+    });
+    Ok((Process { group, profile: profile.keep() }, Cdp::over(Box::pin(writer), Box::pin(reader)), errors))
+}

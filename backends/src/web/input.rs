@@ -1,0 +1,263 @@
+//! Delivers input as the browser's own mouse, touch and key events.
+
+use std::time::Duration;
+
+use futures_util::future::{join_all, try_join_all};
+use serde_json::{Value, json};
+use tapdeck_core::failure::{Failure, Result};
+use tapdeck_core::feed::Dialog;
+use tapdeck_core::geometry::Point;
+use tapdeck_core::gesture::Pose;
+use tapdeck_core::text;
+use tapdeck_core::tree::Key;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::mirror::Id;
+use super::probe::World;
+use super::sight::or_gone;
+use super::{Web, cdp, keys};
+use crate::{Button, Input, Receipt, unsent};
+
+/// Longer text is inserted at once, as an input method would.
+const MOST_KEYSTROKES: usize = 500;
+const CHOOSER_WITHIN: Duration = Duration::from_secs(2);
+
+/// A DevTools method and its parameters.
+pub type Call = (&'static str, Value);
+
+fn mouse(kind: &str, at: Point, button: Option<Button>, clicks: u32) -> Call {
+    let (name, mask) = match button {
+        None => ("none", 0),
+        Some(Button::Primary) => ("left", 1),
+        Some(Button::Secondary) => ("right", 2),
+        Some(Button::Middle) => ("middle", 4),
+    };
+    let held = if kind == "mouseReleased" { 0 } else { mask };
+    (
+        "Input.dispatchMouseEvent",
+        json!({ "type": kind, "x": at.x, "y": at.y, "button": name, "buttons": held, "clickCount": clicks }),
+    )
+}
+
+fn touch(kind: &str, fingers: &[Point]) -> Call {
+    let points: Vec<Value> =
+        fingers.iter().enumerate().map(|(id, at)| json!({ "id": id, "x": at.x, "y": at.y })).collect();
+    ("Input.dispatchTouchEvent", json!({ "type": kind, "touchPoints": points }))
+}
+
+pub fn insert(text: &str) -> Call {
+    ("Input.insertText", json!({ "text": text }))
+}
+
+/// A dialog or a new page that cuts the answer short is the input's own doing.
+fn interrupted(failure: &Failure) -> bool {
+    failure.has_reason(Dialog::REASON) || failure.has_reason(cdp::PAGE_GONE)
+}
+
+impl Web {
+    pub(super) async fn deliver(&self, input: Input<'_>) -> Result<Receipt> {
+        match input {
+            Input::Press { at, target, button, double, hold } => {
+                return self.press(at, target, button, double, hold).await;
+            }
+            Input::Fill { field, text } => return self.fill(field, text).await,
+            Input::Focus(element) => return self.ask(element, "focusOn", Value::Null).await,
+            Input::Choose { picker, choice } => return self.ask(picker, "choose", choice.into()).await,
+            Input::Upload { control, at, files } => return self.upload(control, at, files).await,
+            Input::Hover(at) => self.emit([mouse("mouseMoved", at, None, 0)]).await?,
+            Input::Type(text) if text.len() > MOST_KEYSTROKES => self.emit([insert(text)]).await?,
+            Input::Type(text) => self.emit(keys::typing(text)).await?,
+            Input::Key(chord) => self.emit(keys::chord(chord).map_err(unsent)?).await?,
+            Input::Paste(text) => {
+                if let Some(text) = text {
+                    self.write_clipboard(text).await.map_err(unsent)?;
+                }
+                self.emit(keys::chord("Control+v")?).await?;
+            }
+            Input::Scroll { at, by } => self.scroll(at, by).await?,
+            Input::Fingers { poses, throw } => self.play(poses, throw).await?,
+        }
+        Ok(Receipt::Delivered)
+    }
+
+    /// Sends events back to back, since a lone mouse move is held until the next frame.
+    async fn emit(&self, events: impl IntoIterator<Item = Call>) -> Result<()> {
+        let session = self.session().map_err(unsent)?;
+        let sent: Vec<_> = events.into_iter().map(|(method, params)| self.cdp.call(&session, method, params)).collect();
+        match self.unless_blocked(try_join_all(sent)).await {
+            Err(failure) if !interrupted(&failure) => Err(failure),
+            _ => Ok(()),
+        }
+    }
+
+    async fn press(
+        &self,
+        at: Point,
+        target: Option<Key>,
+        button: Button,
+        double: bool,
+        hold: Duration,
+    ) -> Result<Receipt> {
+        let guarded = match target {
+            Some(target) => or_gone(self.arm(target).await).map_err(unsent)?,
+            None => Vec::new(),
+        };
+        if target.is_some() && guarded.is_empty() {
+            return Ok(Receipt::HeldBack);
+        }
+        let by_touch = self.state.borrow().touch && button == Button::Primary;
+        for clicks in 1..=1 + u32::from(double) {
+            let (down, up) = match by_touch {
+                true => (vec![touch("touchStart", &[at])], touch("touchEnd", &[])),
+                false => (
+                    vec![mouse("mouseMoved", at, None, 0), mouse("mousePressed", at, Some(button), clicks)],
+                    mouse("mouseReleased", at, Some(button), clicks),
+                ),
+            };
+            if hold.is_zero() {
+                self.emit(down.into_iter().chain([up])).await?;
+            } else {
+                self.emit(down).await?;
+                sleep(hold).await;
+                self.emit([up]).await?;
+            }
+        }
+        self.disarm(&guarded).await
+    }
+
+    /// Guards the target's frame, and those around it in case the press falls short of the frame.
+    async fn arm(&self, target: Key) -> Result<Vec<World>> {
+        let nesting = self.nesting(target).await?;
+        let arming = nesting
+            .iter()
+            .enumerate()
+            .map(|(level, (world, id, _))| self.probe::<Value>(world, "arm", json!([(level == 0).then_some(id)])));
+        try_join_all(arming).await?;
+        Ok(nesting.into_iter().map(|(world, ..)| world).collect())
+    }
+
+    async fn disarm(&self, guarded: &[World]) -> Result<Receipt> {
+        // The page answers nothing until a navigation ends, and one that has begun shows that the input arrived.
+        let outcomes = tokio::select! {
+            biased;
+            outcomes = join_all(guarded.iter().map(|world| self.probe::<String>(world, "disarm", json!([])))) => outcomes,
+            () = self.until_leaving() => return Ok(Receipt::Delivered),
+        };
+        if outcomes.iter().any(|outcome| outcome.as_deref() == Ok("held")) {
+            return Ok(Receipt::HeldBack);
+        }
+        match outcomes.into_iter().next() {
+            Some(Ok(outcome)) if outcome == "armed" => {
+                Err(Failure::failed("The input was sent, but the element did not receive it.")
+                    .hint("Look at the screen before you try again."))
+            }
+            Some(Err(failure)) if !interrupted(&failure) => Err(failure),
+            _ => Ok(Receipt::Delivered),
+        }
+    }
+
+    async fn home_of(&self, element: Key) -> Result<(World, Id)> {
+        let (world, id, _) = self.nesting(element).await?.into_iter().next().ok_or_else(cdp::page_gone)?;
+        Ok((world, id))
+    }
+
+    /// Has the probe do something to an element. It answers whether it could.
+    async fn ask(&self, element: Key, function: &str, argument: Value) -> Result<Receipt> {
+        let Ok((world, id)) = self.home_of(element).await else { return Ok(Receipt::HeldBack) };
+        match self.probe(&world, function, json!([id, argument])).await {
+            Ok(false) => Ok(Receipt::HeldBack),
+            Err(failure) if !interrupted(&failure) => Err(failure),
+            _ => Ok(Receipt::Delivered),
+        }
+    }
+
+    async fn fill(&self, field: Key, text: &str) -> Result<Receipt> {
+        let Ok((world, id)) = self.home_of(field).await else { return Ok(Receipt::HeldBack) };
+        match or_gone(self.probe::<String>(&world, "beginFill", json!([id, text])).await)?.as_str() {
+            "set" => Ok(Receipt::Delivered),
+            "malformed" => Err(unsent(
+                Failure::invalid(format!("This picker cannot hold {}.", text::quote(text)))
+                    .hint("Write a date as 2027-01-31, a time as 14:30, both as 2027-01-31T14:30, a colour as #ff8800, and a slider's number within its range and step."),
+            )),
+            "selected" => {
+                self.emit(if text.is_empty() { keys::chord("Delete")? } else { vec![insert(text)] }).await?;
+                // Clearing an empty field fires no event, and what the field holds is read back anyway.
+                self.disarm(&[world]).await.or(Ok(Receipt::Delivered))
+            }
+            _ => Ok(Receipt::HeldBack),
+        }
+    }
+
+    async fn upload(&self, control: Key, at: Option<Point>, files: &[String]) -> Result<Receipt> {
+        let (world, id) = self.home_of(control).await.map_err(unsent)?;
+        let Some(at) = at else {
+            let Some(object) = self.handle(&world, id).await.map_err(unsent)? else { return Ok(Receipt::HeldBack) };
+            return self.give_files(&world.session, json!({ "objectId": object, "files": files })).await;
+        };
+        let intercept = |enabled: bool| {
+            self.cdp.call(&world.session, "Page.setInterceptFileChooserDialog", json!({ "enabled": enabled }))
+        };
+        self.state.send_modify(|state| state.chooser = None);
+        intercept(true).await.map_err(unsent)?;
+        let receipt = self.press(at, Some(control), Button::Primary, false, Duration::ZERO).await;
+        if receipt == Ok(Receipt::Delivered) {
+            self.until(CHOOSER_WITHIN, |state| state.chooser.is_some()).await;
+        }
+        drop(intercept(false));
+        let chooser = self.state.borrow().chooser.clone();
+        match (receipt?, chooser) {
+            (Receipt::HeldBack, _) => Ok(Receipt::HeldBack),
+            (_, None) => Err(Failure::failed("The control was pressed, but opened no file chooser.")
+                .hint("Name the file input, or the button that opens it.")),
+            (_, Some((_, chooser))) if files.len() > 1 && chooser["mode"] == "selectSingle" => {
+                Err(Failure::invalid("This input takes one file."))
+            }
+            (_, Some((session, chooser))) => {
+                self.give_files(&session, json!({ "backendNodeId": chooser["backendNodeId"], "files": files })).await
+            }
+        }
+    }
+
+    async fn give_files(&self, session: &str, params: Value) -> Result<Receipt> {
+        match self.unless_blocked(self.cdp.call(session, "DOM.setFileInputFiles", params)).await {
+            Err(failure) if !interrupted(&failure) => Err(failure),
+            _ => Ok(Receipt::Delivered),
+        }
+    }
+
+    async fn scroll(&self, at: Point, by: Point) -> Result<()> {
+        let wheel = json!({ "type": "mouseWheel", "x": at.x, "y": at.y, "deltaX": by.x, "deltaY": by.y });
+        self.emit([mouse("mouseMoved", at, None, 0), ("Input.dispatchMouseEvent", wheel)]).await?;
+        // The compositor scrolls first, and the page learns of it with the next frame.
+        let _ = self.probe::<Value>(&self.main_world().await?, "nextFrame", json!([])).await;
+        Ok(())
+    }
+
+    async fn play(&self, poses: &[Pose], throw: bool) -> Result<()> {
+        let (Some(first), Some(last)) = (poses.first(), poses.last()) else { return Ok(()) };
+        let by_touch = throw || first.fingers.len() > 1 || self.state.borrow().touch;
+        let held = Some(Button::Primary);
+        let start = Instant::now();
+        match by_touch {
+            true => self.emit([touch("touchStart", &first.fingers)]).await?,
+            false => {
+                self.emit([
+                    mouse("mouseMoved", first.fingers[0], None, 0),
+                    mouse("mousePressed", first.fingers[0], held, 1),
+                ])
+                .await?
+            }
+        }
+        for pose in &poses[1..] {
+            sleep_until(start + Duration::from_millis(pose.at_ms)).await;
+            self.emit([if by_touch {
+                touch("touchMove", &pose.fingers)
+            } else {
+                mouse("mouseMoved", pose.fingers[0], held, 0)
+            }])
+            .await?;
+        }
+        self.emit([if by_touch { touch("touchEnd", &[]) } else { mouse("mouseReleased", last.fingers[0], held, 1) }])
+            .await
+    }
+}

@@ -1,0 +1,244 @@
+//! The web: Chromium, Chrome and Electron, through the DevTools protocol.
+
+mod browser;
+mod cdp;
+mod console;
+mod emulation;
+mod events;
+mod input;
+mod keys;
+mod mirror;
+mod names;
+mod navigation;
+mod network;
+mod page_tree;
+mod probe;
+mod profiling;
+mod roles;
+mod sight;
+mod storage;
+mod tabs;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use base64::prelude::*;
+use serde_json::{Value, json};
+use tapdeck_core::commands::Action;
+use tapdeck_core::failure::{Failure, Result};
+use tapdeck_core::feed::Dialog;
+use tapdeck_core::geometry::Point;
+use tapdeck_core::tree::{Key, Tree};
+use tokio::sync::watch;
+
+pub use self::browser::{Browser, find as find_browser};
+use self::cdp::Cdp;
+pub use self::navigation::address;
+use self::tabs::State;
+use crate::{Answer, Approach, Backend, Device, Input, Placement, Receipt, Scrutiny, SharedSink, unsent};
+
+const LAST_REQUESTS_WITHIN: Duration = Duration::from_millis(500);
+
+pub struct Web {
+    cdp: Cdp,
+    /// Given up on `close`. The browser ends with its last user.
+    browser: parking_lot::Mutex<Option<Arc<Browser>>>,
+    product: String,
+    /// Our private set of tabs and storage. A browser that we attached to has none.
+    context: Option<String>,
+    sink: SharedSink,
+    state: watch::Sender<State>,
+    sight: tokio::sync::Mutex<sight::Sight>,
+    traffic: parking_lot::Mutex<network::Traffic>,
+    meters: parking_lot::Mutex<profiling::Meters>,
+}
+
+impl Web {
+    pub async fn start(browser: Arc<Browser>, sink: SharedSink) -> Result<Arc<Self>> {
+        let cdp = browser.cdp.clone();
+        let mut context = None;
+        if browser.is_ours() {
+            // Such a context keeps cookies and caches in memory, so no password reaches the disk.
+            let made = cdp.call("", "Target.createBrowserContext", json!({ "disposeOnDetach": true })).await?;
+            context = made["browserContextId"].as_str().map(String::from);
+        }
+        let headless = browser.headless;
+        let web = Arc::new(Self {
+            product: browser.product.clone(),
+            browser: Some(browser).into(),
+            state: watch::Sender::default(),
+            sight: Default::default(),
+            traffic: Default::default(),
+            meters: Default::default(),
+            cdp,
+            context,
+            sink,
+        });
+        if headless {
+            web.state.send_modify(|state| state.emulate_screen(emulation::DESKTOP, false));
+        }
+        web.cdp.listen(Arc::downgrade(&web) as _);
+        web.cdp.call("", "Target.setAutoAttach", tabs::auto_attach(&["page"])).await?;
+        if web.context.is_some() {
+            web.new_tab().await?;
+        }
+        let found = web.until(Duration::from_secs(10), |state| state.tab().is_ok()).await;
+        if !found {
+            return Err(Failure::failed("The browser has no page to attach to.").hint("Open a window in it first."));
+        }
+        web.state.send_modify(State::accept_tabs);
+        Ok(web)
+    }
+
+    /// Waits until `holds`, and says whether it did in time.
+    async fn until(&self, limit: Duration, holds: impl FnMut(&State) -> bool) -> bool {
+        let mut state = self.state.subscribe();
+        tokio::time::timeout(limit, async { state.wait_for(holds).await.is_ok() }).await.unwrap_or(false)
+    }
+
+    /// The DevTools session of the tab in front.
+    fn session(&self) -> Result<String> {
+        Ok(self.state.borrow().tab()?.session.clone())
+    }
+
+    /// Calls the tab in front.
+    async fn call(&self, method: &str, params: Value) -> Result<Value> {
+        self.unless_blocked(self.cdp.call(&self.session()?, method, params)).await
+    }
+
+    /// Returns once the page has dealt with all that was sent to it, and we have heard all that it said.
+    async fn catch_up(&self) -> Result<()> {
+        self.call("Runtime.getIsolateId", json!({})).await.map(drop)
+    }
+
+    /// Calls the browser about our own context.
+    async fn call_for_context(&self, method: &str, mut params: Value) -> Result<Value> {
+        if let Some(context) = &self.context {
+            params["browserContextId"] = context.as_str().into();
+        }
+        self.cdp.call("", method, params).await
+    }
+
+    /// A page answers nothing while it shows a dialog.
+    async fn unless_blocked<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut state = self.state.subscribe();
+        let blocked = async {
+            state.wait_for(|state| state.dialog().is_some()).await.ok().and_then(|state| state.dialog().cloned())
+        };
+        tokio::select! {
+            biased;
+            answer = call => answer,
+            Some(dialog) = blocked => Err(dialog.in_the_way()),
+        }
+    }
+}
+
+#[async_trait]
+impl Backend for Web {
+    fn device(&self) -> Device {
+        Device { platform: "web", id: "web".into(), name: self.product.clone() }
+    }
+
+    fn lacks(&self, command: &str) -> Option<&'static str> {
+        match command {
+            "boot" | "shutdown" | "apps" | "install" | "reinstall" | "install-from-source" => {
+                Some("a browser has no apps to manage")
+            }
+            "home" | "app-switcher" | "tv-remote" | "fold" | "shake" | "action-button" => {
+                Some("a browser has no such hardware")
+            }
+            "push" | "trigger-app-event" | "metro" | "react-native" | "runtime" | "prepare" => {
+                Some("it is for native apps")
+            }
+            "audio" | "trace" | "debug" | "artifacts" => Some("only agent-device has it"),
+            _ => None,
+        }
+    }
+
+    async fn look(&self, scrutiny: Scrutiny) -> Result<Option<Tree>> {
+        self.read_tree(scrutiny).await
+    }
+
+    async fn locate(&self, key: Key, approach: Approach) -> Result<Option<Placement>> {
+        sight::or_gone(self.measure(key, approach).await)
+    }
+
+    async fn hit(&self, points: &[Point]) -> Result<Vec<Vec<Key>>> {
+        sight::or_gone(self.reached_at(points).await)
+    }
+
+    async fn send(&self, input: Input<'_>) -> Result<Receipt> {
+        self.deliver(input).await
+    }
+
+    async fn perform(&self, action: &Action) -> Result<Answer> {
+        match action.name() {
+            "open" => self.open(action).await,
+            "back" => self.back().await,
+            "reload" => self.reload().await,
+            "appstate" => self.app_state(),
+            "tabs" => self.manage_tabs(action).await,
+            "alert" => self.answer_dialog(action).await,
+            "viewport" | "orientation" => self.resize(action).await,
+            "settings" => self.change_setting(action).await,
+            "clipboard" => self.clipboard(action).await,
+            "cookies" => self.cookies(action).await,
+            "storage" => self.storage(action).await,
+            "network" => self.mock(action).await,
+            "perf" => self.profile(action).await,
+            "keyboard" => Ok(Answer::new("A browser shows no soft keyboard.").with(json!({ "visible": false }))),
+            other => Err(unsent(Failure::unsupported(format!("A browser cannot run `{other}`.")))),
+        }
+    }
+
+    async fn screenshot(&self, whole_page: bool) -> Result<Vec<u8>> {
+        let mut params = json!({ "format": "png", "optimizeForSpeed": true });
+        if whole_page {
+            let size = &self.call("Page.getLayoutMetrics", json!({})).await?["cssContentSize"];
+            params["clip"] = json!({ "x": 0, "y": 0, "width": size["width"], "height": size["height"], "scale": 1 });
+            params["captureBeyondViewport"] = true.into();
+        }
+        let shot = self.call("Page.captureScreenshot", params).await?;
+        BASE64_STANDARD
+            .decode(shot["data"].as_str().unwrap_or_default())
+            .map_err(|_| Failure::failed("The browser sent a damaged picture."))
+    }
+
+    async fn film(&self, wanted: bool) -> Result<()> {
+        self.state.send_modify(|state| state.filming = wanted);
+        self.aim_camera();
+        Ok(())
+    }
+
+    async fn sample(&self) -> Result<()> {
+        self.read_meters().await
+    }
+
+    fn dialog(&self) -> Option<Dialog> {
+        self.state.borrow().dialog().cloned()
+    }
+
+    async fn follow(&self) -> Option<Action> {
+        self.follow_popup().await
+    }
+
+    fn is_lost(&self) -> bool {
+        self.cdp.is_closed()
+    }
+
+    async fn close(&self) {
+        let deadline = tokio::time::Instant::now() + LAST_REQUESTS_WITHIN;
+        // Once the page has answered, every request that the last action started is known.
+        let _ = tokio::time::timeout_at(deadline, self.catch_up()).await;
+        while self.traffic.lock().is_busy() && !self.cdp.is_closed() && tokio::time::Instant::now() < deadline {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+        let browser = self.browser.lock().take();
+        match (&self.context, browser.and_then(Arc::into_inner)) {
+            (Some(_), Some(last_user)) => drop(tokio::task::spawn_blocking(|| drop(last_user)).await),
+            (Some(_), None) => drop(self.call_for_context("Target.disposeBrowserContext", json!({})).await),
+            (None, _) => self.cdp.hang_up(),
+        }
+    }
+}

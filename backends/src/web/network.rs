@@ -1,0 +1,277 @@
+//! Follows the page's requests and WebSockets, and answers those that are mocked.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use base64::prelude::*;
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
+use tapdeck_core::commands::Action;
+use tapdeck_core::failure::{Failure, Result};
+use tapdeck_core::streams::{Body, Headers, LARGEST_BODY, Request, RequestPattern, SocketMessage};
+
+use super::Web;
+use super::events::text_of;
+use crate::{Answer, unsent};
+
+const MOST_MESSAGES: usize = 1_000;
+/// Requests that never end, or headers that no request claims, are forgotten past this many.
+const MOST_OPEN: usize = 10_000;
+const MOCK_HEADER: &str = "X-Tapdeck-Mock";
+
+#[derive(Default)]
+pub struct Traffic {
+    open: FxHashMap<String, Open>,
+    /// Headers as they went over the wire, which may be announced before their request.
+    early_headers: FxHashMap<String, Headers>,
+    mocks: Vec<Mock>,
+}
+
+#[derive(Clone, Copy)]
+struct Open {
+    number: u64,
+    /// On the browser's clock, in seconds.
+    started: f64,
+    seen: Instant,
+    received: u64,
+    answered: bool,
+    is_text: bool,
+}
+
+struct Mock {
+    pattern: RequestPattern,
+    status: u16,
+    content_type: String,
+    body: String,
+}
+
+impl Traffic {
+    /// Whether a request that began lately still waits for its answer.
+    pub fn is_busy(&self) -> bool {
+        self.open.values().any(|open| !open.answered && open.seen.elapsed().as_secs() < 5)
+    }
+}
+
+fn headers(object: &Value) -> Headers {
+    let pairs = object.as_object().into_iter().flatten();
+    pairs
+        .flat_map(|(name, values)| text_of(values).split('\n').map(move |value| (name.clone(), value.into())))
+        .collect()
+}
+
+fn decode(data: &Value) -> Vec<u8> {
+    BASE64_STANDARD.decode(text_of(data)).unwrap_or_default()
+}
+
+fn note_response(request: &mut Request, response: &Value) {
+    request.status = response["status"].as_u64().map(|status| status as u16);
+    request.mime_type = text_of(&response["mimeType"]).into();
+    let exchange = request.exchange_mut();
+    if exchange.response_headers.is_empty() {
+        exchange.response_headers = headers(&response["headers"]);
+    }
+    request.mocked = exchange.response_headers.iter().any(|(name, _)| name.eq_ignore_ascii_case(MOCK_HEADER));
+}
+
+impl Web {
+    pub(super) fn note_traffic(self: Arc<Self>, session: &str, method: &str, params: &Value) {
+        let (id, event) = (text_of(&params["requestId"]), method.trim_start_matches("Network."));
+        let mut traffic = self.traffic.lock();
+        if matches!(event, "requestWillBeSent" | "webSocketCreated") {
+            return self.begin_request(&mut traffic, id, params);
+        }
+        let Some(open) = traffic.open.get_mut(id) else {
+            if event == "requestWillBeSentExtraInfo" && traffic.early_headers.len() < MOST_OPEN {
+                traffic.early_headers.insert(id.into(), headers(&params["headers"]));
+            }
+            return;
+        };
+        let elapsed = open.elapsed_ms(params);
+        let number = open.number;
+        let amend = |change: &mut dyn FnMut(&mut Request)| self.sink.amend_request(number, change);
+        match event {
+            "requestWillBeSentExtraInfo" => {
+                amend(&mut |request| request.exchange_mut().request_headers = headers(&params["headers"]))
+            }
+            "webSocketWillSendHandshakeRequest" => {
+                amend(&mut |request| request.exchange_mut().request_headers = headers(&params["request"]["headers"]))
+            }
+            "responseReceivedExtraInfo" if !(300..400).contains(&params["statusCode"].as_u64().unwrap_or_default()) => {
+                amend(&mut |request| request.exchange_mut().response_headers = headers(&params["headers"]));
+            }
+            "responseReceived" | "webSocketHandshakeResponseReceived" => {
+                let mime = text_of(&params["response"]["mimeType"]);
+                open.answered = true;
+                open.is_text = !["image/", "font/", "video/", "audio/", "application/wasm"]
+                    .iter()
+                    .any(|binary| mime.starts_with(binary));
+                amend(&mut |request| {
+                    note_response(request, &params["response"]);
+                    request.waited_ms = Some(elapsed);
+                });
+            }
+            "dataReceived" => open.received += params["dataLength"].as_u64().unwrap_or_default(),
+            "webSocketFrameSent" | "webSocketFrameReceived" | "eventSourceMessageReceived" => {
+                amend(&mut |request| note_message(request, event, params))
+            }
+            "webSocketFrameError" => {
+                amend(&mut |request| request.error = Some(text_of(&params["errorMessage"]).into()))
+            }
+            "loadingFailed" | "webSocketClosed" => {
+                traffic.open.remove(id);
+                amend(&mut |request| {
+                    request.duration_ms = Some(elapsed);
+                    request.error = params["errorText"].as_str().map(String::from).or(request.error.take());
+                });
+            }
+            "loadingFinished" => {
+                let open = *open;
+                traffic.open.remove(id);
+                self.finish_request(session, id, open, elapsed);
+            }
+            _ => {}
+        }
+    }
+
+    fn begin_request(&self, traffic: &mut Traffic, id: &str, params: &Value) {
+        let sent = &params["request"];
+        let url = sent["url"].as_str().unwrap_or(text_of(&params["url"]));
+        // A redirect reuses the id.
+        if let Some(open) = traffic.open.remove(id) {
+            self.sink.amend_request(open.number, &mut |request| {
+                note_response(request, &params["redirectResponse"]);
+                (request.duration_ms, request.redirected_to) = (Some(open.elapsed_ms(params)), Some(url.into()));
+            });
+        }
+        let wire_headers = traffic.early_headers.remove(id);
+        if url.starts_with("data:")
+            || url.starts_with("chrome")
+            || url.ends_with("/favicon.ico") && params["type"] == "Other"
+        {
+            return;
+        }
+        let mut request = Request {
+            at: crate::now(),
+            method: sent["method"].as_str().unwrap_or("GET").into(),
+            url: url.into(),
+            kind: if sent.is_null() {
+                "websocket".into()
+            } else {
+                params["type"].as_str().unwrap_or("other").to_lowercase()
+            },
+            ..Request::default()
+        };
+        let exchange = request.exchange_mut();
+        exchange.request_headers = wire_headers.unwrap_or_else(|| headers(&sent["headers"]));
+        exchange.request_body = (sent["hasPostData"] == true).then(|| match sent["postDataEntries"].as_array() {
+            Some(parts) => Body::from_bytes(parts.iter().flat_map(|part| decode(&part["bytes"])).collect()),
+            None => Body::Omitted("a file, a stream, or over the 1 MB limit".into()),
+        });
+        if traffic.open.len() >= MOST_OPEN {
+            traffic.open.retain(|_, open| open.seen.elapsed().as_secs() < 60);
+        }
+        let started = params["timestamp"].as_f64().unwrap_or_default();
+        let open = Open {
+            number: self.sink.request(request),
+            started,
+            seen: Instant::now(),
+            received: 0,
+            answered: false,
+            is_text: false,
+        };
+        traffic.open.insert(id.into(), open);
+    }
+
+    /// A request counts as finished only once its body is in, so that nobody reads it half done.
+    fn finish_request(&self, session: &str, id: &str, open: Open, elapsed: f32) {
+        let wanted = open.is_text && open.received <= LARGEST_BODY as u64;
+        let fetching = wanted.then(|| self.cdp.call(session, "Network.getResponseBody", json!({ "requestId": id })));
+        let sink = self.sink.clone();
+        tokio::spawn(async move {
+            let mut body = match fetching {
+                Some(fetching) => fetching.await.ok().map(|answer| match answer["base64Encoded"] == true {
+                    true => Body::from_bytes(decode(&answer["body"])),
+                    false => Body::from_bytes(text_of(&answer["body"]).into()),
+                }),
+                None if open.is_text => Some(Body::too_large(open.received)),
+                None => Some(Body::binary(open.received)),
+            };
+            sink.amend_request(open.number, &mut |request| {
+                request.duration_ms = Some(elapsed);
+                request.size =
+                    open.received.max(body.as_ref().and_then(Body::text).map_or(0, |text| text.len() as u64));
+                request.exchange_mut().response_body = body.take();
+            });
+        });
+    }
+
+    pub(super) async fn mock(&self, action: &Action) -> Result<Answer> {
+        if action.verb() == "unmock" {
+            let count = std::mem::take(&mut self.traffic.lock().mocks).len();
+            self.impose("Fetch.enable", json!({ "patterns": [] })).await?;
+            return Ok(Answer::new(format!("Removed {}", tapdeck_core::text::plural(count, "mock"))));
+        }
+        let status = action.parsed("status").filter(|status| (200..600).contains(status));
+        let mock = Mock {
+            pattern: RequestPattern::new(action.text("method"), action.text("url")).map_err(unsent)?,
+            status: status.ok_or_else(|| unsent(Failure::invalid("The status must be from 200 to 599.")))?,
+            content_type: action.get("content-type").unwrap_or("application/json").replace(['\r', '\n'], ""),
+            body: action.text("body").into(),
+        };
+        let answer = Answer::new(format!("{} now answers {}", mock.pattern, mock.status));
+        self.traffic.lock().mocks.push(mock);
+        self.impose("Fetch.enable", json!({ "patterns": [{ "urlPattern": "*" }] })).await?;
+        Ok(answer)
+    }
+
+    pub(super) fn answer_paused(&self, session: &str, params: &Value) {
+        let request = &params["request"];
+        let traffic = self.traffic.lock();
+        let Some(mock) = traffic
+            .mocks
+            .iter()
+            .rfind(|mock| mock.pattern.matches(text_of(&request["method"]), text_of(&request["url"])))
+        else {
+            return self.cdp.cast(session, "Fetch.continueRequest", json!({ "requestId": params["requestId"] }));
+        };
+        let mut fields =
+            vec![("Content-Type", mock.content_type.as_str()), (MOCK_HEADER, "1"), ("Cache-Control", "no-store")];
+        if let Some(origin) = request["headers"]["Origin"].as_str() {
+            fields.extend([("Access-Control-Allow-Origin", origin), ("Access-Control-Allow-Credentials", "true")]);
+        }
+        let fields: Vec<Value> =
+            fields.into_iter().map(|(name, value)| json!({ "name": name, "value": value })).collect();
+        let body = BASE64_STANDARD.encode(&mock.body);
+        let answer = json!({ "requestId": params["requestId"], "responseCode": mock.status, "responsePhrase": "Mocked", "responseHeaders": fields, "body": body });
+        self.cdp.cast(session, "Fetch.fulfillRequest", answer);
+    }
+}
+
+impl Open {
+    fn elapsed_ms(&self, params: &Value) -> f32 {
+        // A WebSocket's creation carries no time of the browser's.
+        let by_browser =
+            params["timestamp"].as_f64().filter(|_| self.started > 0.0).map(|now| (now - self.started).max(0.0));
+        (by_browser.unwrap_or_else(|| self.seen.elapsed().as_secs_f64()) * 1e3) as f32
+    }
+}
+
+fn note_message(request: &mut Request, event: &str, params: &Value) {
+    const BINARY_OPCODE: u8 = 2;
+    let frame = &params["response"];
+    let bytes = match frame["payloadData"].as_str() {
+        Some(_) if frame["opcode"] == BINARY_OPCODE => decode(&frame["payloadData"]),
+        text => text.unwrap_or(text_of(&params["data"])).into(),
+    };
+    request.size += bytes.len() as u64;
+    let exchange = request.exchange_mut();
+    exchange.messages.push(SocketMessage {
+        at: crate::now(),
+        sent: event == "webSocketFrameSent",
+        body: Body::from_bytes(bytes),
+    });
+    if exchange.messages.len() > MOST_MESSAGES {
+        exchange.messages.remove(0);
+        exchange.dropped_messages += 1;
+    }
+}

@@ -1,0 +1,118 @@
+// Follows what stirs the page: to prompt a look, to know when things are at rest, and to time frames.
+
+/** Frames are timed for this long after the page stirs, so that an idle page stays idle. */
+const FRAMES_AFTER_STIR_MS = 600;
+const FRAME_REPORT_MS = 250;
+/** Text that changes this often with no input between is a clock, not an effect. */
+const TICKS_OF_A_CLOCK = 3;
+const CLOCK_FORGOTTEN_MS = 3000;
+
+/** @type {WeakMap<Node, number>} When each element's inline style last changed. */
+const styledAt = new WeakMap();
+/** @type {WeakMap<Node, {at: number, input: number, count: number, batch: number}>} */
+const ticks = new WeakMap();
+/** @type {number[]} Pairs of a time and a duration. */
+let frameTimes = [];
+/** @type {number[]} */
+let longTasks = [];
+let inputs = 0;
+let batches = 0;
+let announced = false;
+let stirredAt = 0;
+let calmFrames = 1;
+let lastFrameAt = 0;
+let reportedAt = 0;
+
+/** @param {object} message */
+function tell(message) {
+  /** @type {{tapdeckTell?: (json: string) => void}} */ (globalThis).tapdeckTell?.(JSON.stringify(message));
+}
+
+function stir() {
+  stirredAt = performance.now();
+  calmFrames = 0;
+  if (!lastFrameAt) {
+    lastFrameAt = stirredAt;
+    requestAnimationFrame(() => timeFrame(true));
+  }
+  if (!announced) {
+    announced = true;
+    tell({ stirred: true });
+  }
+}
+
+/** @param {boolean} first The wait for a first frame is only part of a frame, and counts only if it is long. */
+function timeFrame(first) {
+  const now = performance.now();
+  const took = now - lastFrameAt;
+  if (window === top && !document.hidden && (!first || took > 33)) frameTimes.push(performance.timeOrigin + now, took);
+  calmFrames += 1;
+  const active = now - stirredAt < FRAMES_AFTER_STIR_MS;
+  lastFrameAt = active ? now : 0;
+  if (active) requestAnimationFrame(() => timeFrame(false));
+  if (!active || took > 33 || now - reportedAt > FRAME_REPORT_MS) reportTimes();
+}
+
+function reportTimes() {
+  if (frameTimes.length + longTasks.length > 0) tell({ frameTimes, longTasks });
+  [frameTimes, longTasks, reportedAt] = [[], [], performance.now()];
+}
+
+/** @param {Node} node */
+function tick(node) {
+  const now = performance.now();
+  const last = ticks.get(node);
+  if (!last || now - last.at > CLOCK_FORGOTTEN_MS || (last.input !== inputs && last.count < TICKS_OF_A_CLOCK)) {
+    ticks.set(node, { at: now, input: inputs, count: 1, batch: batches });
+  } else if (last.batch !== batches && now - last.at > 10) {
+    Object.assign(last, { at: now, count: last.count + 1, batch: batches });
+  }
+}
+
+/** @param {Node} node */
+function isTicking(node) {
+  const last = ticks.get(node);
+  return last !== undefined && last.count >= TICKS_OF_A_CLOCK && performance.now() - last.at < CLOCK_FORGOTTEN_MS;
+}
+
+/** @param {MutationRecord[]} mutations */
+function noteMutations(mutations) {
+  if (mutations.length === 0) return;
+  batches += 1;
+  for (const { type, target, attributeName, addedNodes, removedNodes } of mutations) {
+    const owner = target instanceof ShadowRoot ? target.host : target;
+    const known = knownByNode.get(owner);
+    if (known && type !== 'childList') known.edited = true;
+    if (known && (type === 'childList' || attributeName === 'open')) known.regrown = true;
+    if (attributeName === 'style') styledAt.set(owner, performance.now());
+    if (type === 'characterData' && owner.parentNode) tick(owner.parentNode);
+    if (addedNodes[0]?.nodeType === Node.TEXT_NODE && removedNodes.length > 0) tick(owner);
+  }
+  stir();
+}
+
+const observer = new MutationObserver(noteMutations);
+
+/** @param {Node} root */
+function observe(root) {
+  observer.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
+}
+
+function noteInput() {
+  inputs += 1;
+  stir();
+}
+
+function watchActivity() {
+  observe(document);
+  const options = { capture: true, passive: true };
+  for (const type of ['pointerdown', 'pointerup', 'keydown', 'input']) addEventListener(type, noteInput, options);
+  const others = ['scroll', 'resize', 'focusin', 'change', 'pointerover', 'toggle', 'transitionend', 'animationstart', 'animationend'];
+  for (const type of others) addEventListener(type, stir, options);
+}
+
+new PerformanceObserver((list) => {
+  for (const task of list.getEntries()) longTasks.push(performance.timeOrigin + task.startTime + task.duration, task.duration);
+  if (window === top) reportTimes();
+  longTasks = [];
+}).observe({ type: 'longtask' });

@@ -1,0 +1,5 @@
+// Starts the probe, and names what Rust may call.
+
+watchActivity();
+watchInput();
+Object.assign(globalThis, { tapdeck: { look, adopt, nodeById, locate, hit, arm, disarm, focusOn, beginFill, choose, nextFrame, reportTimes } });

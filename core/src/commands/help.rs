@@ -1,0 +1,91 @@
+//! Help and the manual's reference, written from the table.
+
+use std::fmt::Write;
+
+use super::{COMMON, Command, Flag, GROUPS};
+use crate::failure::Failure;
+
+impl Command {
+    pub fn usages(&self) -> impl Iterator<Item = String> {
+        self.forms.iter().map(|form| format!("{} {}", self.name, form.synopsis()).trim_end().into())
+    }
+
+    pub fn help(&self) -> String {
+        let mut help = format!("{}.\n\nUsage:\n", self.about);
+        help.extend(self.usages().map(|usage| format!("  tapdeck {usage}\n")));
+        if !self.aliases.is_empty() {
+            let _ = writeln!(help, "\nAlso called: {}", self.aliases.join(", "));
+        }
+        if self.forms.iter().any(|form| form.usage.contains("TARGET")) {
+            help.push_str(
+                "\nA TARGET is a ref (@e12), a selector ('role=button label=\"Sign in\"') or a point (120 340).\n",
+            );
+        }
+        if !self.flags.is_empty() {
+            let _ = write!(help, "\nFlags:\n{}", flag_lines(self.flags));
+        }
+        help + "\n`tapdeck help` lists the flags that every command takes."
+    }
+
+    pub(super) fn with_usage(&self, failure: Failure) -> Failure {
+        if failure.hint.is_some() {
+            return failure;
+        }
+        failure.hint(format!("Usage: {}", self.usages().collect::<Vec<_>>().join("; ")))
+    }
+}
+
+fn flag_lines(flags: &[Flag]) -> String {
+    flags.iter().fold(String::new(), |mut lines, flag| {
+        let synopsis = flag.synopsis();
+        let gap = if synopsis.len() > 22 { format!("\n{:26}", "") } else { "  ".into() };
+        let _ = writeln!(lines, "  {synopsis:22}{gap}{}", flag.about);
+        lines
+    })
+}
+
+pub fn overview() -> String {
+    let mut help = String::from(
+        "A terminal console for an app on a device.\n\n\
+         Usage:\n  \
+         tapdeck                  Open the console: this directory's session, or a picker\n  \
+         tapdeck localhost:3000   Open the console on an app\n  \
+         tapdeck COMMAND …        Run one command; `tapdeck help COMMAND` explains it\n",
+    );
+    for (group, commands) in GROUPS {
+        let _ = writeln!(help, "\n{group}:");
+        help.extend(commands.iter().map(|command| format!("  {:20} {}\n", command.name, command.about)));
+    }
+    format!("{help}\nFlags of every command:\n{}", flag_lines(COMMON).trim_end())
+}
+
+/// The page `docs/commands.md`.
+pub fn reference() -> String {
+    let flag_table = |flags: &[Flag]| {
+        let rows = flags.iter().map(|flag| format!("| `{}` | {} |\n", flag.synopsis().replace('|', "\\|"), flag.about));
+        format!("\n| Flag | Meaning |\n|---|---|\n{}", rows.collect::<String>())
+    };
+    let mut page = String::from(
+        "# Commands\n\nGenerated from the command table by `make docs`. Each command works in the shell as \
+         `tapdeck COMMAND`; those that use a session also work in the palette and in scripts. A `TARGET` is a ref \
+         (`@e12`), a [selector](scripts.md#selectors) or a point (`120 340`). [Platforms](platforms.md) says which \
+         devices run what.\n\n## Flags of every command\n",
+    );
+    page.push_str(&flag_table(COMMON));
+    for (group, commands) in GROUPS {
+        let _ = writeln!(page, "\n## {group}");
+        for command in *commands {
+            let usages: String = command.usages().map(|usage| usage + "\n").collect();
+            let _ = write!(
+                page,
+                "\n### {}\n\n{}.\n\n```\n{usages}```\n",
+                command.names().collect::<Vec<_>>().join(", "),
+                command.about
+            );
+            if !command.flags.is_empty() {
+                page.push_str(&flag_table(command.flags));
+            }
+        }
+    }
+    page.trim_end().into()
+}

@@ -1,0 +1,456 @@
+//! Every command, in the order in which help lists them.
+
+use super::Kind::{Choice, List, Number, Path, Target, Text, Whole};
+use super::flags::{Flag, flag, switch};
+use super::{Command, Effect, Form};
+
+const fn command(name: &'static str, about: &'static str, forms: &'static [Form]) -> Command {
+    Command { name, aliases: &[], about, forms, flags: &[], script_flags: None, ours: false }
+}
+
+impl Command {
+    const fn aliases(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
+    }
+
+    const fn flags(self, flags: &'static [Flag]) -> Self {
+        Self { flags, ..self }
+    }
+
+    const fn script_flags(self, names: &'static [&'static str]) -> Self {
+        Self { script_flags: Some(names), ..self }
+    }
+
+    const fn ours(self) -> Self {
+        Self { ours: true, ..self }
+    }
+}
+
+impl Form {
+    const fn ours(self) -> Self {
+        Self { ours: true, ..self }
+    }
+}
+
+const fn acts(usage: &'static str) -> Form {
+    Form { usage, effect: Effect::Acts, ours: false }
+}
+
+const fn checks(usage: &'static str) -> Form {
+    Form { usage, effect: Effect::Checks, ours: false }
+}
+
+const fn reads(usage: &'static str) -> Form {
+    Form { usage, effect: Effect::Reads, ours: false }
+}
+
+const fn person(usage: &'static str) -> Form {
+    Form { usage, effect: Effect::Person, ours: true }
+}
+
+const fn local(usage: &'static str) -> Form {
+    Form { usage, effect: Effect::Local, ours: true }
+}
+
+const COUNT: Flag = flag("count", Whole, "How many times");
+const PAUSE: Flag = flag("pause-ms", Whole, "The pause between repeats");
+const HOLD: Flag = flag("hold-ms", Whole, "How long to keep it pressed");
+const DELAY: Flag = flag("delay-ms", Whole, "Type key by key, with this pause");
+const RECORD_AS: Flag = flag("record-as", Text, "Keep the text secret, and record it as this variable").unrecorded();
+const INTERACTIVE: Flag = switch("interactive", "Controls only").short('i');
+const DEPTH: Flag = flag("depth", Whole, "Levels to show").short('d');
+const SCOPE: Flag = flag("scope", Text, "Only what is inside the first node with this text, or this ref").short('s');
+const RAW: Flag = switch("raw", "Every node, wrappers and off-screen ones too");
+const OUT: Flag = flag("out", Path, "The file to write");
+const FORCE: Flag = switch("force", "Overwrite an existing file").unrecorded();
+const ENV: Flag = flag("env", List, "Set a variable, as KEY=VALUE").short('e');
+const DEVICE: Flag = flag("device", Text, "The device's name or id; on the web, `phone` emulates one").ours();
+const SERIAL: Flag = flag("serial", Text, "An Android device's serial").unrecorded();
+const UDID: Flag = flag("udid", Text, "An Apple device's id").unrecorded();
+const HEADED: Flag = switch("headed", "Show the browser's window").unrecorded();
+
+pub static GROUPS: &[(&str, &[Command])] = &[
+    ("Console", CONSOLE),
+    ("Sessions", SESSIONS),
+    ("Looking", LOOKING),
+    ("Acting", ACTING),
+    ("Checking", CHECKING),
+    ("Diagnosis", DIAGNOSIS),
+    ("Device", DEVICE_STATE),
+    ("Scripts", SCRIPTS),
+    ("Pairing", PAIRING),
+    ("Mobile and desktop", NATIVE),
+];
+
+const CONSOLE: &[Command] = &[
+    command("demo", "Open the console on the bundled shop", &[local("")])
+        .flags(&[switch("serve", "Only serve the shop, and print its address")])
+        .ours(),
+    command("attach", "Open the console on a running session", &[local("")])
+        .flags(&[switch("read-only", "Only watch")])
+        .ours(),
+    command("view", "Open an exported session, with no device", &[local("FILE")]).ours(),
+    command("help", "List the commands, or explain one", &[local("[COMMAND]")])
+        .flags(&[switch("markdown", "Print the whole reference as Markdown")]),
+];
+
+const SESSIONS: &[Command] = &[
+    command("open", "Open a URL or an app, starting a session if there is none", &[acts("[APP] [URL]")]).flags(&[
+        flag("save-script", Path, "Record into this file").unrecorded(),
+        FORCE,
+        switch("relaunch", "Restart the app"),
+        DEVICE,
+        SERIAL,
+        UDID,
+        HEADED,
+        flag("cdp", Text, "Attach to a running Chrome or Electron at this DevTools address").unrecorded(),
+        flag("surface", Text, "What to inspect on macOS"),
+        flag("launch-url", Text, "A link to open once the app runs"),
+        flag("metro-host", Text, "The host of the app's Metro"),
+        flag("metro-port", Whole, "The port of the app's Metro"),
+        flag("bundle-url", Text, "The address of the app's bundle"),
+        switch("test-ime", "Use agent-device's keyboard"),
+        switch("no-test-ime", "Keep the device's keyboard"),
+    ]),
+    command("close", "End the session and keep its recording", &[acts("[APP]")]),
+    command(
+        "session",
+        "List sessions, or save the script or some of its steps",
+        &[reads("[list]"), reads("save-script [PATH]")],
+    )
+    .flags(&[
+        FORCE,
+        flag("from", Whole, "The first step to save, from 1"),
+        flag("to", Whole, "The last step to save"),
+    ]),
+    command("devices", "List the devices that can be opened", &[reads("")]),
+    command("capabilities", "List the commands that the session's device can run", &[reads("")]),
+    command("export", "Write the session as one file for `view`", &[reads("[PATH]")]).flags(&[FORCE]).ours(),
+    command("daemon", "Close every session and stop the daemon", &[local("stop")]),
+];
+
+const LOOKING: &[Command] = &[
+    command("snapshot", "Print the element tree with refs", &[reads("")]).flags(&[
+        INTERACTIVE,
+        DEPTH,
+        SCOPE,
+        RAW,
+        switch("diff", "Only what changed since the last snapshot"),
+        switch("force-full", "Print off-screen nodes too"),
+    ]),
+    command("get", "Print an element's text or attributes", &[reads("what=text|attrs TARGET...")]),
+    command(
+        "find",
+        "Find elements by part of their text, then act on or list them",
+        &[
+            reads("[by=text|label|value|role|id] QUERY list"),
+            reads("[by=text|label|value|role|id] QUERY get what=text|attrs"),
+            checks("[by=text|label|value|role|id] QUERY exists|wait [TIMEOUT]"),
+            acts("[by=text|label|value|role|id] QUERY fill|type TEXT..."),
+            acts("[by=text|label|value|role|id] QUERY [click|press|tap|focus]"),
+        ],
+    )
+    .flags(&[switch("first", "Take the first match").ours(), switch("last", "Take the last match").ours()])
+    .script_flags(&[]),
+    command("screenshot", "Save a picture of the screen", &[reads("[PATH]")]).flags(&[
+        flag("scale", Number, "Resize by this factor, from 0.01 to 1"),
+        switch("overlay-refs", "Draw the controls' refs on it"),
+        flag("crop-on", Target, "Crop to this element"),
+        switch("fullscreen", "The whole page").short('f'),
+        switch("show", "Print it in the terminal").unrecorded(),
+        switch("normalize-status-bar", "Fix the iOS status bar"),
+    ]),
+    command(
+        "diff",
+        "Compare the tree with the last snapshot, or the screen with a picture",
+        &[reads("snapshot"), reads("screenshot [FILE]")],
+    )
+    .flags(&[
+        INTERACTIVE,
+        DEPTH,
+        SCOPE,
+        RAW,
+        flag("baseline", Path, "The picture to compare with"),
+        flag("threshold", Number, "Colour difference to ignore, from 0 to 1 (default 0.1)"),
+        OUT,
+    ]),
+    command("record", "Film the screen, through ffmpeg", &[reads("start [PATH]"), reads("stop")]).flags(&[
+        flag("fps", Whole, "Frames a second"),
+        flag("quality", Text, "medium or high"),
+        switch("hide-touches", "Do not draw touches"),
+    ]),
+];
+
+const ACTING: &[Command] = &[
+    command("press", "Press an element or a point", &[acts("TARGET...")]).aliases(&["click", "tap"]).flags(&[
+        COUNT,
+        flag("interval-ms", Whole, "The pause between presses"),
+        HOLD,
+        flag("jitter-px", Whole, "Move repeated presses by up to this much"),
+        switch("double-tap", "Press twice quickly"),
+        switch("element", "Press the element at the point, and record its selector").unrecorded(),
+        switch("percent", "The point is in percent of the screen").ours(),
+        flag("button", Choice("primary|secondary|middle"), "The mouse button"),
+    ]),
+    command("longpress", "Press and hold", &[acts("TARGET... [MS]")]),
+    command("hover", "Move the pointer over an element", &[acts("TARGET...")]),
+    command("focus", "Give an element the keyboard", &[acts("TARGET...")]),
+    command("fill", "Replace a field's text, and read it back", &[acts("TARGET... TEXT...")])
+        .flags(&[DELAY, RECORD_AS])
+        .script_flags(&["delay-ms"]),
+    command("type", "Add text to the focused field", &[acts("TEXT...")])
+        .flags(&[DELAY, RECORD_AS])
+        .script_flags(&["delay-ms"]),
+    command("paste", "Paste the clipboard, or this text, into the focused field", &[acts("[TEXT...]")]).ours(),
+    command("key", "Press a key, such as Escape or Control+a", &[acts("KEY")]).flags(&[COUNT]).ours(),
+    command(
+        "keyboard",
+        "Press Enter, or hide or ask about the soft keyboard",
+        &[acts("enter|return|dismiss"), reads("[status|get]")],
+    ),
+    command("select", "Choose an option, by its text or else its value", &[acts("TARGET... OPTION")]).ours(),
+    command("upload", "Give files to a file input, or to a control that asks for one", &[acts("TARGET FILES...")])
+        .ours(),
+    command(
+        "scroll",
+        "Scroll by a share of the screen, to an end, or until something shows",
+        &[acts("direction=up|down|left|right|top|bottom [AMOUNT]")],
+    )
+    .flags(&[
+        flag("pixels", Whole, "The distance").ours(),
+        flag("until", Target, "Keep scrolling until this is on screen"),
+        flag("max-passes", Whole, "The most scrolls for --until (default 200)"),
+        flag("in", Target, "Scroll the container of this element").ours(),
+    ]),
+    command("swipe", "Throw a finger from one point to another", &[acts("X1 Y1 X2 Y2")]).flags(&[
+        COUNT,
+        PAUSE,
+        flag("pattern", Choice("one-way|ping-pong"), "Whether repeats go back and forth"),
+        switch("percent", "The points are percentages of the screen").ours(),
+        flag("duration-ms", Whole, "How long the movement takes").ours(),
+    ]),
+    command(
+        "gesture",
+        "Pan, fling, drag, pinch or rotate",
+        &[
+            acts("pan X Y DX DY [MS]"),
+            acts("fling direction=up|down|left|right X Y [DISTANCE]"),
+            acts("swipe preset=left|right|up|down|left-edge|right-edge"),
+            acts("drag SOURCE DESTINATION [HOLD] [MOVE] [REST]"),
+            acts("pinch SCALE [X] [Y]"),
+            acts("rotate DEGREES [X] [Y]"),
+            acts("transform X Y DX DY SCALE DEGREES [MS]"),
+            acts("tap POINTS..."),
+        ],
+    )
+    .flags(&[
+        flag("pointer-count", Choice("1|2"), "Fingers for pan"),
+        flag("from", Target, "Start a swipe on this element").ours(),
+        HOLD,
+        COUNT,
+        PAUSE,
+    ]),
+    command("back", "Go back", &[acts("")])
+        .flags(&[switch("in-app", "The app's own way back").ours(), switch("system", "The system's way back").ours()]),
+    command("reload", "Load the page again", &[acts("")]).ours(),
+    command(
+        "alert",
+        "Read or answer an alert, confirm or prompt",
+        &[reads("[get]"), checks("wait [TIMEOUT]"), acts("accept [TEXT...]"), acts("dismiss")],
+    ),
+    command("tabs", "List, switch or close tabs", &[reads("[list]"), acts("switch TAB"), acts("close [TAB]")]).ours(),
+];
+
+const CHECKING: &[Command] = &[
+    command(
+        "wait",
+        "Wait for time, text, an element, quiet, a request or a log line",
+        &[
+            checks("MS"),
+            checks("absent TARGET... [TIMEOUT]"),
+            checks("stable [QUIET] [TIMEOUT]"),
+            checks("request method=GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|ANY URL [STATUS]").ours(),
+            checks("log TEXT... [TIMEOUT]").ours(),
+            reads("handback [TIMEOUT]").ours(),
+            checks("TARGET... [TIMEOUT]"),
+            checks("[text] TEXT... [TIMEOUT]"),
+        ],
+    )
+    .flags(&[RAW, DEPTH, SCOPE]),
+    command(
+        "is",
+        "Assert something about an element, or that the app logged no errors",
+        &[
+            checks("predicate=text TARGET... TEXT..."),
+            checks("predicate=error-free").ours(),
+            checks("predicate=visible|hidden|exists|absent|editable|selected|focused TARGET..."),
+            checks("predicate=checked|unchecked|enabled|disabled TARGET...").ours(),
+        ],
+    )
+    .script_flags(&[]),
+];
+
+const DIAGNOSIS: &[Command] = &[
+    command(
+        "logs",
+        "Read, mark or clear the app's log",
+        &[reads("[tail] [LIMIT]").ours(), reads("mark [TEXT...]"), reads("path|clear|start|stop|doctor")],
+    )
+    .flags(&[switch("restart", "Keep capturing after clear, as always")]),
+    command(
+        "network",
+        "List, export or mock the app's requests",
+        &[
+            reads("[dump] [LIMIT] [include=summary|headers|body|all]"),
+            reads("log [LIMIT] [include=summary|headers|body|all]"),
+            reads("har PATH").ours(),
+            acts("mock method=GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|ANY URL STATUS [BODY]").ours(),
+            acts("unmock").ours(),
+        ],
+    )
+    .flags(&[
+        flag("include", Choice("summary|headers|body|all"), "How much of each request to print"),
+        flag("content-type", Text, "The type of a mocked answer (default application/json)").ours(),
+        FORCE,
+    ]),
+    command(
+        "perf",
+        "Frame times, memory and CPU, and profiles that DevTools opens",
+        &[
+            reads("[area=frames]"),
+            reads("area=memory [sample|snapshot]"),
+            reads("area=cpu [tool=profile] start|stop|report"),
+            reads("area=trace start|stop"),
+        ],
+    )
+    .flags(&[OUT, flag("kind", Text, "The native profiler"), flag("template", Text, "The Instruments template")]),
+    command("events", "Print the journal: each step, and what followed it", &[reads("[LIMIT] [CURSOR]")]),
+];
+
+const DEVICE_STATE: &[Command] = &[
+    command("viewport", "Resize the page", &[acts("WIDTH HEIGHT")]).flags(&[switch(
+        "touch",
+        "Emulate a phone with a touch screen",
+    )
+    .ours()]),
+    command(
+        "orientation",
+        "Turn the screen",
+        &[acts("orientation=portrait|portrait-upside-down|landscape-left|landscape-right")],
+    ),
+    command("clipboard", "Read or write the device's clipboard", &[reads("read"), acts("write TEXT...")]),
+    command(
+        "settings",
+        "Change appearance, location, permissions, connection or stored data",
+        &[
+            acts("setting=appearance state=light|dark|toggle"),
+            acts("setting=location state=set LATITUDE LONGITUDE"),
+            acts("setting=location|animations|wifi|airplane state=on|off"),
+            acts("setting=offline state=on|off").ours(),
+            acts("setting=permission state=grant|deny|reset PERMISSION [MODE]"),
+            acts("setting=clear-app-state [APP]"),
+            acts("setting=faceid|touchid|fingerprint state=match|nonmatch|enroll|unenroll"),
+            acts("setting=reset-keychain state=clear"),
+        ],
+    ),
+    command(
+        "cookies",
+        "List, set or delete the page's cookies",
+        &[reads("[list]"), acts("set NAME VALUE"), acts("delete NAME"), acts("clear")],
+    )
+    .flags(&[switch("http-only", "Hide it from the page's scripts")])
+    .ours(),
+    command(
+        "storage",
+        "List, set or delete the page's local storage",
+        &[reads("[list]"), reads("get NAME"), acts("set NAME VALUE"), acts("delete NAME"), acts("clear")],
+    )
+    .flags(&[flag("area", Choice("local|session"), "Which storage (default local)")])
+    .ours(),
+];
+
+const SCRIPTS: &[Command] = &[
+    command("replay", "Run a script or a Maestro flow", &[local("FILE")]).flags(&[
+        ENV,
+        flag("from", Whole, "Start at this step, in the open session"),
+        flag("plan-digest", Text, "With --from, refuse if the script has changed since it failed"),
+        switch("keep-session", "Leave the session open at the end"),
+        switch("watch", "Run again whenever the file is saved"),
+        DEVICE,
+        SERIAL,
+        UDID,
+        HEADED,
+    ]),
+    command("test", "Run files, folders or globs of scripts as a suite", &[local("FILES...")]).flags(&[
+        ENV,
+        flag("retries", Whole, "Further tries for a failed script, 3 at most"),
+        switch("fail-fast", "Start no more scripts after a failure"),
+        flag("jobs", Whole, "Scripts to run at once").short('j'),
+        flag("artifacts-dir", Path, "Where failures are saved (default .tapdeck/test-artifacts)"),
+        flag("reporter", Text, "Also write a report, as junit:PATH"),
+        DEVICE,
+    ]),
+    command("check", "Find mistakes in scripts, with no device", &[local("FILES...")])
+        .flags(&[ENV, switch("portable", "Also report what agent-device could not run")])
+        .ours(),
+    command("convert", "Write a script as a Maestro flow or a Playwright test", &[local("FILE")])
+        .flags(&[flag("to", Choice("maestro|playwright"), "The format; by default, from --out's ending"), OUT, FORCE])
+        .ours(),
+    command("batch", "Run several commands given as JSON, stopping at the first failure", &[local("")]).flags(&[
+        flag("steps", Text, r#"[{"command":"press","input":{"target":"id=pay"}}, …]"#),
+        flag("steps-file", Path, "A file that holds the steps"),
+        flag("max-steps", Whole, "Refuse more steps than this (default 1000)"),
+        flag("on-error", Choice("stop"), "What a failure does"),
+    ]),
+];
+
+const PAIRING: &[Command] = &[
+    command("mcp", "Serve the session to a coding agent over MCP", &[local("")])
+        .flags(&[switch("print-config", "Print the set-up for common MCP clients")]),
+    command("ask", "Ask the person at the console for help, and wait for the answer", &[reads("TEXT...")]).ours(),
+    command("takeover", "Take the device; agents' actions are refused", &[person("")]),
+    command("handback", "Give the device back, with a note for the agent", &[person("[TEXT...]")]).ours(),
+    command("stop", "Hold every action, replay and test in every session", &[person("")]).ours(),
+    command("resume", "Let everything go on after stop", &[person("")]).ours(),
+    command("approval", "Choose whether each agent action needs your yes", &[person("state=on|off")]).ours(),
+    command("answer", "Allow or refuse what an agent waits for", &[person("verdict=allow|refuse [TEXT...]")])
+        .flags(&[flag("question", Whole, "Which question, if not the oldest")])
+        .ours(),
+    command("point", "Show the agent something in its next reply", &[person("TEXT...")]).ours(),
+];
+
+const NATIVE: &[Command] = &[
+    command("boot", "Start an emulator or simulator", &[acts("")]).flags(&[DEVICE, SERIAL, UDID]),
+    command("shutdown", "Stop an emulator or simulator", &[acts("")]).flags(&[DEVICE, SERIAL, UDID]),
+    command("apps", "List the installed apps", &[reads("")]).flags(&[switch("all", "System apps too")]),
+    command("appstate", "Say which app is in front", &[reads("")]),
+    command("install", "Install an app over its data", &[acts("APP PATH")]),
+    command("reinstall", "Remove an app, then install it", &[acts("APP PATH")]),
+    command("install-from-source", "Install an app from a URL", &[acts("URL")]),
+    command("home", "Go to the home screen", &[acts("")]),
+    command("app-switcher", "Show the recent apps", &[acts("")]),
+    command("tv-remote", "Press a button of the remote", &[acts("press|longpress BUTTON")]).flags(&[flag(
+        "duration-ms",
+        Whole,
+        "How long to hold it",
+    )
+    .ours()]),
+    command("push", "Deliver a push notification", &[acts("APP PAYLOAD")]),
+    command("trigger-app-event", "Send the app an event by deep link", &[acts("EVENT [PAYLOAD]")]),
+    command("fold", "Fold or unfold the device", &[acts("[POSE]")]).flags(&[flag("keyframes", Text, "Timed angles")]),
+    command("shake", "Shake the device", &[acts("")]),
+    command("metro", "Reload the app through Metro", &[acts("ARGS...")]),
+    command("react-native", "Dismiss React Native's error overlay", &[acts("ARGS...")]),
+    command("runtime", "Set where a React Native app loads from", &[acts("[ARGS...]")]).flags(&[
+        flag("metro-host", Text, "The host of the app's Metro"),
+        flag("metro-port", Whole, "The port of the app's Metro"),
+        flag("bundle-url", Text, "The address of the app's bundle"),
+        flag("launch-url", Text, "A link to open once the app runs"),
+    ]),
+    command("prepare", "Set up a device's helper", &[acts("ARGS...")]),
+    command("action-button", "Press the iPhone's Action button", &[acts("")]),
+    command("audio", "Measure what the app plays", &[reads("ARGS...")]),
+    command("trace", "Record agent-device's own trace", &[reads("ARGS...")]),
+    command("debug", "Symbolicate a crash report", &[reads("ARGS...")]),
+    command("artifacts", "List a cloud session's files", &[reads("[ARGS...]")]),
+];

@@ -1,0 +1,142 @@
+//! What a session tells those who watch it, live or from an export.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::failure::Failure;
+use crate::script::Document;
+use crate::streams::{LogLine, Millis, Request, Sample, Step};
+use crate::tree::{Patch, Ref};
+
+/// Items come with the numbers that they have in the session's rings.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Update {
+    Status(Box<Status>),
+    Tree(Patch),
+    Picture(Picture),
+    /// `cleared` is the number of the first line after the last `logs clear`.
+    Logs {
+        cleared: u64,
+        first: u64,
+        lines: Vec<LogLine>,
+    },
+    Requests(Vec<(u64, Request)>),
+    Samples(Vec<Sample>),
+    Steps(Vec<Step>),
+    Script(Document),
+    Effects(Effects),
+}
+
+/// A JPEG or PNG of the screen, in base64.
+pub type Picture = Arc<str>;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Status {
+    pub session: String,
+    pub platform: String,
+    pub device: String,
+    /// What was opened.
+    pub app: String,
+    pub opened_by: String,
+    pub script_path: String,
+    pub dialog: Option<Dialog>,
+    /// Why the device cannot be seen or the script cannot be written.
+    pub trouble: Option<String>,
+    /// Commands that the device cannot run, with the reason.
+    pub lacking: Vec<(String, String)>,
+    pub control: Control,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Dialog {
+    /// `alert`, `confirm`, `prompt` or `beforeunload`.
+    pub kind: String,
+    pub message: String,
+}
+
+impl Dialog {
+    pub const REASON: &str = "dialog_open";
+
+    /// Why a command cannot run now.
+    pub fn in_the_way(&self) -> Failure {
+        Failure::failed(format!("A dialog is open: {self}."))
+            .hint("Answer it with `alert accept` or `alert dismiss`.")
+            .reason(Self::REASON)
+            .detail("dialog", self)
+    }
+}
+
+impl std::fmt::Display for Dialog {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.kind, crate::text::quote(&self.message))
+    }
+}
+
+/// Who may act, and who is waiting for whom.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Control {
+    pub taken_over: bool,
+    pub stopped: bool,
+    pub approving: bool,
+    pub consoles: usize,
+    /// Agents heard from lately.
+    pub agents: Vec<String>,
+    /// Agents blocked in `wait handback` or `ask`.
+    pub waiting: usize,
+    pub questions: Vec<Question>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Question {
+    pub id: u64,
+    pub by: String,
+    pub text: String,
+    /// An action that waits for a yes or no, as opposed to a call for help.
+    pub needs_approval: bool,
+    pub target: Option<Ref>,
+}
+
+/// What the latest action did, for marks in the tree and for assertions on offer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Effects {
+    pub added: Vec<Ref>,
+    pub changed: Vec<Ref>,
+    /// Script lines that would check it.
+    pub assertions: Vec<String>,
+}
+
+/// The screen as a step left it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Moment {
+    pub step: u64,
+    pub until: Millis,
+    pub tree: Patch,
+    pub picture: Option<Picture>,
+}
+
+/// A whole session in one file, as `export` writes it and `view` opens it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Export {
+    pub tapdeck_export: u32,
+    pub status: Status,
+    pub script: Document,
+    pub steps: Vec<Step>,
+    pub dropped_logs: u64,
+    pub logs: Vec<LogLine>,
+    pub requests: Vec<Request>,
+    pub samples: Vec<Sample>,
+    /// Each tree is a patch on the one before. The last moment is the time of the export.
+    pub moments: Vec<Moment>,
+}
+
+impl Export {
+    pub const VERSION: u32 = 1;
+}

@@ -1,0 +1,201 @@
+//! Steps as a Playwright test.
+
+use super::{Lines, only, selector_of, with_variables};
+use crate::commands::Action;
+use crate::script::Plan;
+use crate::selector::{Relation, Selector, StateKey, Term, TextKey};
+use crate::text::quote;
+
+/// Each is written only if the test uses it.
+const HELPERS: [(&str, &str); 4] = [
+    (
+        "byId(",
+        r#"const byId = (scope, id) =>
+  scope.locator(['data-testid', 'data-test', 'data-cy', 'id'].map((name) => `[${name}=${JSON.stringify(id)} i]`).join());"#,
+    ),
+    (
+        "whole(",
+        r#"const whole = (text) => new RegExp(`^\\s*${text.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')}\\s*$`, 'i');"#,
+    ),
+    (
+        "within(",
+        r#"const within = (page, title, find) =>
+  find(page.getByText(title).locator('xpath=ancestor-or-self::*').filter({ has: find(page) }).last());"#,
+    ),
+    (
+        "env(",
+        r#"const env = (name) => {
+  const value = process.env[name] ?? defaults[name];
+  if (value === undefined) throw new Error(`Set the environment variable ${name}.`);
+  return value;
+};"#,
+    ),
+];
+
+pub(super) fn file(plan: &Plan, name: &str, body: &[String]) -> String {
+    let mut body: Vec<&str> = body.iter().map(String::as_str).collect();
+    let uses = |word: &str| body.iter().any(|line| line.contains(word));
+    let mut parts = vec!["import { expect, test } from '@playwright/test';".to_owned()];
+    if uses("env(") {
+        parts.push(format!("const defaults = {};", serde_json::json!(plan.env)));
+    }
+    parts.extend(HELPERS.iter().filter(|(call, _)| uses(call)).map(|(_, source)| (*source).into()));
+    if uses("responses.") {
+        body.splice(0..0, ["const responses = [];", "page.on('response', (response) => responses.push(response));"]);
+    }
+    parts.push(format!("test({}, async ({{ page }}) => {{\n  {}\n}});\n", quote(name), body.join("\n  ")));
+    parts.join("\n\n")
+}
+
+fn string(text: &str) -> String {
+    with_variables(text, quote, |name| format!("env({})", quote(name))).join(" + ")
+}
+
+pub(super) fn step(action: &Action, caveats: &mut Vec<String>) -> Lines {
+    only(action, &["relaunch", "double-tap", "count", "button", "hold-ms", "until", "delay-ms", "fullscreen"])?;
+    let mut target = |field: &str| locator(&selector_of(action, field)?, caveats);
+    let text = string(action.text("text"));
+    let timeout = format!("{{ timeout: {} }}", action.get("timeout").unwrap_or("10000"));
+    let repeated =
+        |statement: String| Ok(vec![format!("await {statement};"); action.parsed("count").unwrap_or(1usize).min(200)]);
+    repeated(match (action.name(), action.get("predicate").unwrap_or(action.verb())) {
+        ("open", _) if action.text("app").starts_with("tapdeck:") => {
+            caveats.push("set DEMO_URL to the address that `tapdeck demo --serve` prints".into());
+            "page.goto(env(\"DEMO_URL\"))".into()
+        }
+        ("open", _) => format!("page.goto({})", string(action.text("app"))),
+        ("viewport", _) => {
+            format!("page.setViewportSize({{ width: {}, height: {} }})", action.text("width"), action.text("height"))
+        }
+        ("press" | "longpress", _) => {
+            let method = if action.has("double-tap") { "dblclick" } else { "click" };
+            let held = action.get("hold-ms").or(action.get("ms")).or((action.name() == "longpress").then_some("800"));
+            let button =
+                action.get("button").map(|button| button.replace("secondary", "right").replace("primary", "left"));
+            let options: Vec<String> = held
+                .map(|ms| format!("delay: {ms}"))
+                .into_iter()
+                .chain(button.map(|button| format!("button: '{button}'")))
+                .collect();
+            let options = if options.is_empty() { String::new() } else { format!("{{ {} }}", options.join(", ")) };
+            format!("{}.{method}({options})", target("target")?)
+        }
+        (method @ ("hover" | "focus"), _) => format!("{}.{method}()", target("target")?),
+        ("fill", _) if action.has("delay-ms") => {
+            let field = target("target")?;
+            format!("{field}.clear().then(() => page.keyboard.type({text}, {{ delay: {} }}))", action.text("delay-ms"))
+        }
+        ("fill", _) => format!("{}.fill({text})", target("target")?),
+        ("type", _) => format!("page.keyboard.type({text}, {{ delay: {} }})", action.get("delay-ms").unwrap_or("0")),
+        ("keyboard", "enter" | "return") => "page.keyboard.press('Enter')".into(),
+        ("key", _) => format!("page.keyboard.press({})", string(action.text("key"))),
+        ("select", _) => format!("{}.selectOption({})", target("target")?, string(action.text("option"))),
+        ("upload", _) => {
+            let files: Vec<String> = action.list("files").iter().map(|file| string(file)).collect();
+            format!("{}.setInputFiles([{}])", target("target")?, files.join(", "))
+        }
+        ("gesture", "drag") => format!("{}.dragTo({})", target("source")?, target("destination")?),
+        ("scroll", _) if action.has("until") => format!("{}.scrollIntoViewIfNeeded()", target("until")?),
+        ("back", _) => "page.goBack()".into(),
+        ("reload", _) => "page.reload()".into(),
+        ("screenshot", _) => {
+            format!(
+                "page.screenshot({{ path: {}, fullPage: {} }})",
+                string(action.get("path").unwrap_or("screenshot.png")),
+                action.has("fullscreen")
+            )
+        }
+        ("wait", "") if action.has("ms") => format!("page.waitForTimeout({})", action.text("ms")),
+        ("wait", "text") => {
+            format!("expect(page.getByText({text}).filter({{ visible: true }})).not.toHaveCount(0, {timeout})")
+        }
+        ("wait", "request") if !action.text("url").contains(['*', '?']) => {
+            let mut tests = vec![format!("response.url().split('?')[0].endsWith({})", string(action.text("url")))];
+            tests.extend(action.get("status").map(|status| format!("response.status() === {status}")));
+            tests.extend(
+                action
+                    .get("method")
+                    .filter(|&method| method != "ANY")
+                    .map(|method| format!("response.request().method() === '{method}'")),
+            );
+            format!("expect.poll(() => responses.some((response) => {}), {timeout}).toBe(true)", tests.join(" && "))
+        }
+        ("wait", "") | ("is", "exists") => format!("expect({}).not.toHaveCount(0, {timeout})", target("target")?),
+        ("wait" | "is", "absent") => format!("expect({}).toHaveCount(0, {timeout})", target("target")?),
+        ("is", "text") => {
+            let read = "(node) => (node.matches('input, textarea') ? node.value : node.innerText.replace(/\\s+/g, ' ').trim())";
+            format!("expect.poll(() => {}.evaluate({read})).toBe({text})", target("target")?)
+        }
+        ("is", predicate) => {
+            let matcher = match predicate {
+                "visible" => "toBeInViewport",
+                "hidden" => "not.toBeInViewport",
+                "editable" => "toBeEditable",
+                "focused" => "toBeFocused",
+                "checked" => "toBeChecked",
+                "unchecked" => "not.toBeChecked",
+                "enabled" => "toBeEnabled",
+                "disabled" => "toBeDisabled",
+                _ => return Err("Playwright has no such assertion".into()),
+            };
+            format!("expect({}).{matcher}()", target("target")?)
+        }
+        _ => return Err("Playwright has no one step for it".into()),
+    })
+}
+
+fn locator(selector: &Selector, caveats: &mut Vec<String>) -> Result<String, String> {
+    if selector.alternatives.len() > 1 {
+        caveats.push("only the first alternative of the selector is kept".into());
+    }
+    let terms = &selector.alternatives[0];
+    let mut scope = "page".to_owned();
+    let mut narrowed = String::new();
+    let mut title = None;
+    for term in terms {
+        match term {
+            Term::Within(shown) => title = Some(shown),
+            Term::Related(Relation::Inside, outer) => scope = locator(outer, caveats)?,
+            Term::Nth(place) => narrowed = format!(".nth({})", place - i32::from(*place > 0)),
+            _ => {}
+        }
+    }
+    let found = match title {
+        Some(title) => format!("within({scope}, whole({}), (scope) => {})", string(title), own_traits(terms, "scope")?),
+        None => own_traits(terms, &scope)?,
+    };
+    Ok(found + &narrowed)
+}
+
+fn own_traits(terms: &[Term], scope: &str) -> Result<String, String> {
+    let (mut role, mut name, mut parts) = (None, None, Vec::new());
+    for term in terms {
+        match term {
+            Term::Equals(TextKey::Role, own) => {
+                role = Some(own.replace("text-field", "textbox")).filter(|role| role != "text" && role != "generic")
+            }
+            Term::Equals(TextKey::Label | TextKey::Text, label) => name = Some(format!("whole({})", string(label))),
+            Term::Matches(TextKey::Label | TextKey::Text, regex) => {
+                name = Some(format!("new RegExp({}, 'i')", string(regex.as_str())))
+            }
+            Term::Equals(TextKey::Id, id) => parts.push(format!("byId({scope}, {})", string(id))),
+            Term::Equals(TextKey::Placeholder, hint) => {
+                parts.push(format!("{scope}.getByPlaceholder(whole({}))", string(hint)))
+            }
+            Term::Within(_) | Term::Nth(_) | Term::Related(Relation::Inside, _) => {}
+            Term::State(StateKey::Editable | StateKey::Visible | StateKey::Hittable, true) => {}
+            _ => return Err(format!("Playwright cannot ask for `{term}`")),
+        }
+    }
+    parts.extend(match (role, name) {
+        (Some(role), Some(name)) => Some(format!("{scope}.getByRole({}, {{ name: {name} }})", string(&role))),
+        (Some(role), None) => Some(format!("{scope}.getByRole({})", string(&role))),
+        (None, Some(name)) => Some(format!("{scope}.getByLabel({name}).or({scope}.getByText({name}))")),
+        (None, None) => None,
+    });
+    let joined = parts.into_iter().reduce(|all, part| format!("{all}.and({part})"));
+    // Our tree holds only what is rendered.
+    joined
+        .map(|found| found + ".filter({ visible: true })")
+        .ok_or_else(|| "Playwright needs a role, a label or an id".into())
+}

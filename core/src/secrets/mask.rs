@@ -1,0 +1,189 @@
+//! Which parts of each kind of data can hold a secret.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::{DOTS, Secrets, is_token_name};
+use crate::failure::Failure;
+use crate::feed::{Export, Status, Update};
+use crate::script::Document;
+use crate::streams::{Body, Headers, LogLine, Request, Step};
+use crate::tree::{Node, Patch};
+
+/// Data that can be made fit to leave the session.
+pub trait Mask {
+    fn mask(&mut self, secrets: &Secrets);
+}
+
+impl Mask for String {
+    fn mask(&mut self, secrets: &Secrets) {
+        if let Cow::Owned(masked) = secrets.hide(self) {
+            *self = masked;
+        }
+    }
+}
+
+impl<T: Mask> Mask for Option<T> {
+    fn mask(&mut self, secrets: &Secrets) {
+        self.iter_mut().for_each(|item| item.mask(secrets));
+    }
+}
+
+impl<T: Mask> Mask for Vec<T> {
+    fn mask(&mut self, secrets: &Secrets) {
+        self.iter_mut().for_each(|item| item.mask(secrets));
+    }
+}
+
+impl Mask for Value {
+    fn mask(&mut self, secrets: &Secrets) {
+        match self {
+            Self::String(text) => text.mask(secrets),
+            Self::Array(items) => items.mask(secrets),
+            Self::Object(fields) => mask_fields(fields, secrets),
+            _ => {}
+        }
+    }
+}
+
+fn mask_fields(fields: &mut serde_json::Map<String, Value>, secrets: &Secrets) {
+    // These hold our own words, which a password may happen to equal.
+    let from_outside =
+        |name: &str| !matches!(name, "delivery" | "reason" | "role" | "ref" | "level" | "line" | "path" | "scriptPath");
+    fields.iter_mut().filter(|(name, _)| from_outside(name)).for_each(|(_, value)| value.mask(secrets));
+}
+
+impl Mask for Failure {
+    fn mask(&mut self, secrets: &Secrets) {
+        self.message.mask(secrets);
+        self.hint.mask(secrets);
+        mask_fields(&mut self.details, secrets);
+    }
+}
+
+impl Mask for Node {
+    fn mask(&mut self, secrets: &Secrets) {
+        for text in [&mut self.label, &mut self.value, &mut self.id] {
+            if let Cow::Owned(masked) = secrets.hide(text) {
+                *text = masked.into();
+            }
+        }
+        if let Some(extra) = &mut self.extra {
+            let choices = extra.choices.iter_mut().flat_map(|choice| [&mut choice.label, &mut choice.value]);
+            extra.attributes.iter_mut().map(|(_, value)| value).chain(choices).for_each(|text| text.mask(secrets));
+        }
+    }
+}
+
+impl Mask for Patch {
+    fn mask(&mut self, secrets: &Secrets) {
+        self.screen.title.mask(secrets);
+        self.screen.url.mask(secrets);
+        self.new_nodes_mut().for_each(|node| node.mask(secrets));
+    }
+}
+
+impl Mask for LogLine {
+    fn mask(&mut self, secrets: &Secrets) {
+        self.text.mask(secrets);
+        self.detail.mask(secrets);
+    }
+}
+
+impl Mask for Step {
+    fn mask(&mut self, secrets: &Secrets) {
+        // A line that was written before its secret was known still holds it.
+        self.line = secrets.as_variables(&self.line);
+        self.failure.mask(secrets);
+    }
+}
+
+impl Mask for Body {
+    fn mask(&mut self, secrets: &Secrets) {
+        if let Self::Text(text) = self {
+            text.mask(secrets);
+        }
+    }
+}
+
+impl Mask for Headers {
+    fn mask(&mut self, secrets: &Secrets) {
+        for (name, value) in self {
+            if is_token_name(name) || name.to_lowercase().ends_with("cookie") {
+                *value = DOTS.into();
+            } else {
+                value.mask(secrets);
+            }
+        }
+    }
+}
+
+impl Mask for Request {
+    fn mask(&mut self, secrets: &Secrets) {
+        self.url.mask(secrets);
+        self.redirected_to.mask(secrets);
+        if let Some(exchange) = &mut self.exchange {
+            exchange.request_headers.mask(secrets);
+            exchange.response_headers.mask(secrets);
+            exchange.request_body.mask(secrets);
+            exchange.response_body.mask(secrets);
+            exchange.messages.iter_mut().for_each(|message| message.body.mask(secrets));
+        }
+    }
+}
+
+impl Secrets {
+    /// A request with its tokens, headers and cookies in the clear, and only known secrets masked.
+    pub fn revealed(&self, mut request: Request) -> Request {
+        let exchange = request.exchange.iter_mut().flat_map(|exchange| {
+            let messages = exchange.messages.iter_mut().map(|message| &mut message.body);
+            let bodies = exchange.request_body.iter_mut().chain(&mut exchange.response_body).chain(messages);
+            bodies.filter_map(|body| if let Body::Text(text) = body { Some(text) } else { None })
+        });
+        for text in exchange.chain([&mut request.url]) {
+            *text = self.hide_values(text).into_owned();
+        }
+        request
+    }
+}
+
+impl Mask for Status {
+    fn mask(&mut self, secrets: &Secrets) {
+        let questions = self.control.questions.iter_mut().map(|question| &mut question.text);
+        let dialog = self.dialog.iter_mut().map(|dialog| &mut dialog.message);
+        questions.chain(dialog).chain(&mut self.trouble).chain([&mut self.app]).for_each(|text| text.mask(secrets));
+    }
+}
+
+impl Mask for Document {
+    fn mask(&mut self, secrets: &Secrets) {
+        self.rewrite_lines(|line| secrets.as_variables(line));
+    }
+}
+
+impl Mask for Update {
+    fn mask(&mut self, secrets: &Secrets) {
+        match self {
+            Self::Status(status) => status.mask(secrets),
+            Self::Tree(patch) => patch.mask(secrets),
+            Self::Logs { lines, .. } => lines.mask(secrets),
+            Self::Requests(requests) => requests.iter_mut().for_each(|(_, request)| request.mask(secrets)),
+            Self::Steps(steps) => steps.mask(secrets),
+            Self::Script(script) => script.mask(secrets),
+            Self::Effects(effects) => effects.assertions.iter_mut().for_each(|line| *line = secrets.as_variables(line)),
+            Self::Picture(_) | Self::Samples(_) => {}
+        }
+    }
+}
+
+impl Mask for Export {
+    fn mask(&mut self, secrets: &Secrets) {
+        self.status.mask(secrets);
+        self.script.mask(secrets);
+        self.steps.mask(secrets);
+        self.logs.mask(secrets);
+        self.requests.mask(secrets);
+        self.moments.iter_mut().for_each(|moment| moment.tree.mask(secrets));
+    }
+}

@@ -1,0 +1,237 @@
+//! One element of the tree.
+
+use std::fmt;
+
+use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
+
+use crate::geometry::{Direction, Point, Rect};
+use crate::secrets::DOTS;
+use crate::text;
+
+/// A backend's own name for an element, the same for as long as the element lives.
+pub type Key = u64;
+
+/// The number in `@e12`. It names one element, and is never given to another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Ref(pub u32);
+
+impl Ref {
+    /// Reads `@e12`, also with the `~s3` pin that agent-device adds.
+    pub fn parse(word: &str) -> Option<Self> {
+        let number = word.strip_prefix("@e")?;
+        number.split_once("~s").map_or(number, |(number, _)| number).parse().ok().map(Self)
+    }
+}
+
+impl fmt::Display for Ref {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "@e{}", self.0)
+    }
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+    #[serde(transparent)]
+    pub struct States: u32 {
+        const DISABLED = 1;
+        const EDITABLE = 1 << 1;
+        const FOCUSED = 1 << 2;
+        const SELECTED = 1 << 3;
+        const CHECKED = 1 << 4;
+        const MIXED = 1 << 5;
+        const EXPANDED = 1 << 6;
+        const COLLAPSED = 1 << 7;
+        const PASSWORD = 1 << 8;
+        /// Has no role that says so, but takes presses.
+        const CLICKABLE = 1 << 9;
+        /// Set aside by the app, such as the page behind a modal dialog.
+        const INERT = 1 << 10;
+        const TRANSPARENT = 1 << 11;
+        /// Cuts off what overflows it.
+        const CLIPS = 1 << 12;
+        /// Placed regardless of the containers around it.
+        const FLOATS = 1 << 13;
+        /// One item of a list, table or set of cards.
+        const ROW = 1 << 14;
+        /// The label is made of the text inside.
+        const NAMED_BY_CONTENT = 1 << 15;
+        /// Its children are the pieces of one sentence.
+        const PROSE = 1 << 16;
+        /// Changes by itself, like a clock, so a change in it proves no action.
+        const TICKING = 1 << 17;
+    }
+}
+
+impl States {
+    /// The states that users see, with their names.
+    pub const NAMED: [(Self, &str); 9] = [
+        (Self::DISABLED, "disabled"),
+        (Self::CHECKED, "checked"),
+        (Self::MIXED, "mixed"),
+        (Self::SELECTED, "selected"),
+        (Self::EXPANDED, "expanded"),
+        (Self::COLLAPSED, "collapsed"),
+        (Self::FOCUSED, "focused"),
+        (Self::CLICKABLE, "clickable"),
+        (Self::INERT, "inert"),
+    ];
+
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        Self::NAMED.into_iter().filter(move |(state, _)| self.contains(*state)).map(|(_, name)| name)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Node {
+    #[serde(skip)]
+    pub key: Key,
+    #[serde(rename = "ref")]
+    pub reference: Ref,
+    pub depth: u16,
+    /// An ARIA role, `text` for plain text or `generic` for a wrapper.
+    pub role: CompactString,
+    #[serde(skip_serializing_if = "CompactString::is_empty")]
+    pub label: CompactString,
+    #[serde(skip_serializing_if = "CompactString::is_empty")]
+    pub value: CompactString,
+    /// The test id.
+    #[serde(skip_serializing_if = "CompactString::is_empty")]
+    pub id: CompactString,
+    pub rect: Rect,
+    #[serde(skip_serializing_if = "States::is_empty")]
+    pub states: States,
+    /// Equal for elements made from one template, and 0 where nothing is known.
+    pub template: u16,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extra: Option<Box<Extra>>,
+}
+
+/// What few nodes have.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Extra {
+    pub scroll: Option<Scroll>,
+    /// The options of a native picker.
+    pub choices: Vec<Choice>,
+    /// Such as `placeholder`, `href` and `type`.
+    pub attributes: Vec<(CompactString, String)>,
+    /// What a password field really holds. It is never serialised.
+    #[serde(skip)]
+    pub concealed: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Choice {
+    pub label: String,
+    pub value: String,
+    pub disabled: bool,
+    pub selected: bool,
+}
+
+/// How far a container is scrolled from its top left, and how far it can be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Scroll {
+    pub offset: Point,
+    pub range: Point,
+}
+
+impl Scroll {
+    /// How much further it can go this way.
+    pub fn room(self, direction: Direction) -> f32 {
+        match direction {
+            Direction::Up => self.offset.y,
+            Direction::Left => self.offset.x,
+            Direction::Down => self.range.y - self.offset.y,
+            Direction::Right => self.range.x - self.offset.x,
+        }
+    }
+
+    pub fn has_room(self, direction: Direction) -> bool {
+        self.room(direction) >= 1.0
+    }
+}
+
+impl Node {
+    pub fn is(&self, state: States) -> bool {
+        self.states.intersects(state)
+    }
+
+    pub fn is_control(&self) -> bool {
+        self.is(States::CLICKABLE | States::EDITABLE)
+            || self.holds_value()
+            || self.is_checkable()
+            || matches!(self.role.as_str(), "button" | "link" | "tab" | "menuitem" | "option" | "treeitem")
+    }
+
+    pub fn is_checkable(&self) -> bool {
+        matches!(self.role.as_str(), "checkbox" | "radio" | "switch" | "menuitemcheckbox" | "menuitemradio")
+    }
+
+    pub fn holds_value(&self) -> bool {
+        matches!(self.role.as_str(), "textbox" | "searchbox" | "combobox" | "spinbutton" | "slider")
+    }
+
+    /// Whether it takes up room and can be seen. Styled checkboxes are often transparent inputs.
+    pub fn is_drawn(&self) -> bool {
+        !self.rect.is_empty() && (!self.is(States::TRANSPARENT) || self.is_checkable())
+    }
+
+    /// Stores a password so that only comparisons can reach it.
+    pub fn set_password(&mut self, password: &str) {
+        self.states |= States::PASSWORD;
+        self.value = if password.is_empty() { "" } else { DOTS }.into();
+        self.extra_mut().concealed = password.into();
+    }
+
+    pub fn raw_value(&self) -> &str {
+        match &self.extra {
+            Some(extra) if !extra.concealed.is_empty() => &extra.concealed,
+            _ => &self.value,
+        }
+    }
+
+    pub fn extra_mut(&mut self) -> &mut Extra {
+        self.extra.get_or_insert_default()
+    }
+
+    pub fn scroll(&self) -> Option<Scroll> {
+        self.extra.as_ref()?.scroll
+    }
+
+    pub fn choices(&self) -> &[Choice] {
+        self.extra.as_ref().map_or(&[], |extra| &extra.choices)
+    }
+
+    pub fn attributes(&self) -> &[(CompactString, String)] {
+        self.extra.as_ref().map_or(&[], |extra| &extra.attributes)
+    }
+
+    pub fn attribute(&self, name: &str) -> &str {
+        self.attributes().iter().find(|(own, _)| own == name).map_or("", |(_, value)| value)
+    }
+
+    /// Ref, role and label: enough to tell a user which element is meant.
+    pub fn name(&self) -> String {
+        let mut name = format!("{} {}", self.reference, self.role);
+        if !self.label.is_empty() {
+            name.push(' ');
+            name.push_str(&text::quote(&self.label));
+        } else if !self.id.is_empty() {
+            name.push_str(&format!(" id={}", text::quote(&self.id)));
+        }
+        name
+    }
+}
+
+/// The node's line in a snapshot.
+impl fmt::Display for Node {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name())?;
+        if !self.value.is_empty() {
+            write!(f, " = {}", text::quote(&self.value))?;
+        }
+        self.states.names().try_for_each(|state| write!(f, " [{state}]"))
+    }
+}

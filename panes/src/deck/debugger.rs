@@ -1,0 +1,176 @@
+//! Runs the session's script a line at a time, and mends a step whose target has changed.
+
+use tapdeck_core::commands::{Action, Dialect};
+use tapdeck_core::failure::{Failure, Result};
+use tapdeck_core::script::{self, Edit, Task};
+use tapdeck_core::selector::{Target, nearest};
+use tapdeck_core::text::quote;
+use tapdeck_core::tree::Ref;
+
+use super::acting::selector_for;
+use super::{Deck, Effect, Job, Mode};
+use crate::popups::menu::{Item, Menu, Outcome};
+
+const CANDIDATES_OFFERED: usize = 9;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    OneStep,
+    /// Or a breakpoint.
+    End,
+    Before(u64),
+}
+
+#[derive(Default)]
+pub struct Debugger {
+    /// Set while lines are being run.
+    goal: Option<Goal>,
+    /// The line that failed, its action, and where the run was going.
+    failed: Option<(u64, Action, Goal)>,
+    current: Option<Action>,
+}
+
+impl Debugger {
+    pub fn halt(&mut self) {
+        self.goal = self.goal.map(|_| Goal::OneStep);
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failed.is_some()
+    }
+}
+
+impl Deck {
+    /// The first step at or after a line.
+    fn step_from(&self, line: Option<u64>, skip: usize) -> Option<u64> {
+        let start = line.map_or(Some(0), |line| self.mirror.script.position(line))?;
+        self.mirror.script.lines()[start..].iter().skip(skip).find(|line| line.is_step()).map(|line| line.id)
+    }
+
+    /// While it rests in the middle of the script, new steps are recorded there.
+    pub(super) fn pause_at(&mut self, line: Option<u64>) {
+        (self.script.next, self.debugger.goal) = (line, None);
+        self.effects.push(Effect::Edit(Edit::InsertBefore(line)));
+    }
+
+    pub(super) fn debug(&mut self, goal: Goal) {
+        if self.debugger.goal.is_some() {
+            return self.complain("The script is already running.");
+        }
+        match self.step_from(self.script.next, 0) {
+            Some(line) if goal == Goal::Before(line) => self.pause_at(Some(line)),
+            Some(line) => self.start_line(line, goal, None),
+            None => self.complain("The script has no steps."),
+        }
+    }
+
+    /// `action` is given where the script's own copy of the line is not yet up to date.
+    fn start_line(&mut self, line: u64, goal: Goal, action: Option<Action>) {
+        (self.script.next, self.debugger.failed) = (Some(line), None);
+        self.script.select_line(line);
+        match action.map_or_else(|| self.action_at(line), Ok) {
+            // The console needs its session, so the script's end is only reached, and not run.
+            Ok(action) if action.name() == "close" && !action.has("app") => self.line_done(line, goal),
+            Ok(action) => {
+                (self.debugger.goal, self.debugger.current) =
+                    (Some(goal).filter(|_| !self.is_export), Some(action.clone()));
+                self.run(action.patient(), Job::Line(line));
+            }
+            Err(failure) => {
+                self.pause_at(Some(line));
+                self.report(Err(failure));
+            }
+        }
+    }
+
+    /// Reads one line together with the header and its annotation.
+    fn action_at(&self, id: u64) -> Result<Action> {
+        let lines = self.mirror.script.lines();
+        let ordinal = lines.iter().take_while(|line| line.id != id).filter(|line| line.is_step()).count();
+        let plan = script::read("script", &self.mirror.script.excerpt(ordinal..ordinal + 1)?, self.variables.clone());
+        match (
+            plan.diagnostics.into_iter().find(script::Diagnostic::stops_a_run),
+            plan.items.into_iter().next().map(|item| item.task),
+        ) {
+            (None, Some(Task::Do(action))) => Ok(action),
+            (mistake, _) => {
+                Err(mistake.map_or_else(|| Failure::invalid("This line is not a step."), |mistake| mistake.failure))
+            }
+        }
+    }
+
+    pub(super) fn line_finished(&mut self, line: u64, outcome: Result<String>) {
+        let goal = self.debugger.goal.take().unwrap_or(Goal::OneStep);
+        let Err(failure) = outcome else { return self.line_done(line, goal) };
+        self.pause_at(Some(line));
+        let tree = self.mirror.live_tree.clone();
+        let action = self.debugger.current.take().filter(|_| !failure.has_reason("cancelled"));
+        let Some((Ok(Target::Selector(selector)), action)) = action.map(|action| (action.target("target"), action))
+        else {
+            return self.report(Err(failure));
+        };
+        let matching = selector.candidates(&tree);
+        let ranked = if matching.len() > 1 { matching } else { nearest(&tree, &selector) };
+        let items = ranked.into_iter().take(CANDIDATES_OFFERED).map(|at| Item {
+            text: format!("{}   {}", tree[at].name(), selector_for(&tree, at)),
+            outcome: Outcome::Repair(tree[at].reference),
+        });
+        let intro = format!("{failure}\nChoose what the step should mean, or close this and pick any node in Tree.");
+        self.mode = Mode::Menu(Menu::new("The step failed", intro, items.collect()));
+        self.debugger.failed = Some((line, action, goal));
+    }
+
+    fn line_done(&mut self, line: u64, goal: Goal) {
+        match self.step_from(Some(line), 1) {
+            None => {
+                self.pause_at(None);
+                self.script.cursor.selected = None;
+                self.say("The script ran to its end.");
+            }
+            Some(next)
+                if goal == Goal::OneStep || goal == Goal::Before(next) || self.script.breakpoints.contains(&next) =>
+            {
+                self.pause_at(Some(next));
+                self.script.select_line(next);
+                self.say("Paused. New steps are recorded above the marked line.");
+            }
+            Some(next) => self.start_line(next, goal, None),
+        }
+    }
+
+    /// Points the failed step at a node, and goes on.
+    pub(super) fn repair(&mut self, reference: Ref) {
+        let Some((id, action, goal)) = self.debugger.failed.clone() else {
+            return self.complain("No step has failed.");
+        };
+        let tree = &self.mirror.live_tree;
+        let Some((selector, line)) =
+            tree.find(reference).map(|at| selector_for(tree, at)).zip(self.mirror.script.position(id))
+        else {
+            return;
+        };
+        let mut text = self.mirror.script.lines()[line].text.clone();
+        // Only the selector's own word changes if it has one, so the line's variables stay as they are written.
+        let symbolic = script::Variables { symbolic: true, ..Default::default() };
+        let own_word = script::split(&text)
+            .unwrap_or_default()
+            .into_iter()
+            .find(|word| self.variables.expand(&word.text, &mut Vec::new()).trim() == action.text("target"));
+        match own_word {
+            Some(word) => text.replace_range(word.span, &quote(&script::escape_variables(&selector))),
+            None => {
+                let written = script::read("", &text, symbolic)
+                    .items
+                    .into_iter()
+                    .find_map(|item| if let Task::Do(action) = item.task { Some(action) } else { None });
+                text = written
+                    .or_else(|| script::read_line(&text, &self.variables, Dialect::Script).ok())
+                    .map_or(text, |written| written.with("target", &selector).to_string());
+            }
+        }
+        let mut action = action.with("target", selector);
+        action.take(Action::EXPECT);
+        self.effects.push(Effect::Edit(Edit::Replace(id, text)));
+        self.start_line(id, goal, Some(action));
+    }
+}

@@ -1,0 +1,152 @@
+//! Keys that a mode takes for itself, and the commands that all others are bound to.
+
+use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use tapdeck_core::tree::Shown;
+
+use super::{Deck, Effect, Job, Mode};
+use crate::popups::menu::Outcome;
+use crate::{Binding, Intent};
+
+/// The home row first. With two letters there are enough for any screen.
+const HINT_LETTERS: &str = "asdfghjklwertyuiopzxcvbnm";
+
+impl Deck {
+    /// The keymap layers that apply now, the first taking precedence.
+    pub fn layers(&self) -> Vec<&'static str> {
+        if matches!(self.mode, Mode::Sheet(_) | Mode::Menu(_)) { vec!["popup", "list"] } else { self.pane_layers() }
+    }
+
+    /// Offers a key to the current mode. If that does not take it, it is for the keymap.
+    pub fn take_key(&mut self, key: KeyEvent) -> bool {
+        if !matches!(self.mode, Mode::Typing { .. }) || key.code == KeyCode::Esc {
+            self.message = None;
+        }
+        self.continuations.clear();
+        let cancels =
+            key.code == KeyCode::Esc || key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL;
+        match (&self.mode, key.code) {
+            (Mode::Prompt(_), _) if cancels => self.cancel_prompt(),
+            (Mode::Prompt(_), _) => self.prompt_key(key),
+            (Mode::Hints { .. } | Mode::Typing { .. }, _) if cancels => self.mode = Mode::Panes,
+            (Mode::Hints { .. }, KeyCode::Char(letter)) => self.type_hint(letter),
+            (Mode::Hints { .. }, _) => {}
+            (&Mode::Typing { into_field }, _) => self.pass_key(key, into_field),
+            (Mode::Menu(menu), KeyCode::Char(key)) if let Some(outcome) = menu.by_shortcut(key) => self.choose(outcome),
+            _ => return false,
+        }
+        true
+    }
+
+    /// Pasted text is never taken for keys.
+    pub fn paste(&mut self, text: &str) {
+        match &mut self.mode {
+            Mode::Prompt(prompt) => {
+                prompt.paste(text);
+                self.prompt_changed();
+            }
+            Mode::Typing { .. } => self.act("type", &[("text", text)], Job::Typing),
+            _ => self.say("Nothing here takes pasted text. Open the palette, or fill a field."),
+        }
+    }
+
+    /// Shows which keys can follow the ones pressed so far.
+    pub fn await_keys(&mut self, continuations: Vec<Binding>) {
+        self.continuations = continuations;
+    }
+
+    /// Runs what a key is bound to: an intent, or `:` and a script line.
+    pub fn command(&mut self, command: &str) {
+        let Some(line) = command.strip_prefix(':') else {
+            return command.parse().into_iter().for_each(|intent| self.intend(intent));
+        };
+        let line = match (line.contains("{ref}"), self.selected_node()) {
+            (false, _) => line.into(),
+            (true, Some(node)) => line.replace("{ref}", &node.reference.to_string()),
+            (true, None) => return self.complain("No node is selected."),
+        };
+        if line.ends_with(' ') { self.open_palette(&line) } else { self.run_line(&line, Job::Key) }
+    }
+
+    pub(super) fn choose(&mut self, outcome: Outcome) {
+        self.mode = Mode::Panes;
+        match outcome {
+            Outcome::Line(line) => self.run_line(&line, Job::Key),
+            Outcome::Repair(reference) => self.repair(reference),
+            Outcome::Effect(effect) => self.effects.push(effect),
+        }
+    }
+
+    pub(super) fn popup_intent(&mut self, intent: Intent) {
+        match (&mut self.mode, intent) {
+            (_, Intent::Escape) => self.mode = Mode::Panes,
+            (Mode::Sheet(sheet), Intent::Copy) => self.effects.push(Effect::Copy(sheet.text())),
+            (Mode::Sheet(sheet), Intent::Reveal) => {
+                self.effects.extend(sheet.request.map(|number| Effect::OpenRequest { number, reveal: true }))
+            }
+            (Mode::Sheet(sheet), _) => sheet.scroll(intent),
+            (Mode::Menu(menu), Intent::Open) => menu.selected().into_iter().for_each(|outcome| self.choose(outcome)),
+            (Mode::Menu(menu), _) => {
+                menu.cursor.steer(intent, menu.items.len(), false);
+                if let Some(Outcome::Repair(reference)) = menu.selected() {
+                    self.tree.select(reference);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn start_hints(&mut self) {
+        let tree = self.mirror.tree().clone();
+        let controls: Vec<usize> =
+            tree.indices().filter(|&at| Shown::Controls.includes(&tree, at) && tree.on_screen(at)).collect();
+        let Some(&first) = controls.first() else { return self.complain("No control is on screen.") };
+        let singles = HINT_LETTERS.chars().map(String::from);
+        let pairs = HINT_LETTERS
+            .chars()
+            .flat_map(|first| HINT_LETTERS.chars().map(move |second| String::from_iter([first, second])));
+        let letters: Vec<String> =
+            if controls.len() <= HINT_LETTERS.len() { singles.collect() } else { pairs.collect() };
+        if self.tree.selected().is_none_or(|at| !tree.on_screen(at)) {
+            self.tree.select(tree[first].reference);
+        }
+        self.mode = Mode::Hints {
+            labels: controls.into_iter().map(|at| tree[at].reference).zip(letters).collect(),
+            typed: String::new(),
+        };
+    }
+
+    fn type_hint(&mut self, letter: char) {
+        let Mode::Hints { labels, typed } = &mut self.mode else { return };
+        typed.push(letter);
+        labels.retain(|_, label| label.starts_with(&*typed));
+        if let Some((&reference, _)) = labels.iter().find(|(_, label)| *label == typed) {
+            self.mode = Mode::Panes;
+            self.tree.select(reference);
+            self.press_selected();
+        } else if labels.is_empty() {
+            self.mode = Mode::Panes;
+            self.complain("No control has those letters.");
+        }
+    }
+
+    fn pass_key(&mut self, key: KeyEvent, into_field: bool) {
+        let held = [(KeyModifiers::CONTROL, "Control+"), (KeyModifiers::ALT, "Alt+"), (KeyModifiers::SHIFT, "Shift+")];
+        let name = match key.code {
+            KeyCode::Char(c) if into_field && (key.modifiers - KeyModifiers::SHIFT).is_empty() => {
+                return self.act("type", &[("text", &c.to_string()), ("timeout", "200")], Job::Typing);
+            }
+            KeyCode::Char(' ') => "Space".into(),
+            KeyCode::Char(c) => c.into(),
+            KeyCode::BackTab => "Tab".into(),
+            KeyCode::F(number) => format!("F{number}"),
+            other => format!("{other:?}"),
+        };
+        let chord: String = held
+            .into_iter()
+            .filter(|(modifier, _)| key.modifiers.contains(*modifier))
+            .map(|(_, name)| name)
+            .chain([&*name])
+            .collect();
+        self.act("key", &[("key", &chord)], Job::Typing);
+    }
+}

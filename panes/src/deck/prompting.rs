@@ -1,0 +1,228 @@
+//! The palette, searches and every other line that the person types.
+
+use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use tapdeck_core::commands::{self, Dialect};
+use tapdeck_core::script::{Edit, read_line};
+use tapdeck_core::selector::{Selector, Target};
+
+use super::{Deck, Effect, Job, Mode};
+use crate::Intent;
+use crate::layout::Pane;
+use crate::popups::completion::{self, Sources, Suggestion};
+use crate::popups::prompt::{Prompt, Purpose};
+
+const DEMO: &str = "tapdeck:demo";
+
+impl Prompt {
+    pub(crate) fn is_search(&self) -> bool {
+        matches!(self.purpose, Purpose::Search(_))
+    }
+}
+
+impl Deck {
+    pub(super) fn open_prompt(&mut self, prompt: Prompt) {
+        self.mode = Mode::Prompt(Box::new(prompt));
+        self.prompt_changed();
+    }
+
+    pub(super) fn open_palette(&mut self, line: &str) {
+        self.open_prompt(Prompt::new(Purpose::Palette, "Command", line));
+    }
+
+    pub(super) fn open_search(&mut self) {
+        let (pane, text) = match self.focus {
+            Pane::Logs => (Pane::Logs, self.logs.filter.clone()),
+            Pane::Network => (Pane::Network, self.network.filter.clone()),
+            _ => (Pane::Tree, String::new()),
+        };
+        self.focus = pane;
+        self.open_prompt(Prompt::new(Purpose::Search(pane), "", &text));
+    }
+
+    /// `sessions` are the names and apps of those that are open.
+    pub fn open_picker(&mut self, sessions: Vec<(String, String)>) {
+        self.sessions = sessions;
+        self.open_prompt(Prompt::new(Purpose::Picker, "Open an app, or join a session", ""));
+    }
+
+    pub fn set_paths(&mut self, paths: Vec<String>) {
+        self.paths = paths;
+        self.suggest();
+    }
+
+    pub(super) fn search(&mut self, pane: Pane, text: &str) {
+        match pane {
+            Pane::Logs => {
+                self.logs.filter = text.into();
+                self.logs.refilter(&self.mirror);
+            }
+            Pane::Network => {
+                self.network.filter = text.into();
+                self.network.refilter(&self.mirror);
+            }
+            _ => self.tree.search(text),
+        }
+    }
+
+    pub(super) fn cancel_prompt(&mut self) {
+        let Mode::Prompt(prompt) = std::mem::take(&mut self.mode) else { return };
+        match prompt.purpose {
+            Purpose::Search(pane) => self.search(pane, ""),
+            Purpose::Picker if self.mirror.status.session.is_empty() => {
+                self.effects.push(Effect::Quit { close: false })
+            }
+            _ => drop(self.tree.clear_highlight()),
+        }
+    }
+
+    pub(super) fn prompt_key(&mut self, key: KeyEvent) {
+        let Mode::Prompt(prompt) = &mut self.mode else { return };
+        let movement = if key.code == KeyCode::Up { Intent::Up } else { Intent::Down };
+        match (key.code, prompt.purpose) {
+            (KeyCode::Enter, _) | (KeyCode::Char('j'), _)
+                if key.code == KeyCode::Enter || key.modifiers == KeyModifiers::CONTROL =>
+            {
+                return self.submit();
+            }
+            (KeyCode::Up | KeyCode::Down, Purpose::Search(pane)) => return self.steer(pane, movement),
+            (KeyCode::Up | KeyCode::Down, _) => return prompt.steer(movement),
+            (KeyCode::Tab, _) => {
+                let Some(line) =
+                    prompt.chosen().or(prompt.suggestions.first()).map(|suggestion| suggestion.line.clone())
+                else {
+                    return;
+                };
+                prompt.set_text(&line);
+            }
+            (KeyCode::Char('u'), _) if key.modifiers == KeyModifiers::CONTROL => prompt.set_text(""),
+            _ => prompt.edit(key),
+        }
+        self.prompt_changed();
+    }
+
+    pub(super) fn prompt_changed(&mut self) {
+        let Mode::Prompt(prompt) = &self.mode else { return };
+        let (purpose, text) = (prompt.purpose, prompt.text().to_owned());
+        let command = text
+            .split_whitespace()
+            .next()
+            .and_then(|name| commands::find(name).ok())
+            .filter(|_| text.trim_start().contains(' '));
+        let remark = match purpose {
+            Purpose::Search(pane) => {
+                self.search(pane, &text);
+                match pane {
+                    Pane::Logs => "words, !not".into(),
+                    Pane::Network => "status:4 method:post type:fetch is:failed !not".into(),
+                    _ => format!("{} found", self.tree.match_count()),
+                }
+            }
+            Purpose::Palette | Purpose::EditLine(_) => {
+                let matches = self
+                    .highlight_typed_selector(&text)
+                    .map(|count| format!("{count} {} · ", if count == 1 { "match" } else { "matches" }));
+                matches.unwrap_or_default()
+                    + &command.map(|command| command.usages().collect::<Vec<_>>().join("; ")).unwrap_or_default()
+            }
+            Purpose::Picker => "Type an address, such as localhost:3000".into(),
+            _ => String::new(),
+        };
+        if purpose == Purpose::Load || purpose == Purpose::Palette && command.is_some_and(completion::takes_path) {
+            let (_, word) = completion::split_last_word(&text);
+            self.effects.push(Effect::ListFolder(word[..word.rfind('/').map_or(0, |slash| slash + 1)].into()));
+        }
+        if let Mode::Prompt(prompt) = &mut self.mode {
+            prompt.remark = (remark, false);
+        }
+        self.suggest();
+    }
+
+    /// Returns how many elements it matches, if the line has a selector so far.
+    fn highlight_typed_selector(&mut self, line: &str) -> Option<usize> {
+        self.tree.clear_highlight();
+        let whole =
+            read_line(line, &self.variables, Dialect::Typed).ok().and_then(|action| action.target("target").ok());
+        let words = tapdeck_core::script::split(line).ok()?;
+        let first = || {
+            words
+                .iter()
+                .skip(1)
+                .filter(|word| word.text.contains('='))
+                .find_map(|word| Selector::parse(&word.text).ok())
+        };
+        let selector = if let Some(Target::Selector(selector)) = whole { selector } else { first()? };
+        self.tree.highlight(selector.candidates(self.mirror.tree()));
+        Some(self.tree.match_count())
+    }
+
+    fn suggest(&mut self) {
+        let Mode::Prompt(prompt) = &mut self.mode else { return };
+        let sources =
+            Sources { mirror: &self.mirror, bindings: &self.bindings, history: &self.history, paths: &self.paths };
+        prompt.suggest(match prompt.purpose {
+            Purpose::Palette => sources.for_palette(prompt.text()),
+            Purpose::Load => sources.for_path(prompt.text()),
+            Purpose::Picker => {
+                let sessions = self
+                    .sessions
+                    .iter()
+                    .map(|(name, app)| Suggestion::new(name, format!("Join the session on {app}"), name.clone()));
+                let demo = Suggestion::new(DEMO, "Open the bundled shop", DEMO.into());
+                completion::rank(prompt.text(), sessions.chain([demo]).map(Suggestion::ready))
+            }
+            _ => Vec::new(),
+        });
+    }
+
+    fn submit(&mut self) {
+        let Mode::Prompt(mut prompt) = std::mem::take(&mut self.mode) else { return };
+        // What was typed runs as it is if it can. Otherwise the best suggestion is meant.
+        let stands = match prompt.purpose {
+            Purpose::Palette => {
+                prompt.text().trim().contains(' ') || read_line(prompt.text(), &self.variables, Dialect::Typed).is_ok()
+            }
+            _ => !prompt.text().is_empty(),
+        };
+        let offered = prompt.chosen().or(prompt.suggestions.first().filter(|_| !stands)).cloned();
+        if let Some(intent) = offered.as_ref().and_then(|suggestion| suggestion.intent) {
+            return self.intend(intent);
+        }
+        if let Some(suggestion) = offered {
+            prompt.set_text(&suggestion.line);
+            let is_ready = suggestion.complete || prompt.purpose == Purpose::Load && !suggestion.line.ends_with('/');
+            if !is_ready {
+                return self.open_prompt(*prompt);
+            }
+        }
+        let text = prompt.text().to_owned();
+        if matches!(prompt.purpose, Purpose::Palette | Purpose::EditLine(_)) {
+            let is_step =
+                !text.trim_start().starts_with('#') && !text.starts_with("env ") && !text.starts_with("context ");
+            if let Some(failure) = read_line(&text, &self.variables, Dialect::Typed)
+                .err()
+                .filter(|_| is_step || prompt.purpose == Purpose::Palette)
+            {
+                prompt.remark = (format!("{failure} {}", failure.hint.as_deref().unwrap_or_default()), true);
+                return self.mode = Mode::Prompt(prompt);
+            }
+            self.tree.clear_highlight();
+        }
+        match prompt.purpose {
+            Purpose::Palette => self.run_line(&text, Job::Palette),
+            Purpose::Search(Pane::Tree) => self.tree.end_search(),
+            Purpose::Search(_) => {}
+            Purpose::Fill(field) => self.act("fill", &[("target", &field.to_string()), ("text", &text)], Job::Key),
+            Purpose::EditLine(id) => self.effects.push(Effect::Edit(Edit::Replace(id, text))),
+            Purpose::Comment(id) => self.effects.push(Effect::Edit(Edit::Comment(id, text))),
+            Purpose::Load => self.effects.push(Effect::Load(text.trim().trim_matches('"').into())),
+            Purpose::Note { answers: Some(id) } if !self.mirror.status.control.taken_over => {
+                self.act("answer", &[("verdict", "allow"), ("question", &id.to_string()), ("text", &text)], Job::Key);
+            }
+            Purpose::Note { .. } => self.act("handback", &[("text", &text)], Job::Key),
+            Purpose::Picker if self.sessions.iter().any(|(name, _)| *name == text) => {
+                self.effects.push(Effect::Attach(text))
+            }
+            Purpose::Picker => self.effects.push(Effect::Open(text.trim().into())),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Draws the whole console.
+
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::prelude::*;
+use ratatui::widgets::{Block, BorderType};
+use rustc_hash::FxHashMap;
+use strum::VariantArray;
+
+use super::{Deck, Mode, Wish};
+use crate::draw::{Canvas, plain, span};
+use crate::layout::{Pane, arrange};
+use crate::{describe, popups};
+
+impl Deck {
+    pub fn draw(&mut self, buffer: &mut Buffer) {
+        let (theme, banner) = (self.theme, self.banner());
+        buffer.set_style(buffer.area, theme.base);
+        let [header, alert, body, footer] =
+            Layout::vertical([Length(1), Length(banner.is_some().into()), Fill(1), Length(1)]).areas(buffer.area);
+        self.draw_header(&mut Canvas { buffer, area: header, theme: &theme, focused: false });
+        if let Some(banner) = banner {
+            Canvas { buffer, area: alert, theme: &theme, focused: false }.row(
+                0,
+                vec![plain(format!(" {banner}"))],
+                Vec::new(),
+                false,
+            );
+            buffer.set_style(alert, theme.warning.reversed().bold());
+        }
+        let placed = arrange(body, self.arrangement, self.focus, self.zoomed, self.screen.shape(self.mirror.tree()));
+        self.areas = placed.iter().map(|&(pane, area)| (pane, self.draw_pane(buffer, pane, area))).collect();
+        let hidden: Vec<Pane> =
+            Pane::VARIANTS.iter().copied().filter(|pane| placed.iter().all(|(shown, _)| shown != pane)).collect();
+        self.draw_footer(&mut Canvas { buffer, area: footer, theme: &theme, focused: false }, &hidden);
+        match &mut self.mode {
+            Mode::Prompt(prompt) if !prompt.is_search() => prompt.draw(buffer, body, &theme),
+            Mode::Sheet(sheet) => sheet.draw(buffer, body, &theme),
+            Mode::Menu(menu) => menu.draw(buffer, body, &theme),
+            _ if !self.continuations.is_empty() => self.draw_continuations(buffer, body),
+            _ => {}
+        }
+    }
+
+    /// Returns the inside of its frame.
+    fn draw_pane(&mut self, buffer: &mut Buffer, pane: Pane, area: Rect) -> Rect {
+        let (theme, focused, mirror) = (self.theme, pane == self.focus, &self.mirror);
+        let (badge, is_bad) = match pane {
+            Pane::Tree => (self.tree.badge(), false),
+            Pane::Logs => self.logs.badge(mirror),
+            Pane::Network => self.network.badge(),
+            Pane::Perf => self.perf.badge(mirror),
+            Pane::Screen | Pane::Script => Default::default(),
+        };
+        let (border, name) =
+            if focused { (theme.accent, theme.accent.bold()) } else { (theme.faint, Style::reset().patch(theme.base)) };
+        let shape = if focused && !theme.has_colour { BorderType::Thick } else { BorderType::Rounded };
+        let mut block = Block::bordered().border_type(shape).border_style(border);
+        let title = Line::from(vec![span(format!(" {} ", pane.number()), border), span(format!("{pane} "), name)]);
+        let room = usize::from(area.width).saturating_sub(title.width() + 4);
+        if !badge.is_empty() && room > 0 {
+            let fitted: String = badge.chars().skip(badge.chars().count().saturating_sub(room)).collect();
+            block = block.title(
+                Line::from(span(format!(" {fitted} "), if is_bad { theme.error } else { theme.warning }))
+                    .right_aligned(),
+            );
+        }
+        let inside = block.inner(area);
+        block.title(title).render(area, buffer);
+
+        let none = FxHashMap::default();
+        let hints = if let Mode::Hints { labels, .. } = &self.mode { labels } else { &none };
+        let canvas = &mut Canvas {
+            buffer,
+            area: inside,
+            theme: &theme,
+            focused: focused || pane == Pane::Tree && self.focus == Pane::Screen,
+        };
+        match pane {
+            Pane::Tree => self.tree.draw(canvas, mirror, hints),
+            Pane::Screen => self.screen.draw(canvas, mirror, self.tree.selected(), hints),
+            Pane::Logs => self.logs.draw(canvas, mirror, &self.zone),
+            Pane::Network => self.network.draw(canvas, mirror),
+            Pane::Perf => self.perf.draw(canvas, mirror),
+            Pane::Script => self.script.draw(canvas, mirror),
+        }
+        inside
+    }
+
+    fn draw_continuations(&self, buffer: &mut Buffer, body: Rect) {
+        let mut frame = popups::centered(body, 44, self.continuations.len() + 2);
+        (frame.x, frame.y) = (body.right() - frame.width, body.bottom() - frame.height);
+        let mut canvas = popups::open(buffer, frame, &self.theme, "Next key", "");
+        for (line, binding) in self.continuations.iter().enumerate() {
+            let last = binding.keys.rsplit(' ').next().unwrap_or_default();
+            canvas.row(
+                line,
+                vec![span(format!("{last:7}"), self.theme.accent.bold()), plain(describe(&binding.command))],
+                Vec::new(),
+                false,
+            );
+        }
+    }
+
+    /// What the Screen pane showed a place for, when it was last drawn.
+    pub fn wish(&self) -> Option<Wish> {
+        let is_placed = self.areas.iter().any(|(pane, _)| *pane == Pane::Screen) && !self.screen.frame.is_empty();
+        let picture =
+            self.mirror.picture().filter(|_| is_placed && !self.screen.shows_wireframe(&self.mirror))?.clone();
+        let (tree, viewport) = (self.mirror.tree(), self.mirror.tree().screen.viewport);
+        let outline =
+            self.tree.selected().map(|at| tree.visible_rect(at).scale(1.0 / viewport.width, 1.0 / viewport.height));
+        Some(Wish { picture, area: self.screen.frame, outline: outline.filter(|rect| !rect.is_empty()) })
+    }
+
+    /// Whether anything is drawn over the picture, where terminal graphics would hide it.
+    pub fn covers_picture(&self) -> bool {
+        match &self.mode {
+            Mode::Panes | Mode::Typing { .. } => !self.continuations.is_empty(),
+            Mode::Prompt(prompt) => !prompt.is_search(),
+            _ => true,
+        }
+    }
+}

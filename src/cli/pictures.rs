@@ -1,0 +1,78 @@
+//! Showing a screenshot in the terminal, and comparing two.
+
+use image::RgbImage;
+use serde_json::json;
+use tapdeck_core::commands::Action;
+use tapdeck_core::failure::{Failure, Result};
+
+use crate::client::Client;
+use crate::protocol::{Manner, Output};
+use crate::{files, imaging};
+
+const THRESHOLD: f32 = 0.1;
+const REGIONS_LISTED: usize = 10;
+
+fn capture(screenshot: Action, client: &mut Client) -> Result<Vec<u8>> {
+    client
+        .fetch(screenshot, Manner::default())
+        .result?
+        .file
+        .ok_or_else(|| Failure::failed("The daemon sent no picture."))?
+        .into_bytes()
+}
+
+fn load(path: &str) -> Result<RgbImage> {
+    let path = files::absolute(path)?;
+    imaging::decode(&std::fs::read(&path).map_err(|error| files::cannot("read", &path, &error))?)
+}
+
+pub fn show(action: &Action, client: &mut Client) -> Result<Output> {
+    let png = capture(action.clone(), client)?;
+    if let Some(path) = action.get("path") {
+        files::write_whole(&files::absolute(path)?, &png, true)?;
+    }
+    let config = viuer::Config { absolute_offset: false, ..Default::default() };
+    viuer::print(&imaging::decode(&png)?.into(), &config)
+        .map_err(|error| Failure::failed(format!("The picture cannot be shown: {error}.")))?;
+    Ok(Output::default())
+}
+
+pub fn compare(action: &Action, client: &mut Client) -> Result<Output> {
+    let baseline =
+        load(action.get("baseline").ok_or_else(|| Failure::invalid("`diff screenshot` needs --baseline PATH."))?)?;
+    let threshold = action.parsed("threshold").unwrap_or(THRESHOLD);
+    if !(0.0..=1.0).contains(&threshold) {
+        return Err(Failure::invalid("The threshold must be from 0 to 1."));
+    }
+    let current = match action.get("file") {
+        Some(path) => load(path)?,
+        None => imaging::decode(&capture(Action::new::<&str, &str>("screenshot", [])?, client)?)?,
+    };
+    let ((old_width, old_height), (width, height)) = (baseline.dimensions(), current.dimensions());
+    if (old_width, old_height) != (width, height) {
+        let message = format!("The baseline is {old_width}x{old_height}, and the current picture {width}x{height}.");
+        return Err(Failure::failed(message)
+            .hint("Set the `viewport` to the baseline's size.")
+            .reason("dimension_mismatch"));
+    }
+    let comparison = imaging::compare(&baseline, &current, threshold);
+    let (changed, total) = (comparison.changed_pixels, u64::from(width) * u64::from(height));
+    let percent = 100.0 * changed as f64 / total as f64;
+    let regions = || comparison.regions.iter().take(REGIONS_LISTED);
+    let mut lines = vec![if changed == 0 {
+        "The pictures match.".into()
+    } else {
+        format!("{changed} pixels differ ({percent:.2}%).")
+    }];
+    lines.extend(regions().map(|(rect, pixels)| {
+        format!("  {}x{} at ({}, {}): {pixels} pixels", rect.width, rect.height, rect.x, rect.y)
+    }));
+    let mut data = json!({ "match": changed == 0, "differentPixels": changed, "totalPixels": total, "mismatchPercentage": percent });
+    data["regions"] = regions().map(|(rect, pixels)| json!({ "rect": rect, "differentPixels": pixels })).collect();
+    if let Some(path) = action.get("out").map(files::absolute).transpose()? {
+        files::write_whole(&path, &imaging::encode(&comparison.marked)?, true)?;
+        lines.push(format!("Saved {}", path.display()));
+        data["diffPath"] = json!(path);
+    }
+    Ok(Output::lines(lines, "").with(data))
+}

@@ -1,0 +1,65 @@
+//! Secrets that the user has named, in the environment or in `secrets.toml`.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
+
+use serde::Deserialize;
+use tapdeck_core::failure::{Failure, Result};
+
+use crate::files;
+use crate::protocol::Secret;
+
+const LARGEST_FILE: usize = 1_000_000;
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Entry {
+    Plain(String),
+    Scoped {
+        #[serde(default)]
+        value: String,
+        origins: Vec<String>,
+    },
+}
+
+/// The environment's value wins over the file's, and keeps the file's origins.
+pub fn known() -> Result<Vec<Secret>> {
+    let mut secrets: BTreeMap<String, Secret> = BTreeMap::new();
+    for (name, entry) in from_file()? {
+        let (value, origins) = match entry {
+            Entry::Plain(value) => (value, Vec::new()),
+            Entry::Scoped { value, origins } => (value, origins),
+        };
+        secrets.insert(name.to_uppercase(), Secret { name: name.to_uppercase(), value, origins });
+    }
+    for (variable, value) in std::env::vars_os() {
+        if let Some((name, value)) =
+            variable.to_str().and_then(|name| name.strip_prefix("TAPDECK_SECRET_")).zip(value.to_str())
+        {
+            let origins = secrets.remove(name).map(|secret| secret.origins).unwrap_or_default();
+            secrets.insert(name.into(), Secret { name: name.into(), value: value.into(), origins });
+        }
+    }
+    Ok(secrets.into_values().filter(|secret| !secret.value.is_empty()).collect())
+}
+
+fn from_file() -> Result<BTreeMap<String, Entry>> {
+    let Some((path, found)) = files::config_dir()
+        .ok()
+        .map(|dir| dir.join("secrets.toml"))
+        .and_then(|path| Some((path.clone(), path.metadata().ok()?)))
+    else {
+        return Ok(BTreeMap::new());
+    };
+    if found.mode() & 0o077 != 0 {
+        return Err(Failure::invalid(format!("Other users can read {}.", path.display()))
+            .hint(format!("Run: chmod 600 {}", path.display())));
+    }
+    let text = files::read_text(&path, LARGEST_FILE)?;
+    // The parser's own message would quote the line, and with it the secret.
+    toml::from_str(&text).map_err(|error| {
+        let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
+        Failure::invalid(format!("{}:{line} is not a secret's definition.", path.display()))
+            .hint(r#"Write NAME = "value", or NAME = { value = "…", origins = ["https://…"] }."#)
+    })
+}

@@ -1,0 +1,239 @@
+//! Does what the deck asks for.
+
+use std::io::Write;
+
+use serde::de::DeserializeOwned;
+use tapdeck_core::commands::{self, Action};
+use tapdeck_core::failure::{Failure, Result};
+use tapdeck_core::streams::{Body, Request};
+use tapdeck_panes::{Effect, Job, request_sheet};
+
+use super::Console;
+use crate::client::Client;
+use crate::files;
+use crate::protocol::{Manner, Op, Role, ScriptOp};
+
+const FOLDER_ENTRIES_READ: usize = 2_000;
+const LARGEST_HISTORY: u64 = 200_000;
+
+fn fetch<T: DeserializeOwned>(client: &mut Client, op: Op) -> Result<T> {
+    serde_json::from_value(client.ask(op)?.data)
+        .map_err(|error| Failure::failed(format!("The daemon's answer cannot be read: {error}.")))
+}
+
+impl Console {
+    pub(super) fn carry_out_effects(&mut self) -> std::io::Result<()> {
+        loop {
+            let effects = self.deck.take_effects();
+            if effects.is_empty() {
+                return Ok(());
+            }
+            effects.into_iter().try_for_each(|effect| self.carry_out(effect))?;
+        }
+    }
+
+    fn carry_out(&mut self, effect: Effect) -> std::io::Result<()> {
+        match effect {
+            Effect::Run(action, job) => self.run_action(*action, job),
+            Effect::Edit(edit) => self.edit_script(Ok(ScriptOp::Edit(edit))),
+            Effect::Undo => self.edit_script(Ok(ScriptOp::Undo)),
+            Effect::Load(path) => self.edit_script(files::absolute(&path).map(ScriptOp::Load)),
+            Effect::OpenRequest { number, reveal } => {
+                let format = move |request: Request| request_sheet(number, &request, &jiff::tz::TimeZone::system());
+                self.with_request(number, reveal, format, |console, sheet| console.deck.show_sheet(sheet));
+            }
+            // A request without its cookies would not repeat.
+            Effect::CopyRequest(number) => self.with_request(
+                number,
+                self.may_reveal(),
+                |request| request.as_curl(),
+                |console, curl| console.copy(&curl),
+            ),
+            Effect::MockRequest(number) => self.with_request(number, false, mock_of, |console, mock| match mock {
+                Ok(mock) => console.deck.run(mock, Job::Key),
+                Err(failure) => console.deck.report(Err(failure)),
+            }),
+            Effect::FetchMoment(step) => match &self.archive {
+                Some(archive) => archive.moment(step).into_iter().for_each(|moment| self.deck.show_moment(moment)),
+                None => self.link.at_once(
+                    move |client| fetch(client, Op::Moment { step }),
+                    |console, moment| match moment {
+                        Ok(moment) => console.deck.show_moment(moment),
+                        Err(failure) => console.deck.report(Err(failure)),
+                    },
+                ),
+            },
+            Effect::FetchObstacle(reference) => self.link.at_once(
+                move |client| client.ask(Op::Obstacle(reference)),
+                move |console, answer| {
+                    console.deck.inspect(reference, answer.ok().map(|output| output.text).as_deref());
+                },
+            ),
+            Effect::ListFolder(folder) => {
+                self.link.at_once(move |_| entries_of(&folder), |console, paths| console.deck.set_paths(paths))
+            }
+            Effect::ListSessions => self.list_sessions(),
+            Effect::Open(app) => self.open(&app),
+            Effect::Attach(name) => {
+                let earlier = std::mem::replace(&mut self.link.address.session, name);
+                if let Err(failure) = self.attach() {
+                    self.link.address.session = earlier;
+                    let _ = self.attach();
+                    self.deck.report(Err(failure));
+                }
+            }
+            Effect::Copy(text) => self.copy(&text),
+            Effect::Remember(line) => self.remember(&line),
+            Effect::Cancel => self.link.cancel(),
+            Effect::OpenEditor => return self.open_editor(),
+            Effect::ToggleMouse => {
+                self.deck.say(if self.screen.has_mouse {
+                    "The terminal has the mouse."
+                } else {
+                    "The console has the mouse."
+                });
+                return self.screen.capture_mouse(!self.screen.has_mouse);
+            }
+            Effect::Redraw => self.screen.forget(),
+            Effect::Suspend => return self.screen.suspend(),
+            Effect::Ring => return self.screen.send('\x07'),
+            Effect::Quit { close } => self.leaving = Some(close),
+        }
+        Ok(())
+    }
+
+    fn run_action(&self, action: Action, job: Job) {
+        // Stopping an action must not wait behind it.
+        let is_urgent = action.effect() == commands::Effect::Person && action.name() != "handback";
+        let manner = Manner {
+            line: if let Job::Line(id) = job { Some(id) } else { None },
+            merge_typing: job == Job::Typing,
+            ..Manner::default()
+        };
+        let work = move |client: &mut Client| client.run(action, manner).result;
+        let finish = move |console: &mut Self, result: Result<crate::protocol::Output>| {
+            let line = result.as_ref().ok().and_then(|output| output.data["line"].as_str()).map(String::from);
+            console.deck.finished(job, result.map(|output| output.text), line.as_deref());
+        };
+        if is_urgent { self.link.at_once(work, finish) } else { self.link.in_turn(work, finish) }
+    }
+
+    fn edit_script(&mut self, op: Result<ScriptOp>) {
+        if self.archive.is_some() {
+            return self.deck.complain("This is an export, and cannot be changed.");
+        }
+        self.link.in_turn(
+            |client| client.ask(Op::Script(op?)),
+            |console, result| console.deck.report(result.map(|output| output.text)),
+        );
+    }
+
+    fn may_reveal(&self) -> bool {
+        self.link.address.identity.role == Role::Person
+    }
+
+    /// `prepare` runs off the loop, since a body can be large.
+    fn with_request<T: Send + 'static>(
+        &self,
+        number: u64,
+        reveal: bool,
+        prepare: impl FnOnce(Request) -> T + Send + 'static,
+        finish: impl FnOnce(&mut Self, T) + Send + 'static,
+    ) {
+        let stored = self.archive.as_ref().and_then(|archive| archive.request(number));
+        let work = move |client: &mut Client| {
+            stored.map_or_else(|| fetch(client, Op::Request { number, reveal }), Ok).map(prepare)
+        };
+        self.link.at_once(work, |console, prepared| match prepared {
+            Ok(prepared) => finish(console, prepared),
+            Err(failure) => console.deck.report(Err(failure)),
+        });
+    }
+
+    pub(super) fn list_sessions(&mut self) {
+        if self.archive.is_some() {
+            return self.deck.complain("This is an export. Run `tapdeck` for live sessions.");
+        }
+        let list =
+            |client: &mut Client| client.run(Action::new("session", [("action", "list")])?, Manner::default()).result;
+        self.link.at_once(list, |console, listed| {
+            let data = listed.map(|output| output.data).unwrap_or_default();
+            let text =
+                |session: &serde_json::Value, field: &str| session[field].as_str().unwrap_or_default().to_owned();
+            console.deck.open_picker(
+                data["sessions"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .map(|session| (text(session, "name"), text(session, "app")))
+                    .collect(),
+            );
+        });
+    }
+
+    fn open(&mut self, app: &str) {
+        self.deck.say(format!("Opening {app}…"));
+        let (open, is_first) = (Action::new("open", [("app", app)]), self.deck.status().session.is_empty());
+        self.link.in_turn(
+            |client| client.run(open?, Manner::default()).result,
+            move |console, opened| {
+                let opened = opened.and_then(|_| if is_first { console.attach() } else { Ok(()) });
+                if opened.is_err() && is_first {
+                    console.list_sessions();
+                }
+                console.deck.report(opened.map(|()| "Opened.".into()));
+            },
+        );
+    }
+
+    fn copy(&mut self, text: &str) {
+        let copied = self.clipboard.copy(text, self.configuration.settings.clipboard, &mut self.screen);
+        self.deck.report(copied);
+    }
+
+    fn remember(&self, line: &str) {
+        let path = self.link.history_path();
+        if path.metadata().is_ok_and(|found| found.len() > LARGEST_HISTORY) {
+            let _ = files::write_whole(&path, (self.deck.history.join("\n") + "\n").as_bytes(), true);
+        } else {
+            let _ = files::open_to_append(&path).and_then(|mut file| file.write_all(format!("{line}\n").as_bytes()));
+        }
+    }
+
+    fn open_editor(&mut self) -> std::io::Result<()> {
+        if self.archive.is_some() || !self.may_reveal() {
+            self.deck.complain("This console cannot change the script.");
+            return Ok(());
+        }
+        self.input = None;
+        if !self.screen.edit(self.deck.status().script_path.as_ref())? {
+            self.deck.complain("The editor failed. Set VISUAL or EDITOR to one that works.");
+        }
+        Ok(())
+    }
+}
+
+fn mock_of(request: Request) -> Result<Action> {
+    let status = request.status.ok_or_else(|| Failure::failed("This request has no answer to repeat."))?.to_string();
+    let body =
+        request.exchange.as_ref().and_then(|exchange| exchange.response_body.as_ref()).map_or(Some(""), Body::text);
+    let body = body
+        .ok_or_else(|| Failure::failed("This request's answer was not kept.").hint("Write one with `network mock`."))?;
+    let mock = Action::new(
+        "network",
+        [("action", "mock"), ("method", &request.method), ("url", request.path()), ("status", &status), ("body", body)],
+    )?;
+    Ok(if request.mime_type == "application/json" { mock } else { mock.with("content-type", &request.mime_type) })
+}
+
+fn entries_of(folder: &str) -> Vec<String> {
+    let entries =
+        files::absolute(if folder.is_empty() { "." } else { folder }).ok().and_then(|folder| folder.read_dir().ok());
+    let names =
+        entries.into_iter().flatten().flatten().take(FOLDER_ENTRIES_READ).filter_map(|entry| {
+            Some(entry.file_name().into_string().ok()? + if entry.path().is_dir() { "/" } else { "" })
+        });
+    let mut names: Vec<String> = names.collect();
+    names.sort();
+    names
+}

@@ -1,0 +1,156 @@
+//! Turns the app's picture into half blocks or terminal graphics, on a thread of its own.
+
+use std::sync::mpsc::{Receiver, Sender, channel};
+
+use base64::prelude::*;
+use image::{RgbImage, imageops};
+use ratatui::prelude::*;
+use ratatui_image::picker::{Picker, ProtocolType};
+use ratatui_image::protocol::Protocol;
+use ratatui_image::{FontSize, Image, Resize};
+use tapdeck_core::feed::Picture;
+use tapdeck_panes::{Blocks, Wish};
+use tokio::sync::mpsc;
+
+use super::settings::Graphics;
+use super::{Console, Message};
+use crate::{files, imaging};
+
+/// For a terminal that does not say how large its cells are.
+const USUAL_CELL: (u16, u16) = (10, 20);
+
+pub struct Painter {
+    orders: Sender<(Wish, Option<Picker>)>,
+    picker: Option<Picker>,
+    ordered: Option<Wish>,
+    graphic: Option<(Rect, Protocol)>,
+}
+
+fn cell_size() -> (u16, u16) {
+    let window = crossterm::terminal::window_size().ok().filter(|window| window.columns > 0 && window.rows > 0);
+    window
+        .map(|window| (window.width / window.columns, window.height / window.rows))
+        .filter(|&(width, height)| width > 0 && height > 0)
+        .unwrap_or(USUAL_CELL)
+}
+
+impl Painter {
+    pub fn start(messages: mpsc::Sender<Message>) -> Self {
+        let (orders, ordered) = channel();
+        std::thread::spawn(move || work(&ordered, &messages));
+        Self { orders, picker: None, ordered: None, graphic: None }
+    }
+
+    pub fn use_graphics(&mut self, graphics: Graphics) {
+        let protocol = match graphics {
+            Graphics::Kitty => Some(ProtocolType::Kitty),
+            Graphics::Iterm2 => Some(ProtocolType::Iterm2),
+            Graphics::Sixel => Some(ProtocolType::Sixel),
+            _ => None,
+        };
+        (self.ordered, self.graphic) = (None, None);
+        self.picker = protocol.map(|protocol| {
+            let (width, height) = cell_size();
+            #[expect(
+                deprecated,
+                reason = "its successor asks the terminal, and waits two seconds for one that is silent"
+            )]
+            let mut picker = Picker::from_fontsize(FontSize::new(width, height));
+            picker.set_protocol_type(protocol);
+            picker
+        });
+    }
+
+    pub fn cell_shape(&self) -> f32 {
+        let (width, height) = cell_size();
+        f32::from(height) / f32::from(width)
+    }
+
+    /// Orders the picture if it is a new one, and draws the latest graphic unless something lies over it.
+    pub fn paint(&mut self, wish: Option<Wish>, is_covered: bool, buffer: &mut Buffer) {
+        let Some(wish) = wish else { return };
+        if let Some((area, graphic)) = self.graphic.as_ref().filter(|(area, _)| *area == wish.area && !is_covered) {
+            Image::new(graphic).render(*area, buffer);
+        }
+        if self.ordered.as_ref() != Some(&wish) {
+            let _ = self.orders.send((wish.clone(), self.picker.clone()));
+            self.ordered = Some(wish);
+        }
+    }
+}
+
+/// Paints only the newest order, and decodes each picture once.
+fn work(orders: &Receiver<(Wish, Option<Picker>)>, messages: &mpsc::Sender<Message>) {
+    let has_true_colour = files::variable("COLORTERM").is_some_and(|depth| depth == "truecolor" || depth == "24bit");
+    let mut decoded: Option<(Picture, RgbImage)> = None;
+    let mut shrunk = RgbImage::default();
+    while let Ok(first) = orders.recv() {
+        let (wish, picker) = orders.try_iter().last().unwrap_or(first);
+        if decoded.as_ref().is_none_or(|(picture, _)| *picture != wish.picture) {
+            let bytes = BASE64_STANDARD.decode(&*wish.picture).unwrap_or_default();
+            (decoded, shrunk) =
+                (imaging::decode(&bytes).ok().map(|image| (wish.picture.clone(), image)), RgbImage::default());
+        }
+        let Some((_, image)) = &decoded else { continue };
+        let (columns, rows) = (u32::from(wish.area.width), u32::from(wish.area.height));
+        if shrunk.dimensions() != (columns, 2 * rows) {
+            shrunk = imageops::thumbnail(image, columns, 2 * rows);
+        }
+        let colour = |&image::Rgb([r, g, b]): &image::Rgb<u8>| {
+            if has_true_colour { Color::Rgb(r, g, b) } else { Color::Indexed(nearest_of_256([r, g, b])) }
+        };
+        let blocks = Blocks {
+            width: wish.area.width,
+            pixels: outlined(shrunk.clone(), &wish, 1.0).pixels().map(colour).collect(),
+        };
+        let graphic = picker.and_then(|picker| {
+            let FontSize { width, height } = picker.font_size();
+            let fitted = imageops::resize(
+                image,
+                columns * u32::from(width),
+                rows * u32::from(height),
+                imageops::FilterType::Triangle,
+            );
+            picker.new_protocol(outlined(fitted, &wish, 2.0).into(), wish.area.as_size(), Resize::Fit(None)).ok()
+        });
+        let show = move |console: &mut Console| {
+            console.deck.set_blocks(blocks);
+            console.painter.graphic = graphic.map(|graphic| (wish.area, graphic));
+        };
+        if messages.blocking_send(Message::Done(Box::new(show))).is_err() {
+            return;
+        }
+    }
+}
+
+/// The line runs just outside the node, so that it hides none of a small one.
+fn outlined(mut image: RgbImage, wish: &Wish, thickness: f32) -> RgbImage {
+    if let Some(shares) = wish.outline {
+        let (bounds, rect) = (
+            tapdeck_core::geometry::Rect::new(0.0, 0.0, image.width() as f32, image.height() as f32),
+            shares.scale(image.width() as f32, image.height() as f32),
+        );
+        let around = tapdeck_core::geometry::Rect::new(
+            rect.x - thickness,
+            rect.y - thickness,
+            rect.width + 2.0 * thickness,
+            rect.height + 2.0 * thickness,
+        );
+        imaging::outline(&mut image, around.intersection(bounds), thickness);
+    }
+    image
+}
+
+/// The nearer of the palette's colour cube and its ramp of greys.
+fn nearest_of_256(colour: [u8; 3]) -> u8 {
+    const LEVELS: [u8; 6] = [0, 95, 135, 175, 215, 255];
+    let distance =
+        |other: [u8; 3]| colour.into_iter().zip(other).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>();
+    let steps = colour.map(|channel| (0..6).min_by_key(|&step| LEVELS[step].abs_diff(channel)).unwrap_or(0));
+    let grey = ((colour.into_iter().map(u32::from).sum::<u32>() / 3).saturating_sub(3) / 10).min(23) as u8;
+    if distance([8 + 10 * grey; 3]) < distance(steps.map(|step| LEVELS[step])) {
+        232 + grey
+    } else {
+        16 + (36 * steps[0] + 6 * steps[1] + steps[2]) as u8
+    }
+}

@@ -1,0 +1,137 @@
+//! Where tapdeck keeps things, and how it writes them: owner-only, and whole or not at all.
+
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+use etcetera::base_strategy::Xdg;
+use tapdeck_core::failure::{Failure, Result};
+use tapdeck_core::text;
+
+/// macOS allows 104 bytes for a socket's path.
+const LONGEST_SOCKET_PATH: usize = 100;
+
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn xdg() -> Result<Xdg> {
+    Xdg::new().map_err(|_| Failure::failed("There is no home directory.").hint("Set HOME, or TAPDECK_STATE_DIR."))
+}
+
+pub fn state_dir(chosen: Option<&str>) -> Result<PathBuf> {
+    match chosen.map(String::from).or_else(|| variable("TAPDECK_STATE_DIR")) {
+        Some(dir) => absolute(&dir),
+        None => xdg().map(|xdg| xdg.state_dir().unwrap_or_else(|| xdg.data_dir()).join("tapdeck")),
+    }
+}
+
+pub fn config_dir() -> Result<PathBuf> {
+    variable("TAPDECK_CONFIG_DIR").map_or_else(|| Ok(xdg()?.config_dir().join("tapdeck")), |dir| absolute(&dir))
+}
+
+/// Also expands `~/`, which no shell does for the palette or for `--flag=~/file`.
+pub fn absolute(path: &str) -> Result<PathBuf> {
+    let path = match path.strip_prefix("~/") {
+        Some(rest) => xdg()?.home_dir().join(rest),
+        None => path.into(),
+    };
+    std::path::absolute(&path).map_err(|error| cannot("find", &path, &error))
+}
+
+pub fn socket(state_dir: &Path) -> Result<PathBuf> {
+    let beside_state = state_dir.join("daemon.sock");
+    if beside_state.as_os_str().len() <= LONGEST_SOCKET_PATH {
+        return Ok(beside_state);
+    }
+    let user = rustix::process::geteuid().as_raw();
+    let dir = PathBuf::from(format!("/tmp/tapdeck-{user}"));
+    make_dir(&dir)?;
+    if !dir.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0) {
+        return Err(Failure::failed(format!("{} is not ours alone.", dir.display()))
+            .hint("Remove it, or set TAPDECK_STATE_DIR to a short path."));
+    }
+    Ok(dir.join(format!("{:016x}.sock", fingerprint(state_dir.as_os_str().as_encoded_bytes()))))
+}
+
+/// FNV-1a, which unlike the standard hasher is the same in every build.
+pub fn fingerprint(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+pub fn cannot(verb: &str, path: &Path, error: &io::Error) -> Failure {
+    let hint = match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
+            "Free some space on that disk, then try again."
+        }
+        io::ErrorKind::AlreadyExists => "Choose another name, or pass --force.",
+        io::ErrorKind::InvalidData => "Save it as UTF-8.",
+        io::ErrorKind::NotFound => "Check the path.",
+        _ => "Check the path and its permissions.",
+    };
+    let reason = error.to_string();
+    Failure::failed(format!(
+        "Cannot {verb} {}: {}.",
+        path.display(),
+        reason.split(" (os error").next().unwrap_or_default()
+    ))
+    .hint(hint)
+}
+
+pub fn make_dir(dir: &Path) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(|error| cannot("create", dir, &error))
+}
+
+pub fn open_to_append(path: &Path) -> io::Result<File> {
+    OpenOptions::new().append(true).create(true).mode(0o600).open(path)
+}
+
+pub fn read_text(path: &Path, most_bytes: usize) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(most_bytes as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| cannot("read", path, &error))?;
+    if bytes.len() > most_bytes {
+        let message = format!("{} is larger than the limit of {}.", path.display(), text::size(most_bytes as u64));
+        return Err(Failure::invalid(message).hint("Split it into smaller files."));
+    }
+    String::from_utf8(bytes)
+        .map_err(|_| Failure::invalid(format!("{} is not UTF-8 text.", path.display())).hint("Save it as UTF-8."))
+}
+
+pub fn write_whole(path: &Path, contents: &[u8], overwrite: bool) -> Result<()> {
+    // Through a link, the file that it points to is the one to replace.
+    let real = path.canonicalize().unwrap_or_else(|_| path.into());
+    let dir = real.parent().unwrap_or(Path::new("/"));
+    make_dir(dir)?;
+    let write = || {
+        if real.metadata().is_ok_and(|found| !found.is_file()) {
+            return std::fs::write(&real, contents);
+        }
+        let mut draft = tempfile::NamedTempFile::new_in(dir)?;
+        draft.write_all(contents)?;
+        if overwrite { draft.persist(&real) } else { draft.persist_noclobber(&real) }?;
+        Ok(())
+    };
+    write().map_err(|error| cannot("write", path, &error))
+}
+
+/// A name that sorts by time, such as `20270131-142501`.
+pub fn timestamp() -> String {
+    jiff::tz::TimeZone::system().to_datetime(jiff::Timestamp::now()).strftime("%Y%m%d-%H%M%S").to_string()
+}
+
+/// Calls `changed` whenever something in the folder does. Editors save by renaming, so a file itself cannot be watched.
+pub fn watch(dir: &Path, mut changed: impl FnMut(&[PathBuf]) + Send + 'static) -> Result<notify::RecommendedWatcher> {
+    use notify::Watcher;
+    let on_event = move |event: notify::Result<notify::Event>| {
+        if let Some(event) = event.ok().filter(|event| !event.kind.is_access()) {
+            changed(&event.paths);
+        }
+    };
+    let watching = notify::recommended_watcher(on_event)
+        .and_then(|mut watcher| watcher.watch(dir, notify::RecursiveMode::NonRecursive).map(|()| watcher));
+    watching.map_err(|error| Failure::failed(format!("Cannot watch {}: {error}.", dir.display())))
+}

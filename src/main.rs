@@ -1,0 +1,30 @@
+//! tapdeck: a terminal console for an app on a device.
+
+mod cli;
+mod client;
+mod console;
+mod daemon;
+mod demo;
+mod files;
+mod imaging;
+mod mcp;
+mod protocol;
+mod runner;
+mod session;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    match &arguments[..] {
+        [first, state_dir] if first == daemon::ARGUMENT => daemon::main(state_dir.as_ref()).map_or_else(
+            |failure| {
+                // The client that started us reads this.
+                eprintln!("{}", serde_json::json!(failure));
+                ExitCode::FAILURE
+            },
+            |()| ExitCode::SUCCESS,
+        ),
+        _ => cli::main(arguments),
+    }
+}

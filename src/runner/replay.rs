@@ -1,0 +1,169 @@
+//! `replay`: one script, once or at every save.
+
+use std::path::Path;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use tapdeck_core::commands::Action;
+use tapdeck_core::failure::{Failure, Result};
+use tapdeck_core::script::{Diagnostic, LARGEST_SCRIPT, Plan, Task};
+use tapdeck_core::text::plural;
+
+use super::player::Player;
+use super::{Inputs, on_interrupt, refuse};
+use crate::cli::Printer;
+use crate::client::{Address, Client};
+use crate::files;
+use crate::protocol::{Manner, Op, Output, Role};
+
+const NAME: &str = "replay";
+/// An editor's save is several file events in a row.
+const SAVE_SETTLES: Duration = Duration::from_millis(80);
+
+pub fn replay(command_line: &Action, printer: &Printer) -> Result<Output> {
+    let path = Path::new(command_line.text("file"));
+    let mut client = Client::new(Address::new(command_line, NAME, Role::Agent)?);
+    let (woken, wakes) = mpsc::channel();
+    let (hangup, wake) = (client.hangup.clone(), woken.clone());
+    on_interrupt(move || {
+        hangup.cancel();
+        let _ = wake.send(());
+    });
+    let read = || files::read_text(path, LARGEST_SCRIPT);
+    if !command_line.has("watch") {
+        return once(command_line, path, &read()?, &mut client, printer);
+    }
+    let _watcher = files::watch(files::absolute(command_line.text("file"))?.parent().unwrap_or(path), move |_| {
+        woken.send(()).unwrap_or(())
+    })?;
+    let (home, mut script) = (client.address.clone(), read()?);
+    while !client.hangup.is_cancelled() {
+        client.address = home.clone();
+        let played = once(command_line, path, &script, &mut client, printer);
+        printer.progress(&played.map_or_else(|failure| failure.report(), |output| output.text));
+        printer.progress(&format!("Watching {}. Ctrl-C stops.", path.display()));
+        let played = script.clone();
+        while script == played && !client.hangup.is_cancelled() && wakes.recv().is_ok() {
+            while wakes.recv_timeout(SAVE_SETTLES).is_ok() {}
+            script = read().unwrap_or(script);
+        }
+    }
+    if find_session(&mut Client::new(client.address.clone())).is_some_and(|session| is_left_over(&session)) {
+        close(&mut client);
+    }
+    Ok(Output::default())
+}
+
+/// Replays the demo's script in a session of its own.
+pub fn demo(command_line: &Action, printer: &Printer) -> Result<Output> {
+    let mut client = Client::new(Address::new(command_line, NAME, Role::Agent)?);
+    client.address.session = format!("demo-{}", std::process::id());
+    let played = once(command_line, Path::new("checkout.ad"), crate::demo::SCRIPT, &mut client, printer);
+    close(&mut client);
+    let _ = std::fs::remove_dir_all(client.address.state_dir.join("sessions").join(&client.address.session));
+    played
+}
+
+pub(super) fn close(client: &mut Client) {
+    client.hangup.reset();
+    let _ = client.ask(Op::Close);
+}
+
+pub(super) fn step_named(plan: &Plan, place: usize, name: &str) -> bool {
+    plan.items.get(place).is_some_and(|item| matches!(&item.task, Task::Do(action) if action.name() == name && (name != "close" || !action.has("app"))))
+}
+
+fn find_session(client: &mut Client) -> Option<Value> {
+    let listed = client.run(Action::new("session", [("action", "list")]).ok()?, Manner::default()).result.ok()?;
+    listed.data["sessions"]
+        .as_array()?
+        .iter()
+        .find(|session| session["name"] == client.address.session.as_str())
+        .cloned()
+}
+
+fn is_left_over(session: &Value) -> bool {
+    session["openedBy"] == NAME && session["consoles"] == 0
+}
+
+fn once(command_line: &Action, path: &Path, script: &str, client: &mut Client, printer: &Printer) -> Result<Output> {
+    let mut inputs = Inputs::new(command_line)?;
+    inputs.variables.given.insert("AD_SESSION".into(), client.address.session.clone());
+    let mut plan = inputs.read_text(path, script);
+    refuse(plan.diagnostics.iter().filter(|diagnostic| Diagnostic::stops_a_run(diagnostic)))?;
+    client.secrets = inputs.secrets;
+    let digest = format!("{:016x}", files::fingerprint(script.as_bytes()));
+    let from = command_line.parsed("from").unwrap_or(1);
+    if !(1..=plan.items.len()).contains(&from) {
+        return Err(Failure::invalid(format!("{} has {}.", path.display(), plural(plan.items.len(), "step")))
+            .hint("Steps count from 1."));
+    }
+    if command_line.get("plan-digest").is_some_and(|given| given != digest) {
+        return Err(Failure::invalid("The script has changed since that digest, so its steps may have other numbers.")
+            .hint("Leave out --plan-digest."));
+    }
+
+    let mut existing = find_session(client);
+    let starts_afresh = from == 1 && plan.actions().first().is_some_and(|first| first.name() == "open");
+    let is_named = command_line.has("session") || files::variable("TAPDECK_SESSION").is_some();
+    // Somebody's own session is neither the clean start that a script expects, nor ours to close.
+    let steps_aside = starts_afresh
+        && !is_named
+        && !command_line.has("keep-session")
+        && existing.as_ref().is_some_and(|session| !is_left_over(session));
+    if steps_aside {
+        client.address.session.push_str("-replay");
+        existing = find_session(client);
+    }
+    if starts_afresh && existing.as_ref().is_some_and(is_left_over) {
+        close(client);
+    }
+    if command_line.has("keep-session") && step_named(&plan, plan.items.len() - 1, "close") {
+        plan.items.pop();
+    }
+    let is_the_recording = existing.is_some_and(|session| {
+        session["scriptPath"].as_str().map(Path::new).and_then(|own| own.canonicalize().ok())
+            == path.canonicalize().ok()
+    });
+
+    let started = Instant::now();
+    let deadline = command_line.parsed("timeout").map(|ms| started + Duration::from_millis(ms));
+    let mut tell = |line: &str| printer.progress(line);
+    let mut player = Player {
+        client,
+        command_line,
+        manner: Manner::default(),
+        deadline,
+        records: !is_the_recording,
+        tell: &mut tell,
+        steps_run: 0,
+        copied: String::new(),
+    };
+    let (played, steps) = (player.play(&plan, from), player.steps_run);
+    let session = client.address.session.clone();
+    if let Err(failure) = played {
+        if client.hangup.is_cancelled() && starts_afresh {
+            close(client);
+        }
+        let step = failure
+            .details
+            .get("step")
+            .and_then(Value::as_u64)
+            .filter(|_| !client.hangup.is_cancelled() && find_session(client).is_some());
+        let flag = if steps_aside { format!(" --session {session}") } else { String::new() };
+        let resume = step.map(|step| format!("The session is still open: `tapdeck attach{flag}` shows it, and `--from {step}{flag}` goes on from here."));
+        let hint = failure.hint.iter().cloned().chain(resume).collect::<Vec<_>>().join(" ");
+        return Err(Failure { hint: Some(hint).filter(|hint| !hint.is_empty()), ..failure }
+            .detail("planDigest", digest)
+            .detail("session", session));
+    }
+    let is_flow = path.extension().is_some_and(|ending| ending != "ad") && starts_afresh;
+    if (steps_aside || is_flow) && !command_line.has("keep-session") {
+        close(client);
+    }
+    let took = started.elapsed();
+    let summary = format!("Replayed {} in {:.1} s.", plural(steps, "step"), took.as_secs_f32());
+    Ok(Output::new(summary)
+        .with(json!({ "replayed": steps, "durationMs": took.as_millis() as u64, "session": session })))
+}

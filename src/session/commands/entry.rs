@@ -1,0 +1,316 @@
+//! Entering text and pressing keys, and reading the field back.
+
+use std::time::Duration;
+
+use serde_json::json;
+use tapdeck_backends::{Input, Receipt, Scrutiny};
+use tapdeck_core::commands::Action;
+use tapdeck_core::failure::{Code, Delivery, Failure, Result};
+use tapdeck_core::secrets::{self, DOTS};
+use tapdeck_core::text::quote;
+use tapdeck_core::tree::{Node, Ref, States};
+use tokio::time::Instant;
+
+use super::pointer::{held_back, repeats};
+use crate::protocol::{Output, Role};
+use crate::session::aim::{Found, Purpose};
+use crate::session::run::{Run, Stall};
+
+/// Some frameworks put the text back into the field only after a render of their own.
+const ECHO_WITHIN: Duration = Duration::from_millis(300);
+/// A mask may add this many letters or digits, such as a country code or cents.
+const MASK_ADDS: usize = 4;
+
+/// Keys typed one after another into one field, which make one step.
+pub struct Typing {
+    field: Ref,
+    text: String,
+    pub step: u64,
+    pub line: Option<u64>,
+}
+
+pub fn origin_of(url: &str) -> String {
+    url::Url::parse(url)
+        .ok()
+        .map(|url| url.origin())
+        .filter(url::Origin::is_tuple)
+        .map_or_else(|| url.into(), |origin| origin.ascii_serialization())
+}
+
+pub async fn focus(run: &mut Run<'_>) -> Result<Output> {
+    let field = loop {
+        let field = run.aim("target", Purpose::Focus).await?.0.narrowed(Node::is_control);
+        match run.send(Input::Focus(field.node().key)).await? {
+            Receipt::Delivered => break field,
+            Receipt::HeldBack => {
+                run.retry_after(Stall::Wait(Failure::failed(format!(
+                    "{} does not take the focus.",
+                    field.node().name()
+                ))))
+                .await?
+            }
+        }
+    };
+    let tree = run.look(Scrutiny::Content).await?;
+    if tree
+        .focused()
+        .is_some_and(|focused| tree.lineage(focused).any(|at| tree[at].reference == field.node().reference))
+    {
+        run.delivery = Delivery::Checked;
+    }
+    Ok(Output::default())
+}
+
+pub async fn fill(run: &mut Run<'_>) -> Result<Output> {
+    let text = run.action.text("text").to_owned();
+    let key_by_key = run.action.has("delay-ms");
+    let field = loop {
+        let (field, _) = run.aim("target", Purpose::Fill).await?;
+        keep_secret(run, &field, &text)?;
+        match run.send(Input::Fill { field: field.node().key, text: if key_by_key { "" } else { &text } }).await? {
+            Receipt::Delivered => break field,
+            Receipt::HeldBack => run.retry_after(held_back(&field)).await?,
+        }
+    };
+    if key_by_key {
+        send_keys(run, &field, &text).await?;
+    }
+    let (old, exact) = (field.node().raw_value(), field.node().is(States::PASSWORD));
+    read_back(run, &field, |held| match held {
+        _ if held == text.replace("\r\n", "\n") => Verdict::Holds,
+        _ if !exact && is_reformatted(held, &text, old) => Verdict::Reformatted,
+        _ => Verdict::Lost,
+    })
+    .await
+}
+
+pub async fn type_text(run: &mut Run<'_>) -> Result<Output> {
+    let text = run.action.text("text").to_owned();
+    if Ref::parse(text.split(' ').next().unwrap_or_default()).is_some() && text.contains(' ') {
+        return Err(Failure::invalid("`type` takes only text, and types it at the focus.")
+            .hint("Use `fill @ref TEXT`, or `press @ref` first."));
+    }
+    let field = focused_field(run).await?;
+    let whole = merge_typing(run, &field, |typed| typed.push_str(&text)).unwrap_or_else(|| text.clone());
+    keep_secret(run, &field, &whole)?;
+    match run.action.name() {
+        "paste" => drop(run.send(Input::Paste(run.action.has("text").then_some(&text))).await?),
+        _ => send_keys(run, &field, &text).await?,
+    }
+    remember_typing(run, &field, whole);
+    if !field.node().is(States::EDITABLE) || text.is_empty() || text.contains(['\n', '\r']) {
+        return Ok(Output::default());
+    }
+    let old = field.node().raw_value();
+    let output = read_back(run, &field, |held| match held {
+        _ if held != old && held.contains(&text) => Verdict::Holds,
+        _ if held != old && significant(held).contains(&significant(&text)) => Verdict::Reformatted,
+        _ => Verdict::Lost,
+    });
+    match output.await {
+        // A code spread over several boxes moves the focus on as it is typed.
+        Err(_)
+            if run
+                .session
+                .store
+                .tree()
+                .focused()
+                .is_some_and(|at| run.session.store.tree()[at].reference != field.node().reference) =>
+        {
+            Ok(Output::default())
+        }
+        output => output,
+    }
+}
+
+pub async fn key(run: &mut Run<'_>) -> Result<Output> {
+    let key = run.action.get("key").unwrap_or("Enter").to_owned();
+    let tree = run.look(Scrutiny::Content).await?;
+    let focused = tree.focused().map(|index| Found { tree: tree.clone(), index });
+    if let Some(field) = &focused {
+        if field.node().is(States::PASSWORD) && key.chars().count() == 1 {
+            run.action = Action::new("type", [("text", key.repeat(repeats(run)? as usize))])?;
+            run.written = run.action.clone();
+            return type_text(run).await;
+        }
+        let erases_own_typing = key == "Backspace"
+            && run.session.memory.lock().typing.as_ref().is_some_and(|typing| typing.text.chars().count() > 1);
+        if let Some(whole) = erases_own_typing
+            .then(|| merge_typing(run, field, |typed| typed.truncate(typed.floor_char_boundary(typed.len() - 1))))
+            .flatten()
+        {
+            keep_secret(run, field, &whole)?;
+            remember_typing(run, field, whole);
+        }
+    }
+    for _ in 0..repeats(run)? {
+        run.send(Input::Key(&key)).await?;
+    }
+    // Tab's whole effect is to move the focus.
+    if let Ok(after) = run.look(Scrutiny::Content).await
+        && after.focused().map(|at| after[at].reference) != focused.map(|field| field.node().reference)
+    {
+        run.delivery = Delivery::Checked;
+    }
+    Ok(Output::default())
+}
+
+/// Text with no focus to receive it is dropped without an error, so it is refused.
+async fn focused_field(run: &mut Run<'_>) -> Result<Found> {
+    loop {
+        let tree = run.look(Scrutiny::Content).await?;
+        let takes_keys = |&at: &usize| {
+            tree[at].is(States::EDITABLE)
+                || tree[at].holds_value()
+                || !tree[at].is_control()
+                || tree[at].is(States::CLICKABLE)
+        };
+        if let Some(index) = tree.focused().filter(takes_keys) {
+            return Ok(Found { tree, index });
+        }
+        let failure = Failure::failed("No text field has the focus.")
+            .hint("`press` or `focus` one first; `key` sends a key to the page.");
+        run.retry_after(Stall::Wait(failure.reason("TEXT_INPUT_NOT_FOCUSED"))).await?;
+    }
+}
+
+async fn send_keys(run: &mut Run<'_>, field: &Found, text: &str) -> Result<()> {
+    let Some(delay) = run.action.parsed("delay-ms") else { return run.send(Input::Type(text)).await.map(drop) };
+    for (at, c) in text.char_indices() {
+        if at > 0 {
+            run.unless_cancelled(tokio::time::sleep(Duration::from_millis(delay))).await?;
+            run.checkpoint().await?;
+        }
+        if field.node().is(States::PASSWORD) {
+            // An app may log the field at each key.
+            run.session.store.secrets.write().glimpse(&text[..at + c.len_utf8()]);
+        }
+        run.send(Input::Type(c.encode_utf8(&mut [0; 4]))).await?;
+    }
+    Ok(())
+}
+
+/// If this key continues the last step, makes it part of that step and returns all the text so far.
+fn merge_typing(run: &mut Run<'_>, field: &Found, change: impl FnOnce(&mut String)) -> Option<String> {
+    let memory = run.session.memory.lock();
+    let typing = memory
+        .typing
+        .as_ref()
+        .filter(|typing| run.order.manner.merge_typing && typing.field == field.node().reference)?;
+    let mut whole = typing.text.clone();
+    change(&mut whole);
+    let mut secrets = run.session.store.secrets.write();
+    if let Some(name) = secrets.name_of(&typing.text).map(String::from).filter(|_| field.node().is(States::PASSWORD)) {
+        secrets.unname(&name);
+    }
+    run.step = Some(typing.step);
+    run.written = Action::new("type", [("text", &whole)]).ok()?;
+    Some(whole)
+}
+
+fn remember_typing(run: &Run<'_>, field: &Found, text: String) {
+    let mut memory = run.session.memory.lock();
+    let line = memory.typing.take().filter(|typing| run.step == Some(typing.step)).and_then(|typing| typing.line);
+    memory.typing = run.step.filter(|_| run.order.manner.merge_typing).map(|step| Typing {
+        field: field.node().reference,
+        text,
+        step,
+        line,
+    });
+}
+
+/// Makes a password a variable before it is sent, and keeps agents from misusing secrets.
+fn keep_secret(run: &mut Run<'_>, field: &Found, text: &str) -> Result<()> {
+    let node = field.node();
+    let is_named = !secrets::names_in(run.written.text("text")).is_empty();
+    if run.client.role == Role::Guarded && !text.is_empty() {
+        guard(run, field, is_named)?;
+    }
+    let is_wholly_named =
+        is_named && secrets::replace_placeholders(run.written.text("text"), |_| String::new()).is_empty();
+    if (node.is(States::PASSWORD) && !is_wholly_named || run.action.has("record-as")) && !text.is_empty() {
+        let mut known = run.session.store.secrets.write();
+        let own_name = [&node.label, node.attribute("name"), &node.id]
+            .into_iter()
+            .find(|name| name.len() <= 40 && name.contains(|c: char| c.is_ascii_alphabetic()));
+        let wish = run.action.get("record-as").or(known.name_of(text)).or(own_name).unwrap_or_default().to_owned();
+        run.written.set("text", secrets::placeholder(&known.learn(&wish, text)));
+    }
+    run.text_is_public = true;
+    Ok(())
+}
+
+fn guard(run: &Run<'_>, Found { tree, index }: &Found, is_named: bool) -> Result<()> {
+    if !is_named && tree[*index].is(States::PASSWORD) {
+        return Err(Failure::new(Code::Unauthorized, "An agent may not type plain text into a password field.")
+            .hint("Use {{secret:NAME}} as the text, or `ask` the person to sign in."));
+    }
+    let page = tree
+        .lineage(*index)
+        .map(|at| tree[at].attribute("url"))
+        .find(|url| !url.is_empty() && !url.starts_with("about:"));
+    let (origin, home) = (origin_of(page.unwrap_or(&tree.screen.url)), run.session.memory.lock().origin.clone());
+    match run
+        .order
+        .secrets
+        .iter()
+        .find(|secret| origin != home && !secret.origins.iter().any(|allowed| origin_of(allowed) == origin))
+    {
+        Some(secret) => {
+            Err(Failure::new(Code::Unauthorized, format!("The secret {} may not go to {origin}.", secret.name))
+                .hint("The person can allow that origin for it in secrets.toml."))
+        }
+        None => Ok(()),
+    }
+}
+
+enum Verdict {
+    Holds,
+    Reformatted,
+    Lost,
+}
+
+async fn read_back(run: &mut Run<'_>, field: &Found, judge: impl Fn(&str) -> Verdict) -> Result<Output> {
+    let deadline = Instant::now() + ECHO_WITHIN;
+    loop {
+        // A field that has gone, or a dialog in the way, leaves the general look for an effect to decide.
+        let Ok(tree) = run.look(Scrutiny::Content).await else { return Ok(Output::default()) };
+        let Some(node) = tree.find_key(field.node().key).map(|at| &tree[at]) else {
+            return Ok(Output::new("The field went away before it could be read back.").with(json!({ "value": "" })));
+        };
+        let shown = if node.is(States::PASSWORD) || run.action.has("record-as") { DOTS } else { &node.value };
+        let (held, output) =
+            (quote(shown), Output::default().with(json!({ "value": shown, "ref": format!("e{}", node.reference.0) })));
+        match judge(node.raw_value()) {
+            Verdict::Holds => {
+                run.delivery = Delivery::Checked;
+                return Ok(output);
+            }
+            Verdict::Reformatted => {
+                return Ok(Output { text: format!("The field reformatted the text, and holds {held}."), ..output });
+            }
+            Verdict::Lost if Instant::now() >= deadline => {
+                return Err(Failure::failed(format!("{} lost text, and holds {held}.", node.name()))
+                    .hint("It may limit length or characters. If it needs real keys, pass --delay-ms 20.")
+                    .reason("text_lost")
+                    .detail("value", shown));
+            }
+            Verdict::Lost => run.pause(Duration::from_millis(30)).await?,
+        }
+    }
+}
+
+/// The text without the spacing, punctuation and letter case that a mask may change.
+fn significant(text: &str) -> String {
+    text.chars().filter(|c| !c.is_ascii_punctuation() && !c.is_whitespace()).flat_map(char::to_lowercase).collect()
+}
+
+fn is_reformatted(held: &str, wanted: &str, old: &str) -> bool {
+    let (core, wanted_core) = (significant(held), significant(wanted));
+    if wanted_core.is_empty() {
+        return core.is_empty() && (wanted.trim().is_empty() || held.contains(wanted.trim()));
+    }
+    // What a mask adds is told from what was left over by not having been there as the whole old text.
+    let added = core.replacen(&wanted_core, "", 1);
+    core.contains(&wanted_core) && added.chars().count() <= MASK_ADDS && (added.is_empty() || added != significant(old))
+}

@@ -1,0 +1,114 @@
+//! Opening, closing and saving a session.
+
+use std::path::Path;
+
+use serde_json::json;
+use tapdeck_backends::Scrutiny;
+use tapdeck_core::commands::{self, Effect};
+use tapdeck_core::failure::{Code, Delivery, Failure, Result};
+use tapdeck_core::secrets;
+
+use super::entry::origin_of;
+use crate::protocol::{File, Output, Role};
+use crate::session::DEMO;
+use crate::session::run::Run;
+
+pub async fn open(run: &mut Run<'_>) -> Result<Output> {
+    let session = run.session;
+    let platform = run.backend.device().platform;
+    if run.action.get("platform").is_some_and(|wanted| wanted != platform) {
+        return Err(Failure::invalid(format!("This session is on {platform}."))
+            .hint("Close it first, or pass another --session."));
+    }
+    let app = run.action.get("url").or(run.action.get("app")).unwrap_or_default().to_owned();
+    if run.client.role == Role::Guarded
+        && !matches!(
+            tapdeck_backends::web::address(&app).split(':').next(),
+            Some("http" | "https" | "tapdeck" | "about")
+        )
+    {
+        return Err(Failure::new(Code::Unauthorized, "An agent may open only http and https addresses."));
+    }
+    for (name, value) in secrets::in_url(&app) {
+        let mut known = session.store.secrets.write();
+        if known.name_of(&value).is_none() {
+            known.learn(&name, &value);
+        }
+    }
+    if let Some(page) = app.strip_prefix(DEMO) {
+        run.action.set("app", format!("{}{}", session.devices.demo_url().await?, page.trim_start_matches('/')));
+    }
+    if session.has_opened() {
+        reconnect_if_lost(run).await?;
+        if let Some(path) = run.action.get("save-script") {
+            session.recording.lock().move_to(Path::new(path), run.action.has("force"))?;
+        }
+    }
+    let mut output = Output::from(run.perform().await?);
+    let opened = run.action.get("app").map(tapdeck_backends::web::address);
+    let seen = if opened.is_none() { run.look(Scrutiny::Everything).await?.screen.url.clone() } else { String::new() };
+    let mut memory = session.memory.lock();
+    if memory.app.is_none() {
+        (memory.app, memory.origin) = (Some(app), origin_of(&opened.unwrap_or(seen)));
+    }
+    let script = session.recording.lock().path().to_owned();
+    output.text = format!("Session {}, recording to {}", session.name, script.display());
+    let device = run.backend.device().name;
+    Ok(output.with(json!({ "session": session.name, "platform": platform, "device": device, "scriptPath": script, "sessionStateDir": session.dir })))
+}
+
+async fn reconnect_if_lost(run: &mut Run<'_>) -> Result<()> {
+    let session = run.session;
+    if run.backend.is_lost() {
+        run.backend.close().await;
+        run.backend = session.devices.connect(&run.order, session.store.clone()).await?;
+        *session.backend.write() = run.backend.clone();
+        session.refs.lock().await.forget_elements();
+        let filming = session.audience.borrow().picture_watchers > 0;
+        run.backend.film(filming).await?;
+    }
+    Ok(())
+}
+
+pub async fn close(run: &mut Run<'_>) -> Result<Output> {
+    if !run.action.has("no-record") {
+        let mut recording = run.session.recording.lock();
+        if recording.is_own()
+            && recording.document().steps().next_back().is_some_and(|last| last.text.trim() != "close")
+        {
+            // If it cannot be written, closing says so and tries once more.
+            let _ = recording.record_last("close");
+        }
+    }
+    run.delivery = Delivery::Checked;
+    let mut output = run.session.close().await?;
+    output.data["delivery"] = json!(Delivery::Checked);
+    Ok(output)
+}
+
+pub fn save_script(run: &Run<'_>) -> Result<Output> {
+    let document = run.session.recording.lock().document().clone();
+    let document = run.session.store.masked(document);
+    let (from, to): (Option<usize>, Option<usize>) = (run.action.parsed("from"), run.action.parsed("to"));
+    let script = match (from, to) {
+        (None, None) => document.contents(),
+        _ => document.excerpt(from.unwrap_or(1).saturating_sub(1)..to.unwrap_or(usize::MAX))?,
+    };
+    Ok(Output::file(File::Text(script)))
+}
+
+pub async fn export(run: &mut Run<'_>) -> Result<Output> {
+    let export =
+        serde_json::to_string(&run.session.export().await).map_err(|error| Failure::failed(error.to_string()))?;
+    Ok(Output { text: "Open it with `tapdeck view`.".into(), ..Output::file(File::Text(export)) })
+}
+
+pub fn capabilities(run: &Run<'_>) -> Output {
+    let offered =
+        commands::all().filter(|command| !command.has_effect(Effect::Local) && !command.has_effect(Effect::Person));
+    let (lacking, available): (Vec<&str>, Vec<&str>) =
+        offered.map(|command| command.name).partition(|name| run.backend.lacks(name).is_some());
+    let device = run.backend.device();
+    Output::new(format!("{} can run: {}\nIt cannot run: {}", device.name, available.join(", "), lacking.join(", ")))
+        .with(json!({ "device": device, "availableCommands": available }))
+}

@@ -1,0 +1,76 @@
+//! The handler of each command in the table.
+
+mod checks;
+mod diagnosis;
+mod entry;
+mod find;
+mod gestures;
+mod lifecycle;
+mod pairing;
+mod pickers;
+mod pictures;
+mod pointer;
+mod reading;
+mod scroll;
+
+use tapdeck_backends::Scrutiny;
+use tapdeck_core::commands::Effect;
+use tapdeck_core::failure::Result;
+
+pub use self::entry::Typing;
+use super::run::Run;
+use crate::protocol::Output;
+
+pub async fn dispatch(run: &mut Run<'_>) -> Result<Output> {
+    match (run.action.name(), run.action.verb().to_owned().as_str()) {
+        ("open", _) => lifecycle::open(run).await,
+        ("close", _) => lifecycle::close(run).await,
+        ("session", _) => lifecycle::save_script(run),
+        ("export", _) => lifecycle::export(run).await,
+        ("capabilities", _) => Ok(lifecycle::capabilities(run)),
+
+        ("snapshot", _) | ("diff", "snapshot") => reading::snapshot(run).await,
+        ("get", _) => reading::get(run).await,
+        ("alert", "get" | "wait") => reading::alert(run).await,
+        ("find", _) => find::find(run).await,
+        ("screenshot", _) => pictures::screenshot(run).await,
+        ("record", _) => pictures::record(run).await,
+
+        ("press" | "longpress", _) => pointer::press(run).await,
+        ("hover", _) => pointer::hover(run).await,
+        ("focus", _) => entry::focus(run).await,
+        ("fill", _) => entry::fill(run).await,
+        ("type" | "paste", _) => entry::type_text(run).await,
+        ("key", _) | ("keyboard", "enter" | "return") => entry::key(run).await,
+        ("select", _) => pickers::select(run).await,
+        ("upload", _) => pickers::upload(run).await,
+        ("scroll", _) => scroll::scroll(run).await,
+        ("swipe" | "gesture", _) => gestures::gesture(run).await,
+
+        ("wait", "handback") => pairing::wait_for_handback(run).await,
+        ("wait", _) => checks::wait(run).await,
+        ("is", _) => checks::is(run).await,
+
+        ("logs", _) => diagnosis::logs(run).await,
+        ("network", "dump" | "log" | "har") => diagnosis::network(run).await,
+        ("perf", "" | "sample") => diagnosis::perf(run).await,
+        ("events", _) => Ok(diagnosis::events(run)),
+
+        ("ask", _) => pairing::ask(run).await,
+        _ if run.action.effect() == Effect::Person => pairing::direct(run).await,
+        _ => by_backend(run).await,
+    }
+}
+
+async fn by_backend(run: &mut Run<'_>) -> Result<Output> {
+    if run.action.effect() == Effect::Acts {
+        // Only to compare with afterwards. These commands must also work on a page that cannot be read.
+        let _ = tokio::time::timeout(std::time::Duration::from_secs(1), run.look(Scrutiny::Content)).await;
+    }
+    let is_cookie = run.action.name() == "cookies";
+    if run.action.verb() == "set" && (is_cookie || tapdeck_core::secrets::is_token_name(run.action.text("name"))) {
+        let variable = run.session.store.secrets.write().learn(run.action.text("name"), run.action.text("value"));
+        run.written.set("value", tapdeck_core::secrets::placeholder(&variable));
+    }
+    run.perform().await.map(Output::from)
+}

@@ -1,0 +1,147 @@
+//! Choosing an option or a file.
+
+use std::path::Path;
+
+use serde_json::json;
+use tapdeck_backends::{Input, Receipt, Scrutiny};
+use tapdeck_core::failure::{Delivery, Failure, Result};
+use tapdeck_core::selector::{Selector, Term, TextKey};
+use tapdeck_core::text::{self, quote};
+use tapdeck_core::tree::{Node, States};
+
+use super::pointer::{self, held_back};
+use crate::protocol::Output;
+use crate::session::aim::{Found, Purpose, ambiguous, not_found};
+use crate::session::run::{Run, Stall};
+
+pub async fn select(run: &mut Run<'_>) -> Result<Output> {
+    let is_native = |node: &Node| !node.choices().is_empty() || node.attribute("tag") == "select";
+    if !is_native(run.find("target", Scrutiny::Content).await?.narrowed(is_native).node()) {
+        return select_by_pressing(run).await;
+    }
+    let (picker, choice) = loop {
+        let picker = run.aim("target", Purpose::Focus).await?.0.narrowed(is_native);
+        let stall = match choice_in(picker.node(), run.action.text("option")) {
+            Ok(choice)
+                if run.send(Input::Choose { picker: picker.node().key, choice }).await? == Receipt::Delivered =>
+            {
+                break (picker, choice);
+            }
+            Ok(_) => held_back(&picker),
+            Err(stall) => stall,
+        };
+        run.retry_after(stall).await?;
+    };
+    let wanted = &picker.node().choices()[choice];
+    let Some((tree, at)) =
+        run.look(Scrutiny::Content).await.ok().and_then(|tree| Some((tree.clone(), tree.find_key(picker.node().key)?)))
+    else {
+        return Ok(Output::default());
+    };
+    if !tree[at].choices().iter().any(|now| now.selected && now.value == wanted.value) {
+        // A list that is used as a menu goes back to its first entry, so this is no failure.
+        return Ok(Output::new(format!("The app changed it to {}.", quote(&tree[at].value)))
+            .with(json!({ "value": tree[at].value })));
+    }
+    run.delivery = Delivery::Checked;
+    Ok(Output::default().with(json!({ "value": tree[at].value })))
+}
+
+fn choice_in(picker: &Node, wanted: &str) -> Result<usize, Stall> {
+    let (choices, folded) = (picker.choices(), text::fold(wanted));
+    let those = |test: &dyn Fn(usize) -> bool| {
+        Some((0..choices.len()).filter(|&at| test(at)).collect::<Vec<_>>()).filter(|found| !found.is_empty())
+    };
+    let found = those(&|at| choices[at].label == wanted)
+        .or_else(|| those(&|at| text::folds_to(&choices[at].label, &folded)))
+        .or_else(|| those(&|at| choices[at].value == wanted));
+    let listed = |among: &mut dyn Iterator<Item = usize>| {
+        among
+            .take(20)
+            .map(|at| format!("{} = {}", quote(&choices[at].label), quote(&choices[at].value)))
+            .collect::<Vec<_>>()
+    };
+    match found.as_deref().unwrap_or_default() {
+        [] => Err(Stall::Wait(
+            Failure::failed(format!("{} has no option {}.", picker.name(), quote(wanted)))
+                .detail("candidates", listed(&mut (0..choices.len()))),
+        )),
+        [first, rest @ ..] if rest.iter().any(|&at| choices[at].value != choices[*first].value) => {
+            let failure = Failure::new(
+                tapdeck_core::failure::Code::AmbiguousMatch,
+                format!("Several options read {}.", quote(wanted)),
+            );
+            Err(failure
+                .hint("Name one by its value.")
+                .detail("candidates", listed(&mut found.iter().flatten().copied()))
+                .into())
+        }
+        [first, ..] if choices[*first].disabled || picker.is(States::DISABLED) => {
+            Err(Stall::Wait(Failure::failed(format!("The option {} is disabled.", quote(wanted)))))
+        }
+        [first, ..] => Ok(*first),
+    }
+}
+
+/// A list that the app draws itself is opened, and its option pressed, as a person would.
+async fn select_by_pressing(run: &mut Run<'_>) -> Result<Output> {
+    let picker = run.find("target", Scrutiny::Content).await?;
+    let is_open = picker.node().role == "listbox"
+        || picker.tree.subtree(picker.index).any(|at| picker.tree[at].is(States::EXPANDED));
+    if !is_open {
+        pointer::press(run).await?;
+    }
+    let label = Term::Equals(TextKey::Label, run.action.text("option").into());
+    let roles = ["option", "menuitemradio", "menuitem", "treeitem"];
+    let options = Selector {
+        alternatives: roles.map(|role| vec![Term::Equals(TextKey::Role, role.into()), label.clone()]).into(),
+    };
+    let option = loop {
+        let tree = run.look(Scrutiny::Everything).await?;
+        let mut found = options.candidates(&tree);
+        let own = tree.find(picker.node().reference).map(|at| tree.subtree(at)).unwrap_or_default();
+        if picker.node().role == "listbox" || found.iter().any(|at| own.contains(at)) {
+            found.retain(|at| own.contains(at));
+        }
+        match found[..] {
+            [only] => break tree[only].reference,
+            [] => run.retry_after(Stall::Wait(not_found(&options.alternatives[0].clone().into()))).await?,
+            _ => return Err(ambiguous(&label, &tree, &found)),
+        }
+    };
+    let written = run.written.clone();
+    run.action.set("target", option);
+    (run.approved, run.before) = (None, None);
+    run.action.take(tapdeck_core::commands::Action::EXPECT);
+    let pressed = pointer::press(run).await;
+    run.written = written;
+    pressed
+}
+
+pub async fn upload(run: &mut Run<'_>) -> Result<Output> {
+    let files = run.action.list("files");
+    let is_input =
+        |node: &Node| node.attribute("type").eq_ignore_ascii_case("file") && node.attribute("tag") != "label";
+    let control = loop {
+        let found = run.find("target", Scrutiny::Content).await?.narrowed(is_input);
+        // File inputs are usually hidden behind a button, so one is never pressed and need not be in reach.
+        let (control, at): (Found, _) =
+            match is_input(found.node()) && !found.node().is(States::DISABLED | States::INERT) {
+                true => (found, None),
+                false => run.aim("target", Purpose::Press).await.map(|(found, point)| (found, Some(point)))?,
+            };
+        if at.is_none() && files.len() > 1 && control.node().attributes().iter().all(|(name, _)| name != "multiple") {
+            return Err(Failure::invalid(format!("{} takes one file.", control.node().name())));
+        }
+        match run.send(Input::Upload { control: control.node().key, at, files: &files }).await? {
+            Receipt::Delivered => break control,
+            Receipt::HeldBack => run.retry_after(held_back(&control)).await?,
+        }
+    };
+    let names: Vec<_> = files.iter().filter_map(|file| Path::new(file).file_name()?.to_str()).collect();
+    let tree = run.look(Scrutiny::Content).await.unwrap_or_default();
+    if tree.find_key(control.node().key).is_some_and(|at| tree[at].value == names.join(", ")) {
+        run.delivery = Delivery::Checked;
+    }
+    Ok(Output::default())
+}

@@ -1,0 +1,62 @@
+//! The app's log on disk, for `grep` and `tail -f`.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use jiff::tz::TimeZone;
+use tapdeck_core::streams::{LogLine, clock};
+
+use crate::files;
+
+const ROTATES_AT: usize = 10_000_000;
+
+/// A full disk loses lines here only; the session keeps them in memory.
+pub struct LogFile {
+    path: PathBuf,
+    file: Option<BufWriter<File>>,
+    written: usize,
+    zone: TimeZone,
+}
+
+impl LogFile {
+    pub fn new(path: PathBuf) -> Self {
+        Self { file: files::open_to_append(&path).ok().map(BufWriter::new), path, written: 0, zone: TimeZone::system() }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// A line as it stands in the file. Its further lines are indented, so that none can pose as an entry.
+    pub fn format(&self, line: &LogLine) -> String {
+        let whole = format!("{} {} {}\n{}", clock(line.at, &self.zone), line.level.letter(), line.text, line.detail);
+        whole.trim_end().replace('\n', "\n    ")
+    }
+
+    pub fn write(&mut self, line: &LogLine) {
+        if self.written > ROTATES_AT {
+            self.flush();
+            let _ = std::fs::rename(&self.path, self.rotated());
+            *self = Self::new(self.path.clone());
+        }
+        let text = self.format(line);
+        self.written += text.len();
+        let _ = self.file.as_mut().map(|file| writeln!(file, "{text}"));
+    }
+
+    pub fn flush(&mut self) {
+        let _ = self.file.as_mut().map(Write::flush);
+    }
+
+    pub fn clear(&mut self) {
+        self.flush();
+        let _ = std::fs::remove_file(self.rotated());
+        let _ = self.file.as_ref().map(|file| file.get_ref().set_len(0));
+        self.written = 0;
+    }
+
+    fn rotated(&self) -> PathBuf {
+        self.path.with_extension("log.1")
+    }
+}

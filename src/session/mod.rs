@@ -1,0 +1,209 @@
+//! A session: one app on one device, with everything seen and done there.
+
+mod aim;
+mod commands;
+mod control;
+mod devices;
+mod export;
+mod feed;
+mod history;
+mod inspection;
+mod log_file;
+mod outcome;
+mod recording;
+mod run;
+mod store;
+mod video;
+mod watching;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Mutex, RwLock};
+use serde_json::json;
+use tapdeck_backends::{Backend, Scrutiny};
+use tapdeck_core::failure::{Failure, Result};
+use tapdeck_core::feed::Status;
+use tapdeck_core::tree::{Refs, States, Tree};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use self::control::Control;
+pub use self::devices::{DEMO, Devices};
+pub use self::feed::Feed;
+use self::recording::Recording;
+use self::store::Store;
+use crate::files;
+use crate::protocol::{Identity, Order, Output};
+
+/// A look that takes longer means that the app is stuck.
+const LOOK_WITHIN: Duration = Duration::from_secs(20);
+
+pub struct Session {
+    name: String,
+    dir: PathBuf,
+    devices: Arc<Devices>,
+    /// Replaced when `open` follows a crash.
+    backend: RwLock<Arc<dyn Backend>>,
+    store: Arc<Store>,
+    recording: Arc<Mutex<Recording>>,
+    refs: tokio::sync::Mutex<Refs>,
+    /// Held by the action that is running. Waiters get it in order of arrival.
+    turn: Arc<tokio::sync::Mutex<()>>,
+    control: Control,
+    audience: watch::Sender<watching::Audience>,
+    video: Mutex<Option<video::Video>>,
+    memory: Mutex<Memory>,
+    pub closed: CancellationToken,
+}
+
+/// What one command leaves for a later one.
+#[derive(Default)]
+struct Memory {
+    /// What the session was opened on.
+    app: Option<String>,
+    /// Where an agent may enter secrets.
+    origin: String,
+    /// For `snapshot --diff`.
+    last_snapshot: Option<Arc<Tree>>,
+    typing: Option<commands::Typing>,
+    /// Why the last look failed.
+    blindness: Option<String>,
+}
+
+impl Session {
+    /// Connects to the device that an `open` asks for. The `open` itself is run afterwards.
+    pub async fn start(
+        name: &str,
+        home: &Path,
+        order: &Order,
+        opener: &Identity,
+        devices: Arc<Devices>,
+        stopped: watch::Sender<bool>,
+    ) -> Result<Arc<Self>> {
+        let dir = fresh_dir(home)?;
+        let store = Arc::new(Store::new(dir.join("app.log")));
+        let parts = async {
+            let chosen = order.action.get("save-script").map(|path| (PathBuf::from(path), order.action.has("force")));
+            let recording = Recording::new(dir.join("script.ad"), chosen)?;
+            Ok::<_, Failure>((recording, devices.connect(order, store.clone()).await?))
+        };
+        let (mut recording, backend) = parts.await.inspect_err(|_| drop(std::fs::remove_dir_all(&dir)))?;
+        recording.begin(backend.device().platform);
+        let session = Arc::new(Self {
+            name: name.into(),
+            backend: RwLock::new(backend),
+            recording: Arc::new(recording.into()),
+            control: Control::new(opener.clone(), stopped, store.clone()),
+            refs: Default::default(),
+            turn: Default::default(),
+            audience: Default::default(),
+            video: Default::default(),
+            memory: Default::default(),
+            closed: CancellationToken::new(),
+            dir,
+            devices,
+            store,
+        });
+        tokio::spawn(session.clone().keep_watch());
+        Ok(session)
+    }
+
+    fn backend(&self) -> Arc<dyn Backend> {
+        self.backend.read().clone()
+    }
+
+    pub fn has_opened(&self) -> bool {
+        self.memory.lock().app.is_some()
+    }
+
+    /// Reads the screen now. Every tree that anyone sees comes from here.
+    async fn look(&self, scrutiny: Scrutiny) -> Result<Arc<Tree>> {
+        let looking = async {
+            let mut refs = self.refs.lock().await;
+            if let Some(tree) = self.backend().look(scrutiny).await? {
+                let tree = refs.assign(tree);
+                for field in tree.nodes().iter().filter(|node| node.is(States::PASSWORD)) {
+                    self.store.secrets.write().glimpse(field.raw_value());
+                }
+                self.store.change(|history| history.see(Arc::new(tree)));
+            }
+            Ok(self.store.tree())
+        };
+        let stuck = || {
+            Failure::failed("The app does not answer; it may be stuck.")
+                .hint("Wait for it, or `close` the session and open it again.")
+        };
+        let seen = tokio::time::timeout(LOOK_WITHIN, looking).await.unwrap_or_else(|_| Err(stuck()));
+        let blindness = seen
+            .as_ref()
+            .err()
+            .map(|failure: &Failure| format!("{failure} {}", failure.hint.as_deref().unwrap_or_default()));
+        if std::mem::replace(&mut self.memory.lock().blindness, blindness.clone()) != blindness {
+            self.store.announce();
+        }
+        seen
+    }
+
+    pub fn status(&self) -> Status {
+        let backend = self.backend();
+        let device = backend.device();
+        let (script_path, unsaved) = {
+            let recording = self.recording.lock();
+            (recording.path().display().to_string(), recording.trouble())
+        };
+        let (app, blindness) = {
+            let memory = self.memory.lock();
+            (memory.app.clone().unwrap_or_default(), memory.blindness.clone())
+        };
+        let dialog = backend.dialog();
+        let lacking = tapdeck_core::commands::all()
+            .filter_map(|command| Some((command.name.into(), backend.lacks(command.name)?.into())));
+        let status = Status {
+            session: self.name.clone(),
+            opened_by: self.control.opener.name.clone(),
+            platform: device.platform.into(),
+            device: device.name,
+            trouble: unsaved.or(blindness.filter(|_| dialog.is_none())),
+            lacking: lacking.collect(),
+            control: self.control.status(),
+            app,
+            script_path,
+            dialog,
+        };
+        self.store.masked(status)
+    }
+
+    pub async fn close(&self) -> Result<Output> {
+        let video = self.video.lock().take();
+        if let Some(video) = video {
+            let _ = video.finish().await;
+        }
+        self.backend().close().await;
+        self.store.log_file.lock().flush();
+        let (saved, path) = {
+            let mut recording = self.recording.lock();
+            (recording.finish(), recording.path().display().to_string())
+        };
+        self.closed.cancel();
+        saved?;
+        Ok(Output::new(format!("Closed {}. The script is {path}", self.name))
+            .with(json!({ "session": self.name, "scriptPath": path })))
+    }
+
+    /// Ends a session whose first `open` failed, and leaves nothing behind.
+    pub async fn discard(&self) {
+        self.backend().close().await;
+        self.closed.cancel();
+        let _ = std::fs::remove_dir_all(&self.dir);
+    }
+}
+
+/// A folder for this run of the session, so that no earlier recording is overwritten.
+fn fresh_dir(home: &Path) -> Result<PathBuf> {
+    let stamp = files::timestamp();
+    let mut names = (1..).map(|count| home.join(if count == 1 { stamp.clone() } else { format!("{stamp}-{count}") }));
+    let dir = names.find(|dir| !dir.exists()).unwrap_or_default();
+    files::make_dir(&dir).map(|()| dir)
+}

@@ -1,0 +1,370 @@
+//! The one path that every command takes: check control, wait, send, look again, record.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tapdeck_backends::{Answer, Backend, Input, Receipt, Scrutiny, Sink};
+use tapdeck_core::commands::{Action, Effect};
+use tapdeck_core::failure::{Code, Delivery, Failure, Result};
+use tapdeck_core::feed::Question;
+use tapdeck_core::secrets::{self, DOTS};
+use tapdeck_core::streams::{Level, LogLine, Step};
+use tapdeck_core::tree::{Ref, Tree};
+use tokio::sync::{OwnedMutexGuard, watch};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::{Session, commands, control};
+use crate::protocol::{Identity, Order, Output, Reply, Role};
+
+const WAIT_TIMEOUT_MS: u64 = 10_000;
+/// How long a person may take to answer.
+pub const PERSON_TIMEOUT_MS: u64 = 600_000;
+/// Styles and values change without a sign, so a wait also looks this often.
+const POLL: Duration = Duration::from_millis(50);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(4);
+
+/// One command on its way through a session.
+pub struct Run<'a> {
+    pub session: &'a Arc<Session>,
+    pub backend: Arc<dyn Backend>,
+    pub client: &'a Identity,
+    /// The action as the client sent it.
+    pub order: Order,
+    /// With secrets filled in.
+    pub action: Action,
+    /// As it will be recorded: with selectors for refs, and placeholders for secrets.
+    pub written: Action,
+    pub delivery: Delivery,
+    /// Its number in the journal, once it has one.
+    pub step: Option<u64>,
+    /// The screen just before the first input.
+    pub before: Option<Arc<Tree>>,
+    /// The text goes to a field that is known not to take passwords, so it may be shown.
+    pub text_is_public: bool,
+    /// The element that the person saw and allowed.
+    pub approved: Option<Ref>,
+    pub deadline: Instant,
+    pub started: Instant,
+    cancel: &'a CancellationToken,
+    turn: Option<OwnedMutexGuard<()>>,
+    pub stirred: watch::Receiver<()>,
+    held: Duration,
+}
+
+/// Why one attempt did not succeed.
+pub enum Stall {
+    /// It may go better in a moment.
+    Wait(Failure),
+    Stop(Failure),
+}
+
+impl From<Failure> for Stall {
+    fn from(failure: Failure) -> Self {
+        Self::Stop(failure)
+    }
+}
+
+impl Session {
+    pub async fn run(self: &Arc<Self>, order: Order, client: &Identity, cancel: &CancellationToken) -> Reply {
+        let default_ms = match (order.action.name(), order.action.verb()) {
+            ("ask", _) | ("wait", "handback") => PERSON_TIMEOUT_MS,
+            ("wait", _) | (_, "wait") => WAIT_TIMEOUT_MS,
+            _ if order.action.effect() == Effect::Acts => Action::TIMEOUT_MS,
+            _ => 0,
+        };
+        let started = Instant::now();
+        let mut run = Run {
+            session: self,
+            backend: self.backend(),
+            client,
+            action: order.action.clone(),
+            written: order.action.clone(),
+            delivery: Delivery::NotSent,
+            step: None,
+            before: None,
+            text_is_public: false,
+            approved: None,
+            deadline: started + Duration::from_millis(order.action.parsed("timeout").unwrap_or(default_ms)),
+            started,
+            cancel,
+            turn: None,
+            stirred: self.store.stirred.subscribe(),
+            held: Duration::ZERO,
+            order,
+        };
+        let handled = run.handle().await;
+        let result = run.conclude(handled).await;
+        self.store.masked(Reply {
+            result,
+            notices: self.control.notices_for(client),
+            held_ms: run.held.as_millis() as u64,
+        })
+    }
+}
+
+impl Run<'_> {
+    async fn handle(&mut self) -> Result<Output> {
+        let name = self.action.name();
+        if let Some(reason) = self.backend.lacks(name) {
+            return Err(Failure::unsupported(format!("This device cannot run `{name}`: {reason}."))
+                .hint("`capabilities` lists what it can."));
+        }
+        self.fill_in_secrets()?;
+        match self.action.effect() {
+            Effect::Local => return Err(Failure::invalid(format!("`{name}` runs from the shell, not in a session."))),
+            Effect::Person if self.client.role != Role::Person => {
+                return Err(Failure::new(Code::Unauthorized, format!("Only the person at a console can `{name}`."))
+                    .hint("Open one with `tapdeck attach`."));
+            }
+            Effect::Acts => {
+                self.seek_consent().await?;
+                self.take_turn().await?;
+                self.session.follow_window(Some(self.client)).await;
+            }
+            Effect::Checks if self.client.role == Role::Watcher => self.action.set("no-record", true),
+            Effect::Checks => self.wait_out_stop().await?,
+            Effect::Reads | Effect::Person => {}
+        }
+        self.follow_if_free().await;
+        commands::dispatch(self).await
+    }
+
+    fn fill_in_secrets(&mut self) -> Result<()> {
+        let mut known = self.session.store.secrets.write();
+        let mut values = Vec::new();
+        for (field, name) in self
+            .order
+            .action
+            .fields()
+            .flat_map(|(field, value)| secrets::names_in(value).into_iter().map(move |name| (field, name)))
+        {
+            if self.client.role == Role::Guarded
+                && !(field == "text" && matches!(self.action.name(), "fill" | "type" | "find"))
+            {
+                return Err(Failure::new(Code::Unauthorized, "An agent may put a secret only into a field.")
+                    .hint("Use it as the text of `fill` or `type`."));
+            }
+            let given =
+                self.order.secrets.iter().find(|secret| secret.name == name).map(|secret| secret.value.as_str());
+            // What the person typed is theirs to use again, and no agent's.
+            let value = given
+                .or_else(|| known.value_of(name).filter(|_| self.client.role == Role::Person))
+                .map(String::from)
+                .ok_or_else(|| {
+                    Failure::invalid(format!("There is no secret named {name}."))
+                        .hint(format!("Set TAPDECK_SECRET_{name}, or add {name} to secrets.toml."))
+                })?;
+            known.learn(name, &value);
+            values.push((name, value));
+        }
+        let value_of = |name: &str| {
+            values.iter().find(|(own, _)| *own == name).map(|(_, value)| value.clone()).unwrap_or_default()
+        };
+        if !values.is_empty() {
+            self.action.rewrite(|_, _, text| secrets::replace_placeholders(text, value_of).into_owned());
+        }
+        Ok(())
+    }
+
+    /// In approval mode, and before an agent destroys what is the person's.
+    async fn seek_consent(&mut self) -> Result<()> {
+        let control = &self.session.control;
+        control.admit(self.client.role)?;
+        let status = control.status();
+        let wipes = self.action.name() == "close"
+            || self.action.verb() == "clear"
+            || self.action.text("setting") == "clear-app-state";
+        let theirs = control.opener.role == Role::Person || status.consoles > 0;
+        if !(self.client.role.is_agent() && status.approving || self.client.role == Role::Guarded && wipes && theirs) {
+            return Ok(());
+        }
+        let refused = |message: String| Failure::new(Code::Unauthorized, message).reason("not_allowed");
+        if status.consoles == 0 {
+            return Err(refused("This needs the person's consent, and no console is attached.".into())
+                .hint("Ask them to run `tapdeck attach`."));
+        }
+        self.approved = self.preview_target().await;
+        let question = Question {
+            id: 0,
+            by: self.client.name.clone(),
+            text: self.line(),
+            needs_approval: true,
+            target: self.approved,
+        };
+        let asked = Instant::now();
+        let answer = self.ask(question, asked + Duration::from_millis(PERSON_TIMEOUT_MS)).await?;
+        self.deadline += asked.elapsed();
+        if answer.allowed {
+            Ok(())
+        } else {
+            Err(refused(format!("The person refused. {}", answer.note).trim_end().into()))
+        }
+    }
+
+    pub async fn ask(&self, question: Question, deadline: Instant) -> Result<control::Answer> {
+        let (_waiting, answer) = self.session.control.ask(question);
+        let answer = self.unless_cancelled(tokio::time::timeout_at(deadline, answer)).await?;
+        answer.ok().and_then(Result::ok).ok_or_else(|| {
+            Failure::failed("The person did not answer in time.").hint("Ask again, or go on without them.")
+        })
+    }
+
+    async fn take_turn(&mut self) -> Result<()> {
+        loop {
+            self.session.control.admit(self.client.role)?;
+            self.wait_out_stop().await?;
+            let queued = Instant::now();
+            let turn = self.unless_cancelled(self.session.turn.clone().lock_owned()).await?;
+            self.deadline += queued.elapsed();
+            self.session.control.admit(self.client.role)?;
+            if !*self.session.control.stopped.borrow() {
+                (self.turn, self.backend) = (Some(turn), self.session.backend());
+                return Ok(());
+            }
+        }
+    }
+
+    /// Time spent stopped does not count against a timeout.
+    async fn wait_out_stop(&mut self) -> Result<()> {
+        let (mut stopped, since) = (self.session.control.stopped.subscribe(), Instant::now());
+        if *stopped.borrow() {
+            let resumed = async { drop(stopped.wait_for(|stopped| !stopped).await) };
+            self.cancel.run_until_cancelled(self.session.closed.run_until_cancelled(resumed)).await;
+            self.held += since.elapsed();
+            self.deadline += since.elapsed();
+        }
+        self.unless_cancelled(async {}).await
+    }
+
+    /// Between two inputs of a long action, gives way to `stop`, `takeover` and a client that hung up.
+    pub async fn checkpoint(&mut self) -> Result<()> {
+        self.wait_out_stop().await?;
+        self.session.control.admit(self.client.role)
+    }
+
+    pub async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        let budget = self.order.manner.budget_ms.map(|ms| self.started + self.held + Duration::from_millis(ms));
+        tokio::select! {
+            biased;
+            () = self.cancel.cancelled() => Err(Failure::failed("Cancelled.").reason("cancelled")),
+            () = self.session.closed.cancelled() => Err(Failure::new(Code::SessionNotFound, "The session was closed.")),
+            () = tokio::time::sleep_until(budget.unwrap_or(self.started)), if budget.is_some() => {
+                Err(Failure::failed("The test ran out of time.").hint("Raise --timeout, or `context timeout=`.").reason("test_timeout"))
+            }
+            done = work => Ok(done),
+        }
+    }
+
+    pub async fn look(&mut self, scrutiny: Scrutiny) -> Result<Arc<Tree>> {
+        self.stirred.mark_unchanged();
+        self.unless_cancelled(self.session.look(scrutiny)).await?
+    }
+
+    /// Decides what a failed attempt means: `Ok` to try again, after a pause in which others may act.
+    pub async fn retry_after(&mut self, stall: Stall) -> Result<()> {
+        match stall {
+            Stall::Stop(failure) => Err(failure),
+            Stall::Wait(failure) if Instant::now() >= self.deadline => {
+                let waited = (self.started.elapsed() - self.held).as_millis();
+                Err(self.with_nearest(failure).detail("waitedMs", waited as u64))
+            }
+            Stall::Wait(_) => {
+                // Once input has gone out, nobody else's may come between it and the rest.
+                let gives_way = self.delivery == Delivery::NotSent && self.turn.take().is_some();
+                self.pause(POLL).await?;
+                if gives_way {
+                    self.take_turn().await?;
+                    self.session.follow_window(Some(self.client)).await;
+                } else if self.action.effect() == Effect::Checks {
+                    self.wait_out_stop().await?;
+                    self.follow_if_free().await;
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// Returns when the screen stirs, or after `longest`.
+    pub async fn pause(&mut self, longest: Duration) -> Result<()> {
+        let mut stirred = self.stirred.clone();
+        let pausing = async {
+            tokio::join!(tokio::time::sleep(SHORTEST_PAUSE), tokio::time::timeout(longest, stirred.changed()))
+        };
+        self.unless_cancelled(pausing).await.map(drop)
+    }
+
+    async fn follow_if_free(&self) {
+        if let Ok(_turn) = self.session.turn.try_lock() {
+            self.session.follow_window(Some(self.client)).await;
+        }
+    }
+
+    pub async fn send(&mut self, input: Input<'_>) -> Result<Receipt> {
+        let earlier = self.begin_sending();
+        let receipt = self.backend.send(input).await;
+        self.end_sending(earlier, receipt.as_ref().map(|&receipt| receipt == Receipt::Delivered));
+        receipt
+    }
+
+    /// Hands the whole command to the backend.
+    pub async fn perform(&mut self) -> Result<Answer> {
+        if self.action.effect() != Effect::Acts {
+            return self.unless_cancelled(self.backend.perform(&self.action)).await?;
+        }
+        let earlier = self.begin_sending();
+        let answer = self.unless_cancelled(self.backend.perform(&self.action)).await.flatten();
+        self.end_sending(earlier, answer.as_ref().map(|_| true));
+        if answer.as_ref().is_ok_and(|answer| answer.confirmed) {
+            self.delivery = Delivery::Checked;
+        }
+        answer
+    }
+
+    fn begin_sending(&mut self) -> Delivery {
+        let store = &self.session.store;
+        self.before.get_or_insert_with(|| store.tree());
+        if self.step.is_none() {
+            let (line, number) = (self.line(), self.enter_in_journal(true));
+            store.log(LogLine {
+                at: tapdeck_backends::now(),
+                level: Level::Mark,
+                text: format!("{number} {line}"),
+                detail: String::new(),
+            });
+        }
+        std::mem::replace(&mut self.delivery, Delivery::MaybeSent)
+    }
+
+    fn end_sending(&mut self, earlier: Delivery, arrived: Result<bool, &Failure>) {
+        self.delivery = match arrived {
+            Ok(true) => Delivery::Sent,
+            Ok(false) => earlier,
+            Err(failure) if failure.delivery() == Some(Delivery::NotSent) => earlier,
+            Err(_) => Delivery::MaybeSent,
+        };
+    }
+
+    pub fn enter_in_journal(&mut self, acts: bool) -> u64 {
+        let step = Step {
+            by: self.client.name.clone(),
+            line: self.line(),
+            line_id: self.order.manner.line,
+            ..Step::default()
+        };
+        *self.step.get_or_insert_with(|| self.session.store.change(|history| history.begin_step(step, acts)))
+    }
+
+    /// The script line, with every secret as a variable.
+    pub fn line(&self) -> String {
+        let mut written = self.written.clone();
+        // Text for a field that was never found may be a password.
+        let hides_text = matches!(written.name(), "fill" | "type" | "paste" | "find") && !self.text_is_public;
+        let secrets = self.session.store.secrets.read();
+        written.rewrite(|name, _, text| match name == "text" && hides_text && secrets::names_in(text).is_empty() {
+            true => DOTS.into(),
+            false => secrets.as_placeholders(text),
+        });
+        written.to_string()
+    }
+}

@@ -1,0 +1,100 @@
+//! Holds what the backend reports, and tells watchers that it changed.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard, RwLock};
+use tapdeck_backends::Sink;
+use tapdeck_core::feed::Picture;
+use tapdeck_core::secrets::{Mask, Secrets};
+use tapdeck_core::streams::{LONGEST_LOG_LINE, LogLine, Request, Sample};
+use tapdeck_core::text;
+use tapdeck_core::tree::Tree;
+use tokio::sync::watch;
+
+use super::history::History;
+use super::log_file::LogFile;
+
+pub struct Store {
+    history: Mutex<History>,
+    /// The history holds raw values. They are masked with these on their way to a client or a file.
+    pub secrets: RwLock<Secrets>,
+    pub log_file: Mutex<LogFile>,
+    /// Something that a watcher shows has changed.
+    pub changed: watch::Sender<()>,
+    /// The screen may have changed.
+    pub stirred: watch::Sender<()>,
+}
+
+impl Store {
+    pub fn new(log_path: PathBuf) -> Self {
+        Self {
+            history: Mutex::default(),
+            secrets: RwLock::default(),
+            log_file: Mutex::new(LogFile::new(log_path)),
+            changed: watch::Sender::default(),
+            stirred: watch::Sender::default(),
+        }
+    }
+
+    pub fn history(&self) -> MutexGuard<'_, History> {
+        self.history.lock()
+    }
+
+    pub fn tree(&self) -> Arc<Tree> {
+        self.history().tree.clone()
+    }
+
+    pub fn change<R>(&self, change: impl FnOnce(&mut History) -> R) -> R {
+        let result = change(&mut self.history());
+        self.announce();
+        result
+    }
+
+    pub fn announce(&self) {
+        self.changed.send_replace(());
+    }
+
+    pub fn masked<T: Mask>(&self, value: T) -> T {
+        self.secrets.read().masked(value)
+    }
+}
+
+impl Sink for Store {
+    fn log(&self, mut line: LogLine) {
+        for part in [&mut line.text, &mut line.detail] {
+            if let std::borrow::Cow::Owned(cleaned) = text::clean(part) {
+                *part = cleaned;
+            }
+            if part.len() > LONGEST_LOG_LINE {
+                // Cutting first could leave half a secret, which no mask would match.
+                part.mask(&self.secrets.read());
+                text::cut(part, LONGEST_LOG_LINE);
+                part.shrink_to_fit();
+            }
+        }
+        let masked = self.masked(line.clone());
+        self.log_file.lock().write(&masked);
+        self.change(|history| history.log(line));
+    }
+
+    fn request(&self, request: Request) -> u64 {
+        self.change(|history| history.begin_request(request))
+    }
+
+    fn amend_request(&self, number: u64, amend: &mut dyn FnMut(&mut Request)) {
+        self.change(|history| history.amend_request(number, amend));
+    }
+
+    fn samples(&self, samples: &[Sample]) {
+        self.change(|history| samples.iter().for_each(|&sample| history.sample(sample)));
+    }
+
+    fn picture(&self, picture: Picture) {
+        self.change(|history| history.show(picture));
+    }
+
+    fn stirred(&self) {
+        self.stirred.send_replace(());
+    }
+}

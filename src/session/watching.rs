@@ -1,0 +1,136 @@
+//! Keeps the tree, samples and picture fresh while anybody watches, and costs nothing while nobody does.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tapdeck_backends::Scrutiny;
+use tokio::time::{Instant, sleep};
+
+use super::Session;
+use crate::files;
+
+const SAMPLE_EVERY: Duration = Duration::from_secs(1);
+const LOG_FLUSHED_WITHIN: Duration = Duration::from_millis(200);
+/// Styles and values can change without a sign, so a quiet screen is still read, less and less often.
+const QUICKEST_POLL: Duration = Duration::from_millis(150);
+const SLOWEST_POLL: Duration = Duration::from_millis(1_000);
+/// Looks take at most one part in this many of the app's time, beyond a first burst.
+const REST_PER_LOOK: u32 = 25;
+const BURST: Duration = Duration::from_millis(1_000);
+const SHORTEST_GAP: Duration = Duration::from_millis(15);
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Audience {
+    pub watchers: usize,
+    pub picture_watchers: usize,
+}
+
+/// Counts as one of the audience for as long as it lives.
+pub struct Seat {
+    audience: tokio::sync::watch::Sender<Audience>,
+    pictures: bool,
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        self.audience.send_modify(|audience| {
+            audience.watchers -= 1;
+            audience.picture_watchers -= usize::from(self.pictures);
+        });
+    }
+}
+
+impl Session {
+    pub(super) fn take_seat(&self, pictures: bool) -> Seat {
+        self.audience.send_modify(|audience| {
+            audience.watchers += 1;
+            audience.picture_watchers += usize::from(pictures);
+        });
+        Seat { audience: self.audience.clone(), pictures }
+    }
+
+    pub(super) async fn keep_watch(self: Arc<Self>) {
+        let duties = async {
+            tokio::join!(
+                self.follow_tree(),
+                self.take_samples(),
+                self.run_camera(),
+                self.flush_log(),
+                self.follow_script()
+            )
+        };
+        self.closed.run_until_cancelled(duties).await;
+    }
+
+    async fn until_watched(&self) {
+        let _ = self.audience.subscribe().wait_for(|audience| audience.watchers > 0).await;
+    }
+
+    async fn follow_tree(&self) {
+        let mut stirred = self.store.stirred.subscribe();
+        let (mut poll, mut scrutiny, mut rested) = (QUICKEST_POLL, Scrutiny::Everything, Instant::now());
+        loop {
+            self.until_watched().await;
+            stirred.mark_unchanged();
+            // A running action looks by itself, and must not wait behind us.
+            if let Ok(_turn) = self.turn.try_lock() {
+                self.follow_window(None).await;
+            } else {
+                drop(self.turn.lock().await);
+            }
+            let (before, started) = (self.store.tree(), Instant::now());
+            let changed = self.look(scrutiny).await.is_ok_and(|after| !Arc::ptr_eq(&before, &after));
+            rested = rested.max(started) + started.elapsed().min(Duration::from_millis(200)) * REST_PER_LOOK;
+            sleep(rested.saturating_duration_since(Instant::now() + BURST).max(SHORTEST_GAP)).await;
+            poll = if changed { QUICKEST_POLL } else { (poll * 2).min(SLOWEST_POLL) };
+            // Quick looks alternate with thorough ones while the app keeps moving, so that rectangles keep up.
+            let quick = tokio::time::timeout(poll, stirred.changed()).await.is_ok() && scrutiny == Scrutiny::Everything;
+            scrutiny = if quick { Scrutiny::Content } else { Scrutiny::Everything };
+        }
+    }
+
+    async fn take_samples(&self) {
+        loop {
+            self.until_watched().await;
+            let _ = self.backend().sample().await;
+            sleep(SAMPLE_EVERY).await;
+        }
+    }
+
+    async fn run_camera(&self) {
+        let mut audience = self.audience.subscribe();
+        for filming in [true, false].into_iter().cycle() {
+            let _ = audience.wait_for(|audience| (audience.picture_watchers > 0) == filming).await;
+            let _ = self.backend().film(filming).await;
+            if !filming {
+                self.store.history().picture = None;
+            }
+        }
+    }
+
+    async fn flush_log(&self) {
+        let mut changed = self.store.changed.subscribe();
+        while changed.changed().await.is_ok() {
+            sleep(LOG_FLUSHED_WITHIN).await;
+            self.store.log_file.lock().flush();
+        }
+    }
+
+    /// Wakes the watchers when the script's file changes, so that they see an edit made outside.
+    async fn follow_script(&self) {
+        let mut changed = self.store.changed.subscribe();
+        loop {
+            self.until_watched().await;
+            let path = self.recording.lock().path().to_owned();
+            let (store, name) = (self.store.clone(), path.file_name().map(ToOwned::to_owned));
+            let _watcher = files::watch(path.parent().unwrap_or(&path), move |paths| {
+                if paths.iter().any(|changed| changed.file_name() == name.as_deref()) {
+                    store.announce();
+                }
+            });
+            while self.recording.lock().path() == path && changed.changed().await.is_ok() {
+                sleep(LOG_FLUSHED_WITHIN).await;
+            }
+        }
+    }
+}
