@@ -64,7 +64,8 @@ impl Deck {
         }
         match (job, outcome) {
             (Job::Line(id), outcome) => self.line_finished(id, outcome),
-            // The panes show what followed, so the first line is enough.
+            // The Script pane says all that there is to say, and the footer keeps its hints.
+            (Job::Key | Job::Typing, Ok(text)) if text.starts_with("checked:") => {}
             (Job::Key | Job::Typing, Ok(text)) => {
                 self.say(text.lines().take(2).filter(|line| !line.starts_with('!')).collect::<Vec<_>>().join(" · "))
             }

@@ -55,10 +55,10 @@ impl PerfPane {
         let spare = usize::from(canvas.area.height).saturating_sub(tracks.len() + 1);
         let mut line = 0;
         for (name, metric) in tracks {
-            let height = if metric == Metric::LongTask {
-                1
-            } else {
-                1 + (spare + if metric == Metric::Frame { 2 } else { 0 }) / 3
+            let height = match metric {
+                Metric::LongTask => 1,
+                Metric::Frame => 1 + spare - 2 * (spare / 3),
+                _ => 1 + spare / 3,
             };
             let mut peaks: Vec<Option<f32>> = vec![None; columns];
             let mut latest = None;

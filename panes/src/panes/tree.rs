@@ -136,10 +136,10 @@ impl TreePane {
         let reference = self.tree[row.index].reference;
         match intent {
             Intent::Fold if self.has_listed_children(self.cursor.selected.unwrap_or(0)) => {
-                drop(self.folded.insert(reference))
+                _ = self.folded.insert(reference)
             }
             Intent::Fold => self.cursor.selected = row.parent.or(self.cursor.selected),
-            Intent::Unfold => drop(self.folded.remove(&reference)),
+            Intent::Unfold => _ = self.folded.remove(&reference),
             Intent::NextMatch | Intent::PreviousMatch if !self.matches.is_empty() => {
                 let count = self.matches.len();
                 let step = if intent == Intent::NextMatch { 1 } else { count - 1 };

@@ -1,0 +1,119 @@
+//! Single commands and whole flows. Our times and agent-browser's include starting the CLI.
+
+use serde_json::json;
+
+use crate::support::{ROOT, Site, User, words};
+use crate::{browser, node, output_of, pages, percentile, time};
+
+const ROUNDS: usize = 21;
+const FLOW_STEPS: usize = 100;
+const SUITE_SCRIPTS: usize = 50;
+
+/// The name of an operation, then tapdeck's line and agent-browser's. `playwright.mjs` knows it by name.
+type Operation = (&'static str, &'static str, &'static str);
+
+const PRESS: Operation = ("press", "press 'role=button label=Count'", "find role button click --name Count --exact");
+const FILL: Operation = ("fill", "fill 'role=textbox label=Name' text{n}", "find role textbox fill text{n} --name Name --exact");
+const SNAPSHOT: Operation = ("snapshot after a change", "snapshot --force-full", "snapshot");
+const OPEN: Operation = ("open and snapshot", "open {url}\nsnapshot --force-full", "open {url}\nsnapshot");
+const OTHERS: [Operation; 9] = [
+    ("hover", "hover 'role=button label=\"Add {1 or 2}\"'", "find role button hover --name 'Add {1 or 2}' --exact"),
+    ("select", "select 'role=combobox label=Size' {size}", "select select {size}"),
+    ("type", "type abc", "keyboard type abc"),
+    ("key", "key Backspace", "press Backspace"),
+    ("scroll", "scroll down --pixels 100", "scroll down 100"),
+    ("get text", "get text 'role=heading label=Bench'", "get text h1"),
+    ("is visible", "is visible 'role=button label=Count'", "is visible button"),
+    ("wait text", "wait text 'Item 150'", "wait --text 'Item 150'"),
+    ("screenshot", "screenshot shot.png", "screenshot shot.png"),
+];
+
+/// Runs a line with one of the two CLIs.
+type Cli<'a> = &'a dyn Fn(&str);
+
+fn agent_browser(user: &User, line: &str) {
+    let system = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
+    let machine = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
+    let mut command = user.program(&format!("{ROOT}/tests/interop/node_modules/agent-browser/bin/agent-browser-{system}-{machine}"));
+    let sandbox = if rustix::process::geteuid().is_root() { "--no-sandbox," } else { "" };
+    command.env("HOME", user.path("")).env("AGENT_BROWSER_EXECUTABLE_PATH", browser());
+    command.env("AGENT_BROWSER_ARGS", format!("{sandbox}--disable-background-networking,--disable-component-update,--disable-sync")).args(words(line));
+    output_of(command);
+}
+
+fn filled_in(line: &str, round: usize, url: &str) -> String {
+    line.replace("{n}", &round.to_string()).replace("{url}", url).replace("{1 or 2}", ["1", "2"][round % 2]).replace("{size}", ["Large", "Small"][round % 2])
+}
+
+/// The median time of each operation, run back to back.
+fn medians(cli: Cli, line_of: fn(&Operation) -> &str, url: &str, operations: &[Operation]) -> Vec<f64> {
+    let times = operations.iter().map(|operation| {
+        cli(&format!("open {url}"));
+        cli(&filled_in(line_of(&FILL), 1_000_000_000, url).replace("text1000000000", &"x".repeat(ROUNDS)));
+        let times = (0..if *operation == OPEN { 7 } else { ROUNDS }).map(|round| {
+            if *operation == SNAPSHOT {
+                cli(line_of(&PRESS));
+            }
+            time(|| filled_in(line_of(operation), round, url).lines().for_each(cli))
+        });
+        percentile(times.collect(), 50)
+    });
+    let times = times.collect();
+    cli("close");
+    times
+}
+
+fn print_row(label: &str, ours: f64, peers: [f64; 2]) {
+    println!("| {label} | {ours:.1} | {:.1} | {:.1} | {:.1}x |", peers[0], peers[1], peers[0].min(peers[1]) / ours);
+}
+
+fn print_heading() {
+    println!("| | tapdeck, ms | Playwright | agent-browser | Faster peer / tapdeck |\n|---|---|---|---|---|");
+}
+
+pub fn each(site: &Site) {
+    let main = [SNAPSHOT, PRESS, FILL, OPEN];
+    let cases = [
+        ("10 rows", pages::list(10), &main[..]),
+        ("200 rows", pages::list(200), &main),
+        ("2,000 rows", pages::list(2_000), &main),
+        ("wide table", pages::wide_table(), &main[..3]),
+        ("deep nesting", pages::deep_nesting(), &main[..3]),
+        ("animated", pages::animated(), &main[..3]),
+        ("200 rows", pages::list(200), &OTHERS),
+    ];
+    print_heading();
+    for (page, html, operations) in cases {
+        let (user, url) = (User::new(), site.page(&html));
+        let ours = medians(&|line| drop(output_of(user.command(line))), |operation| operation.1, &url, operations);
+        let theirs = medians(&|line| agent_browser(&user, line), |operation| operation.2, &url, operations);
+        let names: Vec<&str> = operations.iter().map(|operation| operation.0).collect();
+        let playwright = node(&user, "playwright.mjs", &json!({ "browser": browser(), "url": url, "operations": names, "rounds": ROUNDS }));
+        for (at, name) in names.iter().enumerate() {
+            print_row(&format!("{name}, {page}"), ours[at], [playwright[at].as_f64().unwrap(), theirs[at]]);
+        }
+    }
+}
+
+/// From cold: each time includes starting and closing the browser.
+pub fn flows(site: &Site) {
+    let url = site.page(&pages::list(200));
+    print_heading();
+    for (label, scripts, steps) in [("100-step flow", 1, FLOW_STEPS), ("50 scripts of 10 steps", SUITE_SCRIPTS, 10)] {
+        let script = |line_of: fn(&Operation) -> &str| {
+            let body = (0..steps).map(|step| filled_in(line_of([&FILL, &PRESS][step % 2]), step, &url));
+            [format!("open {url}")].into_iter().chain(body).collect::<Vec<_>>()
+        };
+        let median = |run: &dyn Fn(&User) -> f64| percentile((0..if scripts == 1 { 3 } else { 1 }).map(|_| run(&User::new())).collect(), 50);
+        let ours = median(&|user| {
+            (0..scripts).for_each(|number| user.write(&format!("suite/{number}.ad"), script(|operation| operation.1).join("\n") + "\nclose\n"));
+            time(|| drop(output_of(user.command(if scripts == 1 { "replay suite/0.ad" } else { "test suite" }))))
+        });
+        let playwright = median(&|user| node(user, "playwright.mjs", &json!({ "browser": browser(), "url": url, "scripts": scripts, "steps": steps })).as_f64().unwrap());
+        // It keeps one browser and one context for the whole suite, which is its fastest way.
+        let theirs = median(&|user| {
+            time(|| (0..scripts).flat_map(|_| script(|operation| operation.2)).chain(["close".into()]).for_each(|line| agent_browser(user, &line)))
+        });
+        print_row(label, ours, [playwright, theirs]);
+    }
+}

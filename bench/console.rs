@@ -1,0 +1,78 @@
+//! The console in a pseudo-terminal: from a key, or a change in the app, to the bytes that show it.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use crate::support::{Site, Terminal, User};
+use crate::{pages, percentile, time};
+
+const KEYS: usize = 400;
+const CHANGES: usize = 40;
+const IDLE: Duration = Duration::from_secs(20);
+
+const FLOOD: &str = "<script>let line = 0; const start = performance.now();
+setInterval(() => { const due = Math.min(line + 1000, (performance.now() - start) * 20); while (line < due) console.log('line ' + line++) }, 10)</script>";
+const STAMPS: &str = "<p id=stamp></p><script>let count = 0; setInterval(() => stamp.textContent = `change ${++count} at ${Date.now()} ms`, 330)</script>";
+
+fn print_row(what: &str, times: Vec<f64>) {
+    println!("| {what} | median {:.1} ms, p99 {:.1} ms |", percentile(times.clone(), 50), percentile(times, 99));
+}
+
+pub fn run(site: &Site) {
+    println!("| | |\n|---|---|");
+    key_to_paint(site, "Key to paint, 200 rows", &pages::list(200));
+    key_to_paint(site, "Key to paint, 20,000 nodes in a log flood", &(pages::list(5_000) + FLOOD));
+    for rows in [200, 2_000] {
+        change_to_paint(site, rows);
+    }
+    let user = User::on(site, &pages::list(200));
+    print_row("`attach` to first frame with the tree", (0..15).map(|_| time(|| _ = Terminal::open(&user, "attach").see("Item 1"))).collect());
+    idle(&user);
+}
+
+fn key_to_paint(site: &Site, what: &str, html: &str) {
+    let user = User::on(site, html);
+    let mut console = Terminal::open(&user, "attach");
+    let (_, first) = console.locate("textbox \"Name\"");
+    let is_selected = |screen: &vt100::Screen, row: usize| screen.cell(row as u16, 4).unwrap().inverse();
+    console.until("a selection", |screen| is_selected(screen, first));
+    let lines_logged = || user.ok("logs tail 1").split_whitespace().last().unwrap().parse::<f64>().unwrap_or(0.0);
+    let (before, mut times) = (lines_logged(), Vec::new());
+    let took = time(|| {
+        for key in 0..KEYS {
+            std::thread::sleep(Duration::from_millis(15));
+            times.push(time(|| _ = console.send(["j", "k"][key % 2]).until("the selection to move", |screen| is_selected(screen, first + 1 - key % 2))));
+        }
+    });
+    let rate = (lines_logged() - before) / took * 1e3;
+    print_row(&if rate > 0.0 { format!("{what} of {rate:.0} lines a second") } else { what.into() }, times);
+}
+
+fn change_to_paint(site: &Site, rows: usize) {
+    let user = User::on(site, &format!("{STAMPS}{}", pages::list(rows)));
+    let mut console = Terminal::open(&user, "attach");
+    let stamp = |screen: &vt100::Screen| screen.contents().split_once(" at ")?.1.split_once(" ms")?.0.parse::<f64>().ok();
+    console.until("a first change", |screen| stamp(screen).is_some());
+    let times = (0..CHANGES).map(|_| {
+        let last = console.look(stamp);
+        console.until("a change", |screen| stamp(screen) > last);
+        SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs_f64() * 1e3 - console.look(stamp).unwrap()
+    });
+    print_row(&format!("A change in the app to paint, {rows} rows"), times.collect());
+}
+
+/// Reads `/proc`, so only Linux has this row.
+fn idle(user: &User) {
+    let mut console = Terminal::open(user, "attach");
+    console.see("MB");
+    let processes = [console.process(), user.daemon()];
+    let read = |file: &str| processes.map(|process| std::fs::read_to_string(format!("/proc/{process}/{file}")).unwrap_or_default());
+    let sum = |file: &str, fields: &[usize]| {
+        read(file).iter().flat_map(|text| fields.iter().filter_map(|&field| text.split(' ').nth(field)?.parse::<f64>().ok())).sum::<f64>()
+    };
+    let (ticks, bytes) = (sum("stat", &[13, 14]), console.bytes_written());
+    std::thread::sleep(IDLE);
+    if cfg!(target_os = "linux") {
+        let (percent, rate) = ((sum("stat", &[13, 14]) - ticks) / IDLE.as_secs_f64(), (console.bytes_written() - bytes) as u64 / IDLE.as_secs());
+        println!("| Idle, console and daemon together | {percent:.1}% of a core, {rate} B/s of output, {:.0} MB resident |", sum("statm", &[1]) * 4096.0 / 1e6);
+    }
+}
