@@ -13,7 +13,8 @@ const SUITE_SCRIPTS: usize = 50;
 type Operation = (&'static str, &'static str, &'static str);
 
 const PRESS: Operation = ("press", "press 'role=button label=Count'", "find role button click --name Count --exact");
-const FILL: Operation = ("fill", "fill 'role=textbox label=Name' text{n}", "find role textbox fill text{n} --name Name --exact");
+const FILL: Operation =
+    ("fill", "fill 'role=textbox label=Name' text{n}", "find role textbox fill text{n} --name Name --exact");
 const SNAPSHOT: Operation = ("snapshot after a change", "snapshot --force-full", "snapshot");
 const OPEN: Operation = ("open and snapshot", "open {url}\nsnapshot --force-full", "open {url}\nsnapshot");
 const OTHERS: [Operation; 9] = [
@@ -34,15 +35,24 @@ type Cli<'a> = &'a dyn Fn(&str);
 fn agent_browser(user: &User, line: &str) {
     let system = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
     let machine = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
-    let mut command = user.program(&format!("{ROOT}/tests/interop/node_modules/agent-browser/bin/agent-browser-{system}-{machine}"));
+    let mut command =
+        user.program(&format!("{ROOT}/tests/interop/node_modules/agent-browser/bin/agent-browser-{system}-{machine}"));
     let sandbox = if rustix::process::geteuid().is_root() { "--no-sandbox," } else { "" };
     command.env("HOME", user.path("")).env("AGENT_BROWSER_EXECUTABLE_PATH", browser());
-    command.env("AGENT_BROWSER_ARGS", format!("{sandbox}--disable-background-networking,--disable-component-update,--disable-sync")).args(words(line));
+    command
+        .env(
+            "AGENT_BROWSER_ARGS",
+            format!("{sandbox}--disable-background-networking,--disable-component-update,--disable-sync"),
+        )
+        .args(words(line));
     output_of(command);
 }
 
 fn filled_in(line: &str, round: usize, url: &str) -> String {
-    line.replace("{n}", &round.to_string()).replace("{url}", url).replace("{1 or 2}", ["1", "2"][round % 2]).replace("{size}", ["Large", "Small"][round % 2])
+    line.replace("{n}", &round.to_string())
+        .replace("{url}", url)
+        .replace("{1 or 2}", ["1", "2"][round % 2])
+        .replace("{size}", ["Large", "Small"][round % 2])
 }
 
 /// The median time of each operation, run back to back.
@@ -88,7 +98,11 @@ pub fn each(site: &Site) {
         let ours = medians(&|line| drop(output_of(user.command(line))), |operation| operation.1, &url, operations);
         let theirs = medians(&|line| agent_browser(&user, line), |operation| operation.2, &url, operations);
         let names: Vec<&str> = operations.iter().map(|operation| operation.0).collect();
-        let playwright = node(&user, "playwright.mjs", &json!({ "browser": browser(), "url": url, "operations": names, "rounds": ROUNDS }));
+        let playwright = node(
+            &user,
+            "playwright.mjs",
+            &json!({ "browser": browser(), "url": url, "operations": names, "rounds": ROUNDS }),
+        );
         for (at, name) in names.iter().enumerate() {
             print_row(&format!("{name}, {page}"), ours[at], [playwright[at].as_f64().unwrap(), theirs[at]]);
         }
@@ -104,15 +118,32 @@ pub fn flows(site: &Site) {
             let body = (0..steps).map(|step| filled_in(line_of([&FILL, &PRESS][step % 2]), step, &url));
             [format!("open {url}")].into_iter().chain(body).collect::<Vec<_>>()
         };
-        let median = |run: &dyn Fn(&User) -> f64| percentile((0..if scripts == 1 { 3 } else { 1 }).map(|_| run(&User::new())).collect(), 50);
+        let median = |run: &dyn Fn(&User) -> f64| {
+            percentile((0..if scripts == 1 { 3 } else { 1 }).map(|_| run(&User::new())).collect(), 50)
+        };
         let ours = median(&|user| {
-            (0..scripts).for_each(|number| user.write(&format!("suite/{number}.ad"), script(|operation| operation.1).join("\n") + "\nclose\n"));
+            (0..scripts).for_each(|number| {
+                user.write(&format!("suite/{number}.ad"), script(|operation| operation.1).join("\n") + "\nclose\n")
+            });
             time(|| drop(output_of(user.command(if scripts == 1 { "replay suite/0.ad" } else { "test suite" }))))
         });
-        let playwright = median(&|user| node(user, "playwright.mjs", &json!({ "browser": browser(), "url": url, "scripts": scripts, "steps": steps })).as_f64().unwrap());
+        let playwright = median(&|user| {
+            node(
+                user,
+                "playwright.mjs",
+                &json!({ "browser": browser(), "url": url, "scripts": scripts, "steps": steps }),
+            )
+            .as_f64()
+            .unwrap()
+        });
         // It keeps one browser and one context for the whole suite, which is its fastest way.
         let theirs = median(&|user| {
-            time(|| (0..scripts).flat_map(|_| script(|operation| operation.2)).chain(["close".into()]).for_each(|line| agent_browser(user, &line)))
+            time(|| {
+                (0..scripts)
+                    .flat_map(|_| script(|operation| operation.2))
+                    .chain(["close".into()])
+                    .for_each(|line| agent_browser(user, &line))
+            })
         });
         print_row(label, ours, [playwright, theirs]);
     }

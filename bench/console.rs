@@ -25,7 +25,10 @@ pub fn run(site: &Site) {
         change_to_paint(site, rows);
     }
     let user = User::on(site, &pages::list(200));
-    print_row("`attach` to first frame with the tree", (0..15).map(|_| time(|| _ = Terminal::open(&user, "attach").see("Item 1"))).collect());
+    print_row(
+        "`attach` to first frame with the tree",
+        (0..15).map(|_| time(|| _ = Terminal::open(&user, "attach").see("Item 1"))).collect(),
+    );
     idle(&user);
 }
 
@@ -40,7 +43,11 @@ fn key_to_paint(site: &Site, what: &str, html: &str) {
     let took = time(|| {
         for key in 0..KEYS {
             std::thread::sleep(Duration::from_millis(15));
-            times.push(time(|| _ = console.send(["j", "k"][key % 2]).until("the selection to move", |screen| is_selected(screen, first + 1 - key % 2))));
+            times.push(time(|| {
+                _ = console
+                    .send(["j", "k"][key % 2])
+                    .until("the selection to move", |screen| is_selected(screen, first + 1 - key % 2))
+            }));
         }
     });
     let rate = (lines_logged() - before) / took * 1e3;
@@ -50,7 +57,8 @@ fn key_to_paint(site: &Site, what: &str, html: &str) {
 fn change_to_paint(site: &Site, rows: usize) {
     let user = User::on(site, &format!("{STAMPS}{}", pages::list(rows)));
     let mut console = Terminal::open(&user, "attach");
-    let stamp = |screen: &vt100::Screen| screen.contents().split_once(" at ")?.1.split_once(" ms")?.0.parse::<f64>().ok();
+    let stamp =
+        |screen: &vt100::Screen| screen.contents().split_once(" at ")?.1.split_once(" ms")?.0.parse::<f64>().ok();
     console.until("a first change", |screen| stamp(screen).is_some());
     let times = (0..CHANGES).map(|_| {
         let last = console.look(stamp);
@@ -65,14 +73,25 @@ fn idle(user: &User) {
     let mut console = Terminal::open(user, "attach");
     console.see("MB");
     let processes = [console.process(), user.daemon()];
-    let read = |file: &str| processes.map(|process| std::fs::read_to_string(format!("/proc/{process}/{file}")).unwrap_or_default());
+    let read = |file: &str| {
+        processes.map(|process| std::fs::read_to_string(format!("/proc/{process}/{file}")).unwrap_or_default())
+    };
     let sum = |file: &str, fields: &[usize]| {
-        read(file).iter().flat_map(|text| fields.iter().filter_map(|&field| text.split(' ').nth(field)?.parse::<f64>().ok())).sum::<f64>()
+        read(file)
+            .iter()
+            .flat_map(|text| fields.iter().filter_map(|&field| text.split(' ').nth(field)?.parse::<f64>().ok()))
+            .sum::<f64>()
     };
     let (ticks, bytes) = (sum("stat", &[13, 14]), console.bytes_written());
     std::thread::sleep(IDLE);
     if cfg!(target_os = "linux") {
-        let (percent, rate) = ((sum("stat", &[13, 14]) - ticks) / IDLE.as_secs_f64(), (console.bytes_written() - bytes) as u64 / IDLE.as_secs());
-        println!("| Idle, console and daemon together | {percent:.1}% of a core, {rate} B/s of output, {:.0} MB resident |", sum("statm", &[1]) * 4096.0 / 1e6);
+        let (percent, rate) = (
+            (sum("stat", &[13, 14]) - ticks) / IDLE.as_secs_f64(),
+            (console.bytes_written() - bytes) as u64 / IDLE.as_secs(),
+        );
+        println!(
+            "| Idle, console and daemon together | {percent:.1}% of a core, {rate} B/s of output, {:.0} MB resident |",
+            sum("statm", &[1]) * 4096.0 / 1e6
+        );
     }
 }

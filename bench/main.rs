@@ -18,7 +18,12 @@ use support::{BINARY, ROOT, Site, User};
 fn main() {
     let only: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let site = Site::new();
-    let sections: [(&str, fn(&Site)); 4] = [("commands", commands::each), ("flows", commands::flows), ("console", console::run), ("mcp", mcp)];
+    let sections = [
+        ("commands", commands::each as fn(&Site)),
+        ("flows", commands::flows),
+        ("console", console::run),
+        ("mcp", mcp),
+    ];
     for (name, run) in sections {
         if only.is_empty() || only.iter().any(|wanted| wanted == name) {
             println!("\n## {name}\n");
@@ -46,7 +51,12 @@ fn browser() -> String {
 #[track_caller]
 fn output_of(mut command: Command) -> String {
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?} failed: {}{}", String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?} failed: {}{}",
+        String::from_utf8_lossy(&output.stdout),
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8_lossy(&output.stdout).into()
 }
 
@@ -59,9 +69,17 @@ fn node(user: &User, script: &str, input: &Value) -> Value {
 
 fn mcp(_: &Site) {
     let user = User::new();
-    let rows = node(&user, "mcp.mjs", &serde_json::json!({ "tapdeck": BINARY, "browser": browser(), "dir": user.path("") }));
+    let rows =
+        node(&user, "mcp.mjs", &serde_json::json!({ "tapdeck": BINARY, "browser": browser(), "dir": user.path("") }));
     println!("| Server | Tool list, bytes | Calls | Bytes sent and received | Time, ms |\n|---|---|---|---|---|");
     for row in rows.as_array().unwrap() {
-        println!("| {} | {} | {} | {} | {} |", row["name"].as_str().unwrap(), row["list"], row["calls"], row["bytes"], row["ms"]);
+        println!(
+            "| {} | {} | {} | {} | {} |",
+            row["name"].as_str().unwrap(),
+            row["list"],
+            row["calls"],
+            row["bytes"],
+            row["ms"]
+        );
     }
 }

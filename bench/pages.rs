@@ -4,12 +4,16 @@ const CONTROLS: &str = "<title>Bench</title><h1>Bench</h1><label>Name <input></l
 <button onclick='count.textContent = +count.textContent + 1'>Count</button> <p>Pressed <b id=count>0</b></p>";
 
 pub fn list(rows: usize) -> String {
-    let rows: String = (1..=rows).map(|row| format!("<li><a href=#{row}>Item {row}</a> <span>${row}.00</span> <button>Add {row}</button></li>")).collect();
+    let rows: String = (1..=rows)
+        .map(|row| format!("<li><a href=#{row}>Item {row}</a> <span>${row}.00</span> <button>Add {row}</button></li>"))
+        .collect();
     format!("{CONTROLS}<ul>{rows}</ul>")
 }
 
 pub fn wide_table() -> String {
-    let row = |row: usize| format!("<tr>{}</tr>", (1..=40).map(|column| format!("<td>{row}.{column}</td>")).collect::<String>());
+    let row = |row: usize| {
+        format!("<tr>{}</tr>", (1..=40).map(|column| format!("<td>{row}.{column}</td>")).collect::<String>())
+    };
     format!("{CONTROLS}<table>{}</table>", (1..=100).map(row).collect::<String>())
 }
 

@@ -100,6 +100,8 @@ pub struct Placement {
     /// The elements on which a press counts as a press on it.
     pub receivers: Vec<Key>,
     pub moving: bool,
+    /// What a press in the middle of the first box would reach, if that came for free.
+    pub at_middle: Vec<Key>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -28,7 +28,7 @@ pub fn folds_to(text: &str, folded: &str) -> bool {
 }
 
 /// Control characters, and the marks that reorder or break a terminal line.
-fn is_unsafe(c: char) -> bool {
+pub(crate) fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 

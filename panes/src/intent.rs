@@ -156,7 +156,7 @@ pub enum Intent {
     /// Undo the last edit
     Undo,
     /// Start or drop a range of steps
-    Select,
+    Range,
     /// Save the script, or the range, as a file
     Save,
     /// Load a script to run or extend

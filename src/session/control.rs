@@ -202,6 +202,8 @@ impl Control {
     pub fn console_left(&self) -> u64 {
         self.change(|state| {
             state.consoles -= 1;
+            // Nobody is left to allow an action. A call for help waits for the person to come back.
+            state.questions.retain(|(question, _)| state.consoles > 0 || !question.needs_approval);
             state.arrivals
         })
     }

@@ -205,9 +205,10 @@ impl Run<'_> {
     pub async fn ask(&self, question: Question, deadline: Instant) -> Result<control::Answer> {
         let (_waiting, answer) = self.session.control.ask(question);
         let answer = self.unless_cancelled(tokio::time::timeout_at(deadline, answer)).await?;
-        answer.ok().and_then(Result::ok).ok_or_else(|| {
-            Failure::failed("The person did not answer in time.").hint("Ask again, or go on without them.")
-        })
+        answer
+            .ok()
+            .and_then(Result::ok)
+            .ok_or_else(|| Failure::failed("The person did not answer.").hint("Ask again, or go on without them."))
     }
 
     async fn take_turn(&mut self) -> Result<()> {

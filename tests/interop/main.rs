@@ -1,1 +1,24 @@
+//! Against real apps and peers from npm, and ffmpeg. `make interop` installs and runs them.
 
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod apps;
+mod peers;
+#[path = "../support/mod.rs"]
+mod support;
+
+use serde_json::Value;
+use support::{ROOT, User};
+
+fn browser() -> String {
+    tapdeck_backends::web::find_browser(&std::env::vars().collect()).unwrap().display().to_string()
+}
+
+/// Runs a script from this folder, which takes and gives JSON.
+#[track_caller]
+fn node(user: &User, script: &str, input: &Value) -> Value {
+    user.write("input.json", input.to_string());
+    let output = user.program("node").arg(format!("{ROOT}/tests/interop/{script}")).arg("input.json").output().unwrap();
+    assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).unwrap()
+}

@@ -132,7 +132,15 @@ fn odd_shapes_are_pressed_where_they_really_are() {
          <div id=plain>Plain</div><script>plain.addEventListener('click', (e) => got('trusted ' + e.isTrusted))</script>
          <svg width=40 height=40><circle data-testid=dot cx=20 cy=20 r=15 onclick=got('dot') /></svg>",
     );
-    for target in ["role=link", "label=Turned", "id=row", "'role=checkbox label=Agree'", "label=Remember", "label=Plain", "id=dot"] {
+    for target in [
+        "role=link",
+        "label=Turned",
+        "id=row",
+        "'role=checkbox label=Agree'",
+        "label=Remember",
+        "label=Plain",
+        "id=dot",
+    ] {
         user.ok(&format!("press {target}"));
     }
     site.expect(&["wrapped", "turned", "row", "styled", "tiny", "trusted true", "dot"]);
@@ -142,7 +150,10 @@ fn odd_shapes_are_pressed_where_they_really_are() {
 #[test]
 fn several_matches_are_refused_at_once_with_candidates() {
     let site = Site::new();
-    let user = User::on(&site, "<ul><li>Rye <button onclick=got(1)>Add</button><li>Spelt <button onclick=got(2)>Add</button></ul>");
+    let user = User::on(
+        &site,
+        "<ul><li>Rye <button onclick=got(1)>Add</button><li>Spelt <button onclick=got(2)>Add</button></ul>",
+    );
     let error = user.error("press label=Add --timeout 600000");
     assert_eq!(error["code"], "AMBIGUOUS_MATCH");
     assert_has(error["details"]["candidates"][1].as_str().unwrap(), "within=Spelt");
@@ -187,7 +198,9 @@ fn the_delivery_word_says_what_was_seen() {
         "<button onclick=got('dead')>Dead</button><button onclick='out.textContent = \"done\"'>Live</button><p id=out></p>
          <p id=clock>0</p><script>let n = 0; setInterval(() => clock.textContent = ++n, 25)</script>",
     );
-    until("the clock to have ticked", || user.data("get text id=clock")["text"].as_str().unwrap().parse::<u32>().unwrap() > 8);
+    until("the clock to have ticked", || {
+        user.data("get text id=clock")["text"].as_str().unwrap().parse::<u32>().unwrap() > 8
+    });
     assert_eq!(user.delivery("press label=Dead"), "sent");
     site.expect(&["dead"]);
     assert_eq!(user.delivery("press label=Live"), "checked");
@@ -196,9 +209,14 @@ fn the_delivery_word_says_what_was_seen() {
 #[test]
 fn frames_and_shadow_roots_are_entered() {
     let site = Site::new();
-    let inner = |name: &str| format!("<div style='height:400px'></div><input aria-label='{name} field' oninput=got(this.value)><button onclick=\"got('{name}');this.textContent='Done'\">{name}</button>");
+    let inner = |name: &str| {
+        format!(
+            "<div style='height:400px'></div><input aria-label='{name} field' oninput=got(this.value)><button onclick=\"got('{name}');this.textContent='Done'\">{name}</button>"
+        )
+    };
     let (near, far, deep) = (site.page(&inner("near")), site.foreign_page(&inner("far")), site.page(&inner("deep")));
-    let middle = site.foreign_page(&format!("<iframe src={deep} style='transform:scale(.6);transform-origin:0 0'></iframe>"));
+    let middle =
+        site.foreign_page(&format!("<iframe src={deep} style='transform:scale(.6);transform-origin:0 0'></iframe>"));
     let user = User::on(
         &site,
         &format!(
@@ -233,7 +251,10 @@ fn a_press_that_navigates_is_one_step_and_the_next_waits_for_the_page() {
 #[test]
 fn dialogs_are_reported_at_once_and_answered_as_steps() {
     let site = Site::new();
-    let user = User::on(&site, "<button onclick=\"got(confirm('Sure?'))\">Delete</button><button onclick=\"got(prompt('Name?'))\">Rename</button>");
+    let user = User::on(
+        &site,
+        "<button onclick=\"got(confirm('Sure?'))\">Delete</button><button onclick=\"got(prompt('Name?'))\">Rename</button>",
+    );
     assert_eq!(user.data("press label=Delete")["dialog"]["message"], "Sure?");
     assert_has(user.refused("press label=Rename"), "A dialog is open");
     assert_has(user.fails("snapshot"), "Sure?");
@@ -254,7 +275,9 @@ fn popups_are_followed_and_replay_follows_them_too() {
     let popup = site.page("<button onclick=\"got('popup');window.close()\">Allow</button>");
     let user = User::on(
         &site,
-        &format!("<button onclick=\"const w = window.open(); setTimeout(() => w.location = '{popup}', 200)\">Log in</button><a href={popup} target=_blank>Help</a><button onclick=got('home')>Home</button>"),
+        &format!(
+            "<button onclick=\"const w = window.open(); setTimeout(() => w.location = '{popup}', 200)\">Log in</button><a href={popup} target=_blank>Help</a><button onclick=got('home')>Home</button>"
+        ),
     );
     assert_eq!(user.data("press 'label=\"Log in\"'")["openedTab"], true);
     assert_eq!(user.data("tabs")["tabs"][1]["active"], true);
@@ -299,7 +322,12 @@ fn scrolling_moves_the_container_that_was_meant() {
         "<div id=inner style='height:500px;overflow:auto'><p style='height:2000px'>In</p></div><div style='height:4000px'></div><p>End</p>
          <button style='position:fixed;top:0;right:0' onclick='got(scrollY + \" \" + inner.scrollTop)'>Where</button>",
     );
-    for (line, position) in [("scroll down --pixels 100", "100 0"), ("scroll down --pixels 50 --in id=inner", "100 50"), ("scroll down 0.5", "460 50"), ("scroll top", "0 50")] {
+    for (line, position) in [
+        ("scroll down --pixels 100", "100 0"),
+        ("scroll down --pixels 50 --in id=inner", "100 50"),
+        ("scroll down 0.5", "460 50"),
+        ("scroll top", "0 50"),
+    ] {
         assert_eq!(user.delivery(line), "checked");
         user.ok("press label=Where");
         site.expect(&[position]);

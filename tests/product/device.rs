@@ -14,7 +14,13 @@ fn screenshots_scale_crop_and_compare() {
         "<body style='margin:0;height:2000px'><button style='width:100px;height:50px' onclick=\"box.style.background = '#00f'\">Paint</button>
          <div id=box style='position:absolute;left:200px;top:100px;width:80px;height:40px;background:#f00'></div><div id=low style='position:absolute;top:1500px;width:30px;height:20px;background:#0f0'></div>",
     );
-    for (flags, size) in [("", (1280, 720)), ("--scale 0.5", (640, 360)), ("--fullscreen", (1280, 2000)), ("--crop-on id=box", (80, 40)), ("--crop-on id=low", (30, 20))] {
+    for (flags, size) in [
+        ("", (1280, 720)),
+        ("--scale 0.5", (640, 360)),
+        ("--fullscreen", (1280, 2000)),
+        ("--crop-on id=box", (80, 40)),
+        ("--crop-on id=low", (30, 20)),
+    ] {
         user.ok(&format!("screenshot shot.png {flags}"));
         assert_eq!(size_of(&user, "shot.png"), size, "{flags}");
     }
@@ -25,7 +31,10 @@ fn screenshots_scale_crop_and_compare() {
     assert_eq!(user.data("diff screenshot --baseline base.png")["match"], true);
     user.ok("press label=Paint");
     let changed = user.data("diff screenshot --baseline base.png --out diff.png");
-    assert_eq!(changed["regions"][0]["rect"], serde_json::json!({ "x": 200.0, "y": 100.0, "width": 80.0, "height": 40.0 }));
+    assert_eq!(
+        changed["regions"][0]["rect"],
+        serde_json::json!({ "x": 200.0, "y": 100.0, "width": 80.0, "height": 40.0 })
+    );
     assert_eq!(size_of(&user, "diff.png"), (1280, 720));
     assert_has(user.ok("screenshot --show --scale 0.1"), "▄");
 }
@@ -33,14 +42,25 @@ fn screenshots_scale_crop_and_compare() {
 #[test]
 fn the_page_sees_each_setting() {
     let site = Site::new();
-    let user = User::on(&site, "<input id=code><button onclick='Promise.resolve(eval(code.value)).then((seen) => out.textContent = seen)' onpointerdown='kind = event.pointerType'>Ask</button><p id=out></p>");
+    let user = User::on(
+        &site,
+        "<input id=code><button onclick='Promise.resolve(eval(code.value)).then((seen) => out.textContent = seen)' onpointerdown='kind = event.pointerType'>Ask</button><p id=out></p>",
+    );
     let settings = [
         ("viewport 500 700", "innerWidth + 'x' + innerHeight", "500x700"),
         ("orientation landscape-left", "innerWidth + 'x' + innerHeight", "700x500"),
         ("settings appearance dark", "matchMedia('(prefers-color-scheme: dark)').matches + ' dark'", "true dark"),
         ("settings animations off", "matchMedia('(prefers-reduced-motion)').matches + ' still'", "true still"),
-        ("settings location set 52.5 -13.4", "new Promise((done) => navigator.geolocation.getCurrentPosition((p) => done(p.coords.longitude)))", "-13.4"),
-        ("settings permission deny camera", "navigator.permissions.query({name: 'camera'}).then((s) => s.state)", "denied"),
+        (
+            "settings location set 52.5 -13.4",
+            "new Promise((done) => navigator.geolocation.getCurrentPosition((p) => done(p.coords.longitude)))",
+            "-13.4",
+        ),
+        (
+            "settings permission deny camera",
+            "navigator.permissions.query({name: 'camera'}).then((s) => s.state)",
+            "denied",
+        ),
         ("clipboard write copied", "navigator.clipboard.readText()", "copied"),
         ("cookies set flavour oat", "document.cookie", "flavour=oat"),
         ("storage set theme night", "localStorage.theme", "night"),
@@ -74,7 +94,10 @@ fn what_a_browser_lacks_is_refused_with_the_reason() {
 #[test]
 fn profiles_are_what_devtools_reads() {
     let site = Site::new();
-    let user = User::on(&site, "<button onclick='(function busyWork() { const end = Date.now() + 200; while (Date.now() < end); })()'>Work</button>");
+    let user = User::on(
+        &site,
+        "<button onclick='(function busyWork() { const end = Date.now() + 200; while (Date.now() < end); })()'>Work</button>",
+    );
     assert_has(user.fails("perf cpu profile stop"), "`start` first");
     user.ok("perf cpu profile start");
     user.ok("press label=Work");
@@ -90,7 +113,11 @@ fn profiles_are_what_devtools_reads() {
 
     let metrics = user.data("perf")["metrics"].take();
     assert!(metrics["frames"]["worstMs"].as_f64().unwrap() >= 200.0, "{metrics}");
-    assert!(metrics["frames"]["longTasks"].as_u64().unwrap() >= 2 && metrics["memory"]["usedBytes"].as_u64().unwrap() > 100_000, "{metrics}");
+    assert!(
+        metrics["frames"]["longTasks"].as_u64().unwrap() >= 2
+            && metrics["memory"]["usedBytes"].as_u64().unwrap() > 100_000,
+        "{metrics}"
+    );
 }
 
 #[test]
@@ -99,10 +126,20 @@ fn a_browser_that_was_only_attached_to_is_left_running() {
     let page = site.page("<button onclick=got('pressed')>Here</button>");
     let browser = tapdeck_backends::web::find_browser(&std::env::vars().collect()).unwrap();
     let mut command = user.program(browser.to_str().unwrap());
-    command.args(["--headless", "--remote-debugging-port=0", "--disable-background-networking", "--disable-component-update", "--user-data-dir=profile", &page]);
+    command.args([
+        "--headless",
+        "--remote-debugging-port=0",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--user-data-dir=profile",
+        &page,
+    ]);
     command.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
     let mut own = command.stderr(std::process::Stdio::null()).spawn().unwrap();
-    let port = until_or(|| "DevTools".into(), || std::fs::read_to_string(user.path("profile/DevToolsActivePort")).ok()?.lines().next().map(String::from));
+    let port = until_or(
+        || "DevTools".into(),
+        || std::fs::read_to_string(user.path("profile/DevToolsActivePort")).ok()?.lines().next().map(String::from),
+    );
     for _ in 0..2 {
         user.ok(&format!("open --cdp {port}"));
         user.ok("press label=Here");

@@ -5,10 +5,15 @@ use crate::support::*;
 #[test]
 fn any_text_reaches_the_app_and_survives_a_replay() {
     let site = Site::new();
-    let user = User::on(&site, "<textarea aria-label=Note>old</textarea><div id=rich contenteditable>old <b>text</b></div><button onclick=\"got(document.querySelector('textarea').value)\">Send</button>");
-    let texts = ["plain", "two\nlines", "\"quoted\" \\ it's ${HOME} $& `x`", "--delay-ms", "日本語 👩‍👩‍👧 é", "  spaced  ", ""];
+    let user = User::on(
+        &site,
+        "<textarea aria-label=Note>old</textarea><div id=rich contenteditable>old <b>text</b></div><button onclick=\"got(document.querySelector('textarea').value)\">Send</button>",
+    );
+    let texts =
+        ["plain", "two\nlines", "\"quoted\" \\ it's ${HOME} $& `x`", "--delay-ms", "日本語 👩‍👩‍👧 é", "  spaced  ", ""];
     for text in texts {
-        let answer = finish(user.command("fill label=Note --").arg(text).stdout(std::process::Stdio::piped()).spawn().unwrap());
+        let answer =
+            finish(user.command("fill label=Note --").arg(text).stdout(std::process::Stdio::piped()).spawn().unwrap());
         assert_has(answer.text(), "checked");
         user.ok("press label=Send");
     }
@@ -42,7 +47,10 @@ fn a_mask_may_reformat_but_a_field_may_not_lose_text() {
 #[test]
 fn typing_is_real_keys_and_needs_a_focus() {
     let site = Site::new();
-    let user = User::on(&site, "<form onsubmit=\"got('submit ' + q.value);return false\"><input id=q onkeydown=\"keys += event.key\"></form><button onclick=got(keys)>Keys</button><script>keys = ''</script>");
+    let user = User::on(
+        &site,
+        "<form onsubmit=\"got('submit ' + q.value);return false\"><input id=q onkeydown=\"keys += event.key\"></form><button onclick=got(keys)>Keys</button><script>keys = ''</script>",
+    );
     assert_has(user.refused("type hello"), "No text field has the focus");
     user.ok("fill id=q ab --delay-ms 5");
     assert_eq!(user.last_step(), r#"fill "id=q" "ab" --delay-ms 5"#);
@@ -69,7 +77,10 @@ fn text_never_goes_to_a_field_that_steals_the_focus() {
 #[test]
 fn dates_and_other_pickers_take_one_format() {
     let site = Site::new();
-    let user = User::on(&site, "<body onchange=got(event.target.value)><input id=d type=date><input id=t type=time><input id=r type=range>");
+    let user = User::on(
+        &site,
+        "<body onchange=got(event.target.value)><input id=d type=date><input id=t type=time><input id=r type=range>",
+    );
     for (field, value) in [("d", "2027-01-31"), ("t", "14:30"), ("r", "70")] {
         assert_eq!(user.delivery(&format!("fill id={field} {value}")), "checked");
         site.expect(&[value]);

@@ -2,10 +2,15 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod aiming;
+mod console;
 mod device;
 mod entry;
+mod pairing;
+mod scripts;
+mod secrets;
+mod sessions;
+mod streams;
+#[path = "../support/mod.rs"]
+mod support;
 mod tree;

@@ -15,10 +15,32 @@ fn a_snapshot_has_roles_names_ids_states_and_shape() {
          <details><summary>More</summary>Folded</details><p style='margin-top:3000px'>Far</p>",
     );
     let nodes = user.nodes();
-    let brief: Vec<String> = nodes.iter().map(|node| format!("{} {}", node["role"].as_str().unwrap(), node["label"].as_str().unwrap_or(""))).collect();
-    assert_eq!(brief, ["form Checkout", "textbox Email", "checkbox Keep", "button Pay now", "text Total: $5", "generic Card", "group ", "button More", "text Far"]);
-    assert_eq!([&nodes[1]["identifier"], &nodes[1]["value"], &nodes[1]["parentIndex"]], [&json!("email"), &json!("a@b"), &json!(0)]);
-    assert_eq!([&nodes[2]["checked"], &nodes[3]["enabled"], &nodes[5]["clickable"], &nodes[8]["offscreen"]], [true, false, true, true]);
+    let brief: Vec<String> = nodes
+        .iter()
+        .map(|node| format!("{} {}", node["role"].as_str().unwrap(), node["label"].as_str().unwrap_or("")))
+        .collect();
+    assert_eq!(
+        brief,
+        [
+            "form Checkout",
+            "textbox Email",
+            "checkbox Keep",
+            "button Pay now",
+            "text Total: $5",
+            "generic Card",
+            "group ",
+            "button More",
+            "text Far"
+        ]
+    );
+    assert_eq!(
+        [&nodes[1]["identifier"], &nodes[1]["value"], &nodes[1]["parentIndex"]],
+        [&json!("email"), &json!("a@b"), &json!(0)]
+    );
+    assert_eq!(
+        [&nodes[2]["checked"], &nodes[3]["enabled"], &nodes[5]["clickable"], &nodes[8]["offscreen"]],
+        [true, false, true, true]
+    );
     assert!(nodes[8]["rect"]["y"].as_f64().unwrap() > 3000.0);
 
     assert_has(user.ok("snapshot"), "Off screen, 1 node:");
@@ -59,8 +81,12 @@ fn what_is_behind_a_dialog_gives_way_to_what_is_in_it() {
     let user = User::new();
     let behind = "<button onclick=got('behind')>Save</button>";
     for page in [
-        format!("{behind}<dialog id=d><button onclick=got('front')>Save</button></dialog><script>d.showModal()</script>"),
-        format!("<div aria-hidden=true>{behind}</div><div role=dialog><button onclick=got('front')>Save</button></div>"),
+        format!(
+            "{behind}<dialog id=d><button onclick=got('front')>Save</button></dialog><script>d.showModal()</script>"
+        ),
+        format!(
+            "<div aria-hidden=true>{behind}</div><div role=dialog><button onclick=got('front')>Save</button></div>"
+        ),
     ] {
         user.visit(&site, &page);
         user.ok("press label=Save");
@@ -77,10 +103,30 @@ fn waits_and_assertions_pass_and_fail_for_the_right_reasons() {
         "<p id=spin>Loading</p><p>Count: <span id=n>0</span></p><p style='opacity:0'>Ghost</p><select><option>A<option>Unpicked</select><input id=i autofocus>
          <button onclick='setTimeout(() => { spin.remove(); n.textContent = 7 }, 1000)'>Start</button>",
     );
-    for line in ["is visible id=spin", "is exists label=Ghost", "is hidden label=Ghost", "is absent id=nope", "is editable id=i", "is text id=n 0", "find count exists", "wait 10", "wait stable 50"] {
+    for line in [
+        "is visible id=spin",
+        "is exists label=Ghost",
+        "is hidden label=Ghost",
+        "is absent id=nope",
+        "is editable id=i",
+        "is text id=n 0",
+        "find count exists",
+        "wait 10",
+        "wait stable 50",
+    ] {
         user.ok(line);
     }
-    for line in ["is hidden id=spin", "is visible label=Ghost", "is absent label=Ghost", "is editable id=n", "is text id=spin loading", "wait text Ghost 50", "wait text Unpicked 50", "find nothing exists", "is selected id=i"] {
+    for line in [
+        "is hidden id=spin",
+        "is visible label=Ghost",
+        "is absent label=Ghost",
+        "is editable id=n",
+        "is text id=spin loading",
+        "wait text Ghost 50",
+        "wait text Unpicked 50",
+        "find nothing exists",
+        "is selected id=i",
+    ] {
         user.fails(line);
     }
     assert_eq!(user.data("wait absent id=spinn")["neverMatched"], true);
@@ -94,7 +140,11 @@ fn waits_and_assertions_pass_and_fail_for_the_right_reasons() {
 #[test]
 fn a_tree_past_its_limit_is_marked_and_proves_nothing_absent() {
     let site = Site::new();
-    let nested = |levels: u32| format!("<button onclick=got(1)>Top</button><script>let at = document.body; for (let i = 0; i < {levels}; i++) at = at.appendChild(document.createElement('div')); at.textContent = 'Bottom'</script>");
+    let nested = |levels: u32| {
+        format!(
+            "<button onclick=got(1)>Top</button><script>let at = document.body; for (let i = 0; i < {levels}; i++) at = at.appendChild(document.createElement('div')); at.textContent = 'Bottom'</script>"
+        )
+    };
     let user = User::on(&site, &nested(1000));
     assert_eq!(user.data("snapshot")["truncated"], false);
     user.ok("is exists label=Bottom");

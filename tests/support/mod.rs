@@ -15,7 +15,7 @@ pub use terminal::Terminal;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_tapdeck");
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
-const PATIENCE: Duration = Duration::from_secs(40);
+const PATIENCE: Duration = Duration::from_secs(12);
 
 /// Waits until `probe` gives something. It fails with `explain` if that takes too long.
 #[track_caller]
@@ -73,7 +73,8 @@ impl User {
         let dir = tempfile::tempdir().unwrap();
         std::fs::create_dir(dir.path().join("work")).unwrap();
         let inside = |name: &str| dir.path().join(name).display().to_string();
-        let environment = vec![("TAPDECK_STATE_DIR".into(), inside("state")), ("TAPDECK_CONFIG_DIR".into(), inside("config"))];
+        let environment =
+            vec![("TAPDECK_STATE_DIR".into(), inside("state")), ("TAPDECK_CONFIG_DIR".into(), inside("config"))];
         Self { dir, environment }
     }
 
@@ -109,7 +110,11 @@ impl User {
 
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.path("")).env_remove("TAPDECK_SESSION").envs(self.environment.clone()).stdin(Stdio::null());
+        command
+            .current_dir(self.path(""))
+            .env_remove("TAPDECK_SESSION")
+            .envs(self.environment.clone())
+            .stdin(Stdio::null());
         command
     }
 
@@ -190,7 +195,11 @@ impl User {
 
     /// Every file that this user has, in the working, state and settings folders.
     pub fn files(&self) -> Vec<PathBuf> {
-        glob::glob(&format!("{}/**/*", self.dir.path().display())).unwrap().flatten().filter(|path| path.is_file()).collect()
+        glob::glob(&format!("{}/**/*", self.dir.path().display()))
+            .unwrap()
+            .flatten()
+            .filter(|path| path.is_file())
+            .collect()
     }
 
     /// The ids and command lines of the processes that work for this user: the daemon and its browsers.
@@ -198,7 +207,9 @@ impl User {
         let listed = Command::new("ps").args(["-axww", "-o", "pid=,command="]).output().unwrap().stdout;
         let lines = String::from_utf8_lossy(&listed).into_owned();
         let own = lines.lines().filter(|line| line.contains(&*self.dir.path().join("state").to_string_lossy()));
-        own.filter_map(|line| line.trim().split_once(' ')).map(|(id, command)| (id.parse().unwrap(), command.into())).collect()
+        own.filter_map(|line| line.trim().split_once(' '))
+            .map(|(id, command)| (id.parse().unwrap(), command.into()))
+            .collect()
     }
 
     pub fn daemon(&self) -> i32 {
@@ -206,7 +217,11 @@ impl User {
     }
 
     pub fn browser(&self) -> i32 {
-        self.processes().into_iter().find(|(_, command)| command.contains("--user-data-dir") && !command.contains("--type=")).unwrap().0
+        self.processes()
+            .into_iter()
+            .find(|(_, command)| command.contains("--user-data-dir") && !command.contains("--type="))
+            .unwrap()
+            .0
     }
 }
 
@@ -218,7 +233,11 @@ impl Drop for User {
 
 pub fn finish(child: std::process::Child) -> Answer {
     let output = child.wait_with_output().unwrap();
-    Answer { ok: output.status.success(), out: String::from_utf8_lossy(&output.stdout).into(), err: String::from_utf8_lossy(&output.stderr).into() }
+    Answer {
+        ok: output.status.success(),
+        out: String::from_utf8_lossy(&output.stdout).into(),
+        err: String::from_utf8_lossy(&output.stderr).into(),
+    }
 }
 
 pub fn signal(process: i32, signal: rustix::process::Signal) {

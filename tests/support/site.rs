@@ -34,9 +34,30 @@ impl Site {
     pub fn new() -> Self {
         let store = Store::default();
         let routes = axum::Router::new()
-            .route("/got", post(|State(store): State<Store>, what: String| async move { store.lock().unwrap().received.push(what) }))
-            .route("/echo", any(|body: String| async move { ([(header::CONTENT_TYPE, "application/json"), (header::SET_COOKIE, "sid=cookie-value-1; HttpOnly")], body) }))
-            .route("/status/{code}", any(|Route(code): Route<u16>| async move { (StatusCode::from_u16(code).unwrap(), format!("status {code}")) }))
+            .route(
+                "/got",
+                post(
+                    |State(store): State<Store>, what: String| async move { store.lock().unwrap().received.push(what) },
+                ),
+            )
+            .route(
+                "/echo",
+                any(|body: String| async move {
+                    (
+                        [
+                            (header::CONTENT_TYPE, "application/json"),
+                            (header::SET_COOKIE, "sid=cookie-value-1; HttpOnly"),
+                        ],
+                        body,
+                    )
+                }),
+            )
+            .route(
+                "/status/{code}",
+                any(|Route(code): Route<u16>| async move {
+                    (StatusCode::from_u16(code).unwrap(), format!("status {code}"))
+                }),
+            )
             .route("/slow/{ms}", any(slow))
             .route("/bytes/{count}", get(|Route(count): Route<usize>| async move { "x".repeat(count) }))
             .route("/binary", get(|| async { vec![0xff_u8, 0xfe, 0, 1] }))
@@ -80,7 +101,10 @@ impl Site {
     #[track_caller]
     pub fn expect(&self, wanted: &[&str]) {
         let so_far = || self.store.lock().unwrap().received.clone();
-        super::until_or(|| format!("{wanted:?}, and got {:?}", so_far()), || (so_far().len() >= wanted.len()).then_some(()));
+        super::until_or(
+            || format!("{wanted:?}, and got {:?}", so_far()),
+            || (so_far().len() >= wanted.len()).then_some(()),
+        );
         assert_eq!(self.received(), wanted);
     }
 }
@@ -111,5 +135,7 @@ async fn file(State(store): State<Store>, uri: Uri) -> Response {
         Some(path) => std::fs::read(Path::new(super::ROOT).join("tests/interop/node_modules").join(path)).ok(),
         None => store.lock().unwrap().pages.get(uri.path()).map(|page| page.clone().into_bytes()),
     };
-    body.map_or((StatusCode::NOT_FOUND, "no such page").into_response(), |body| ([(header::CONTENT_TYPE, kind)], body).into_response())
+    body.map_or((StatusCode::NOT_FOUND, "no such page").into_response(), |body| {
+        ([(header::CONTENT_TYPE, kind)], body).into_response()
+    })
 }

@@ -37,7 +37,13 @@ impl Terminal {
         command.env("TERM", "xterm-256color");
         user.environment.iter().for_each(|(name, value)| command.env(name, value));
         let child = pair.slave.spawn_command(command).unwrap();
-        let seen = Arc::new((Mutex::new(Seen { parser: vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0), bytes: Vec::new() }), Condvar::new()));
+        let seen = Arc::new((
+            Mutex::new(Seen {
+                parser: vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0),
+                bytes: Vec::new(),
+            }),
+            Condvar::new(),
+        ));
         let (mut output, shared) = (pair.master.try_clone_reader().unwrap(), seen.clone());
         std::thread::spawn(move || {
             let mut buffer = vec![0; 1 << 16];
@@ -91,7 +97,11 @@ impl Terminal {
 
     #[track_caller]
     pub fn until(&mut self, what: &str, holds: impl Fn(&vt100::Screen) -> bool) -> &mut Self {
-        let (seen, waited) = self.seen.1.wait_timeout_while(self.seen.0.lock().unwrap(), PATIENCE, |seen| !holds(seen.parser.screen())).unwrap();
+        let (seen, waited) = self
+            .seen
+            .1
+            .wait_timeout_while(self.seen.0.lock().unwrap(), PATIENCE, |seen| !holds(seen.parser.screen()))
+            .unwrap();
         let screen = seen.parser.screen().contents();
         drop(seen);
         assert!(!waited.timed_out(), "gave up waiting for {what} in:\n{screen}");
@@ -141,7 +151,10 @@ impl Terminal {
     #[track_caller]
     pub fn expect_restored(&mut self) {
         self.until("a restored terminal", |screen| {
-            !screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste() && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
+            !screen.alternate_screen()
+                && !screen.hide_cursor()
+                && !screen.bracketed_paste()
+                && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
         });
         super::until("line mode", || format!("{:?}", self.pty.get_termios().unwrap().local_flags).contains("ICANON"));
     }

@@ -188,14 +188,16 @@ impl Web {
         let fetching = wanted.then(|| self.cdp.call(session, "Network.getResponseBody", json!({ "requestId": id })));
         let sink = self.sink.clone();
         tokio::spawn(async move {
-            let mut body = match fetching {
-                Some(fetching) => fetching.await.ok().map(|answer| match answer["base64Encoded"] == true {
-                    true => Body::from_bytes(decode(&answer["body"])),
-                    false => Body::from_bytes(text_of(&answer["body"]).into()),
-                }),
-                None if open.is_text => Some(Body::too_large(open.received)),
-                None => Some(Body::binary(open.received)),
-            };
+let mut body = Some(match fetching {
+                Some(fetching) => match fetching.await.unwrap_or_default() {
+                    // What the app reads as a blob comes back empty.
+                    answer if text_of(&answer["body"]).is_empty() && open.received > 0 => Body::Omitted("the browser has let it go".into()),
+                    answer if answer["base64Encoded"] == true => Body::from_bytes(decode(&answer["body"])),
+                    answer => Body::from_bytes(text_of(&answer["body"]).into()),
+                },
+                None if open.is_text => Body::too_large(open.received),
+                None => Body::binary(open.received),
+            });
             sink.amend_request(open.number, &mut |request| {
                 request.duration_ms = Some(elapsed);
                 request.size =

@@ -35,6 +35,7 @@ struct Measured {
     boxes: Vec<Rect>,
     receivers: Vec<Id>,
     moving: bool,
+    middle: Vec<Id>,
 }
 
 #[derive(Deserialize)]
@@ -210,10 +211,11 @@ impl Web {
                         .boxes
                         .iter()
                         .map(|rect| rect.scale(scale, scale).offset(frame.x, frame.y).intersection(frame));
-                    Placement { boxes: boxes.collect(), moving: inner.moving || measured.moving, ..inner }
+                    Placement { boxes: boxes.collect(), moving: inner.moving || measured.moving, at_middle: Vec::new(), ..inner }
                 }
                 _ => Placement {
                     receivers: measured.receivers.iter().map(|&id| key(world.serial, id)).collect(),
+                    at_middle: measured.middle.iter().map(|&id| key(world.serial, id)).collect(),
                     boxes: measured.boxes,
                     moving: measured.moving,
                 },

@@ -25,7 +25,7 @@ static TOKEN_FIELD: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(&format!(
         concat!(
             r#"(?i)(?<lead>(?:^|[?&#;])(?<name>{0})=)(?<value>[^&#\s"';\\]+)"#,
-            r#"|(?<json>(?:"(?:{0})"|[{{,]\s*(?:{0}))\s*:\s*)(?:"(?:[^"\\]|\\.)+"|[0-9]+)"#,
+            r#"|(?<json>(?:"(?:{0})"|[{{,]\s*(?:{0}))\s*:\s*)(?:"(?:[^"\\]|\\.)+"|'[^']+'|[0-9]+)"#,
             r#"|(?<nested>\\"(?:{0})\\"\s*:\s*\\")[^"\\]+"#,
             r#"|(?<part>name="(?:{0})"\r?\n\r?\n)[^\r\n]+"#,
             r#"|(?<bearer>(?-u:\b)Bearer )[a-z0-9_.~+/=-]{{12,}}"#,
@@ -213,7 +213,7 @@ impl Secret {
         };
         let whole_word_only = self.value.chars().count() < SHORT;
         let (mut replaced, mut copied) = (String::new(), 0);
-        for found in encodings.find_iter(text) {
+        for found in encodings.find_iter(text).filter(|found| !found.is_empty()) {
             if !whole_word_only || stands_alone(&text[..found.start()], &text[found.end()..]) {
                 replaced.extend([&text[copied..found.start()], with]);
                 copied = found.end();
@@ -231,6 +231,7 @@ fn stands_alone(before: &str, after: &str) -> bool {
 
 /// Matches a value however each of its characters is escaped for JSON, a URL or HTML, also twice over.
 fn encodings(value: &str) -> Option<Regex> {
+    const BACKSLASH: &str = r"(?:\\|%(?:25)*5[cC])";
     let mut source = String::new();
     for (place, c) in value.trim().chars().enumerate() {
         let plain = regex::escape(c.encode_utf8(&mut [0; 4]));
@@ -239,10 +240,15 @@ fn encodings(value: &str) -> Option<Regex> {
             continue;
         }
         let percent: String = c.encode_utf8(&mut [0; 4]).bytes().map(|byte| format!("%(?:25)*{byte:02x}")).collect();
-        let unicode: String = c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!(r"\\+u{unit:04x}")).collect();
-        let other = if c.is_whitespace() { r"\+|\\+[nrt]| ?" } else { r"&(?:amp|lt|gt|quot|apos|#x?[0-9a-f]+);" };
-        let other = if c.is_whitespace() || "&<>\"'".contains(c) { format!("|{other}") } else { String::new() };
-        source.push_str(&format!(r"(?:(?:\\|%5[cC])*(?:(?i-u:{percent})|(?i-u:{unicode}){other}|{plain}))"));
+        let unicode: String =
+            c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("{BACKSLASH}+u{unit:04x}")).collect();
+        let other = match c {
+            // Spaces are collapsed and control characters removed on the way to a screen.
+            _ if c.is_whitespace() || text::is_unsafe(c) => format!(r"|\+|{BACKSLASH}+[bfnrt]| ?"),
+            '&' | '<' | '>' | '"' | '\'' => "|&(?:amp|lt|gt|quot|apos|#x?[0-9a-f]+);".into(),
+            _ => String::new(),
+        };
+        source.push_str(&format!("(?:{BACKSLASH}*(?:(?i-u:{percent}|{unicode})|{plain}{other}))"));
     }
     Regex::new(&source).ok()
 }

@@ -123,19 +123,17 @@ fn lasting_id(tree: &Tree, index: usize) -> Option<&str> {
     (!id.is_empty() && !looks_generated(id) && !counts_rows(tree, index, id)).then_some(id)
 }
 
-/// Whether an id such as `add-2` is in the second or third row, and so may be only its position.
+/// Whether an id such as `add-2` may be only a position: it is its row's, or the next row's follows from it.
 fn counts_rows(tree: &Tree, index: usize, id: &str) -> bool {
-    let numbers: Vec<usize> =
-        id.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect();
-    let rows = tree.lineage(index).filter(|&at| !numbers.is_empty() && (at == index || tree[at].is(States::ROW)));
-    rows.into_iter().any(|row| {
-        let alike = |parent: usize| tree.children(parent).filter(move |&at| tree[at].role == tree[row].role);
-        let Some(parent) = tree.parent(row).filter(|&parent| tree[row].is(States::ROW) || alike(parent).count() > 1)
-        else {
-            return false;
-        };
-        let place = alike(parent).take_while(|&at| at != row).count();
-        numbers.iter().any(|&number| number == place || number == place + 1)
+    let Some(start) = id.find(|c: char| c.is_ascii_digit()) else { return false };
+    let (prefix, rest) = id.split_at(start);
+    let (digits, suffix) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len()));
+    let Ok(number) = digits.parse::<usize>() else { return false };
+    let neighbours = [number.wrapping_sub(1), number + 1].map(|other| format!("{prefix}{other}{suffix}"));
+    tree.lineage(index).filter(|&at| tree[at].is(States::ROW)).any(|row| {
+        let Some(list) = tree.parent(row) else { return false };
+        let place = tree.children(list).take_while(|&at| at != row).filter(|&at| tree[at].is(States::ROW)).count();
+        number == place || number == place + 1 || tree.subtree(list).any(|at| neighbours.iter().any(|id| tree[at].id == id))
     })
 }
 

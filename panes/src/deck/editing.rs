@@ -14,7 +14,7 @@ impl Deck {
             Intent::Undo => self.effects.push(Effect::Undo),
             Intent::Editor => self.effects.push(Effect::OpenEditor),
             Intent::Load => self.open_prompt(Prompt::new(Purpose::Load, "Load a script", "")),
-            Intent::Select => {
+            Intent::Range => {
                 self.script.range_start = self.script.range_start.xor(self.script.cursor.row(self.script.len()))
             }
             Intent::Save => {

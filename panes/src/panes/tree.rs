@@ -7,7 +7,6 @@ use fuzzy_matcher::skim::SkimMatcherV2;
 use ratatui::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tapdeck_core::selector::Selector;
-use tapdeck_core::text::quote;
 use tapdeck_core::tree::{Entry, Outline, Ref, Shown, States, Tree};
 
 use crate::Intent;
@@ -221,7 +220,7 @@ impl TreePane {
                 role => {
                     spans.push(span(format!("{role} "), if node.is_control() { theme.role } else { theme.faint }));
                     spans.push(match (node.label.is_empty(), node.id.is_empty()) {
-                        (false, _) => span(quote(&node.label), label),
+                        (false, _) => span(format!("\"{}\"", node.label), label),
                         (true, false) => span(format!("#{}", node.id), label.patch(theme.faint)),
                         _ => span(if node.is_control() { "no name" } else { "" }, theme.warning),
                     });

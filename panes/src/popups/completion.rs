@@ -52,7 +52,9 @@ pub fn rank(text: &str, all: impl Iterator<Item = Suggestion>) -> Vec<Suggestion
         let by_name = matcher
             .fuzzy_match(&suggestion.name, text)
             .map(|score| 1_000 + score * 4 - (suggestion.name.len() * usize::from(!text.is_empty())) as i64);
-        by_name.or_else(|| suggestion.about.to_lowercase().contains(&text.to_lowercase()).then_some(0))
+        by_name.or_else(|| {
+            suggestion.about.to_lowercase().contains(&text.to_lowercase()).then_some(0).filter(|_| text.len() > 2)
+        })
     };
     let mut scored: Vec<(i64, Suggestion)> =
         all.filter_map(|suggestion| Some((score(&suggestion)?, suggestion))).collect();
@@ -96,7 +98,7 @@ impl Sources<'_> {
     }
 
     fn keys_for(&self, command: &str) -> String {
-        let bound = |binding: &&Binding| binding.command.trim_start_matches(':').trim_end() == command;
+        let bound = |binding: &&Binding| binding.command.trim_end() == command;
         self.bindings.iter().find(bound).map(|binding| binding.keys.clone()).unwrap_or_default()
     }
 
@@ -118,7 +120,12 @@ impl Sources<'_> {
                     lacking.as_deref().unwrap_or(command.about),
                     format!("{} ", command.name),
                 );
-                Suggestion { keys: self.keys_for(command.name), available: lacking.is_none(), complete, ..suggestion }
+                Suggestion {
+                    keys: self.keys_for(&format!(":{}", command.name)) + &self.keys_for(command.name),
+                    available: lacking.is_none(),
+                    complete,
+                    ..suggestion
+                }
             });
         let intents = Intent::iter()
             .filter(|intent| commands::find(intent.name()).is_err() && *intent != Intent::Palette)

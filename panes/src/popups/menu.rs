@@ -45,7 +45,7 @@ impl Menu {
     }
 
     pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, theme: &Theme) {
-        let width = WIDTH.min(area.width.saturating_sub(4));
+        let width = WIDTH.min(area.width);
         let intro = if self.intro.is_empty() {
             Vec::new()
         } else {

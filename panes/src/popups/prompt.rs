@@ -115,7 +115,7 @@ impl Prompt {
     pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, theme: &Theme) {
         let listed = self.suggestions.len().min(SUGGESTIONS_SHOWN);
         let has_remark = usize::from(!self.remark.0.is_empty());
-        let mut frame = super::centered(area, WIDTH.min(area.width.saturating_sub(4)), 3 + has_remark + listed);
+        let mut frame = super::centered(area, WIDTH, 3 + has_remark + listed);
         // It sits low, so that the tree's matches stay in view.
         frame.y = area.bottom() - frame.height;
         let footer = if listed == 0 {

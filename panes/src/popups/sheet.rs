@@ -98,7 +98,7 @@ impl Sheet {
     }
 
     pub(crate) fn draw(&mut self, buffer: &mut Buffer, area: Rect, theme: &Theme) {
-        let width = area.width.saturating_sub(4).clamp(5, WIDEST);
+        let width = area.width.clamp(5, WIDEST);
         if self.lines.0 != width - 4 {
             self.break_lines(width - 4);
         }

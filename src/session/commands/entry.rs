@@ -67,6 +67,10 @@ pub async fn fill(run: &mut Run<'_>) -> Result<Output> {
     let field = loop {
         let (field, _) = run.aim("target", Purpose::Fill).await?;
         keep_secret(run, &field, &text)?;
+        // The selector was written before the secret was known, and may spell it.
+        if run.session.store.secrets.read().appear_in(run.written.text("target")) {
+            run.write_selector("target", &field)?;
+        }
         match run.send(Input::Fill { field: field.node().key, text: if key_by_key { "" } else { &text } }).await? {
             Receipt::Delivered => break field,
             Receipt::HeldBack => run.retry_after(held_back(&field)).await?,

@@ -19,7 +19,8 @@ let inputs = 0;
 let batches = 0;
 let announced = false;
 let stirredAt = 0;
-let calmFrames = 1;
+/** Something has happened since the last frame that may set things moving. New text does not. */
+let unsettled = true;
 let lastFrameAt = 0;
 let reportedAt = 0;
 
@@ -30,7 +31,6 @@ function tell(message) {
 
 function stir() {
   stirredAt = performance.now();
-  calmFrames = 0;
   if (!lastFrameAt) {
     lastFrameAt = stirredAt;
     requestAnimationFrame(() => timeFrame(true));
@@ -46,7 +46,7 @@ function timeFrame(first) {
   const now = performance.now();
   const took = now - lastFrameAt;
   if (window === top && !document.hidden && (!first || took > 33)) frameTimes.push(performance.timeOrigin + now, took);
-  calmFrames += 1;
+  unsettled = false;
   const active = now - stirredAt < FRAMES_AFTER_STIR_MS;
   lastFrameAt = active ? now : 0;
   if (active) requestAnimationFrame(() => timeFrame(false));
@@ -84,6 +84,7 @@ function noteMutations(mutations) {
     const known = knownByNode.get(owner);
     if (known && type !== 'childList') known.edited = true;
     if (known && (type === 'childList' || attributeName === 'open')) known.regrown = true;
+    unsettled ||= type === 'attributes' || [...addedNodes, ...removedNodes].some((node) => node.nodeType === Node.ELEMENT_NODE);
     if (attributeName === 'style') styledAt.set(owner, performance.now());
     if (type === 'characterData' && owner.parentNode) tick(owner.parentNode);
     if (addedNodes[0]?.nodeType === Node.TEXT_NODE && removedNodes.length > 0) tick(owner);
@@ -98,6 +99,11 @@ function observe(root) {
   observer.observe(root, { subtree: true, childList: true, attributes: true, characterData: true });
 }
 
+function unsettle() {
+  unsettled = true;
+  stir();
+}
+
 function noteInput() {
   inputs += 1;
   stir();
@@ -107,8 +113,8 @@ function watchActivity() {
   observe(document);
   const options = { capture: true, passive: true };
   for (const type of ['pointerdown', 'pointerup', 'keydown', 'input']) addEventListener(type, noteInput, options);
-  const others = ['scroll', 'resize', 'focusin', 'change', 'pointerover', 'toggle', 'transitionend', 'animationstart', 'animationend'];
-  for (const type of others) addEventListener(type, stir, options);
+  for (const type of ['focusin', 'change', 'pointerover', 'transitionend', 'animationend']) addEventListener(type, stir, options);
+  for (const type of ['scroll', 'resize', 'toggle', 'animationstart']) addEventListener(type, unsettle, options);
 }
 
 new PerformanceObserver((list) => {

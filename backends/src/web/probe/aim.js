@@ -58,14 +58,14 @@ function mayMoveThings(animation) {
   return animation.playState === 'running' && effect instanceof KeyframeEffect && !effect.pseudoElement && effect.getKeyframes().some(moves);
 }
 
-/** @param {Node} node @param {boolean} prove Wait a frame whenever the page has stirred since the last one. */
+/** @param {Node} node @param {boolean} prove Wait a frame if the page is unsettled. */
 async function isMoving(node, prove) {
   noteMutations(observer.takeRecords());
   const lineage = lineageOf(node instanceof Element ? node : parentOf(node));
   const start = performance.now();
   const own = lineage.some((outer) => start - (styledAt.get(outer) ?? -Infinity) < RESTYLED_MS || outer.getAnimations().some(mayMoveThings));
   const others = prove && document.getAnimations().some(mayMoveThings);
-  if (!own && !others && (!prove || calmFrames > 0)) return false;
+  if (!own && !others && !(prove && unsettled)) return false;
   const before = middleOf(node);
   for (let frames = 1; ; frames += 1) {
     const batch = batches;
@@ -85,11 +85,12 @@ async function locate(id, reveal, proveRest) {
   if (reveal) {
     const shown = receivers.find((receiver) => receiver.getBoundingClientRect().width > 1) ?? receivers[0];
     shown?.scrollIntoView({ block: reveal, inline: reveal, behavior: 'instant' });
-    calmFrames = 0;
+    unsettle();
   }
   const moving = await isMoving(node, proveRest);
   const boxes = (node instanceof Element && isFrame(node) ? [contentBoxOf(node)] : boxesOf(node)).map(({ x, y, width, height }) => ({ x, y, width, height }));
-  return node.isConnected ? { boxes, receivers: receivers.map((receiver) => know(receiver).id), moving } : null;
+  const [middle] = hit(boxes.slice(0, 1).map(({ x, y, width, height }) => ({ x: x + width / 2, y: y + height / 2 })));
+  return node.isConnected ? { boxes, receivers: receivers.map((receiver) => know(receiver).id), moving, middle: middle?.lineage ?? [] } : null;
 }
 
 /** @param {Element} element */

@@ -1,0 +1,6 @@
+#![no_main]
+
+#[path = "../../core/tests/parsers/invariants.rs"]
+mod invariants;
+
+libfuzzer_sys::fuzz_target!(|source: &str| invariants::flow(source));

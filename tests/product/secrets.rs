@@ -1,0 +1,120 @@
+//! Passwords reach the app and nothing else.
+
+use std::os::unix::fs::PermissionsExt;
+
+use crate::support::*;
+
+/// Its middle is plain letters, which survive every encoding.
+const PASSWORD: &str = "h\"ü &\\xyzzyplugh%+/";
+const CORE: &str = "xyzzyplugh";
+
+/// An app that spreads its password everywhere that it can.
+const LEAKY: &str = "<form onsubmit='return false'><input aria-label=User><input type=password aria-label='Your password' id=p><button id=go>Go</button></form><p id=out></p>
+<script>go.onclick = async () => { const secret = p.value; got(secret);
+  console.log('pw ' + secret, {nested: secret}, JSON.stringify(JSON.stringify({a: secret}))); console.error(new Error(secret));
+  out.textContent = document.title = 'You typed ' + secret; history.replaceState(0, '', '?q=' + encodeURIComponent(secret));
+  await fetch('/echo?' + new URLSearchParams({x: secret}), {method: 'POST', headers: {Authorization: 'Bearer bearer-value-1'}, body: JSON.stringify({field: secret, access_token: 'token-value-1'})});
+  await (await fetch('/echo?api_key=key-value-1', {method: 'POST', body: new URLSearchParams({y: secret})})).text(); document.body.append('Sent') }</script>";
+
+fn assert_nowhere(user: &User, secret: &str) {
+    let reads = [
+        "snapshot --raw",
+        "snapshot --json",
+        "logs",
+        "logs --json",
+        "network dump all",
+        "network dump all --json",
+        "events",
+        "get text id=out",
+        "get attrs id=p",
+        "get text id=p",
+        "tabs",
+        "is text id=p wrong",
+        "press label=You --timeout 0",
+        "appstate",
+    ];
+    for line in reads {
+        assert_lacks(user.run(line).text(), secret);
+    }
+    ["export all.tapdeck --force", "network har all.har --force", "session save-script all.ad --force", "logs path"]
+        .into_iter()
+        .for_each(|line| drop(user.ok(line)));
+    for file in user.files().into_iter().filter(|file| !file.ends_with("secrets.toml")) {
+        let contents = String::from_utf8_lossy(&std::fs::read(&file).unwrap_or_default()).into_owned();
+        assert!(!contents.contains(secret), "{secret} is in {}", file.display());
+        let is_ours = !file.to_string_lossy().contains("/profiles/");
+        assert!(
+            !is_ours || file.metadata().unwrap().permissions().mode() & 0o077 == 0,
+            "others can read {}",
+            file.display()
+        );
+    }
+}
+
+#[test]
+fn a_typed_password_becomes_a_variable_and_is_masked_in_every_encoding() {
+    let site = Site::new();
+    let user = User::on(&site, LEAKY);
+    assert_lacks(user.fails(&format!("fill id=wrong '{PASSWORD}' --timeout 0")), CORE);
+    assert_eq!(user.delivery(&format!("fill id=p '{PASSWORD}'")), "checked");
+    user.ok("press label=Go");
+    user.ok("wait text Sent");
+    user.ok(&format!("is text id=p '{PASSWORD}'"));
+    user.ok(&format!("press {}", user.reference("label~=^You.typed")));
+    site.expect(&[PASSWORD]);
+    assert_has(user.script(), r#"fill "id=p" "${YOUR_PASSWORD}""#);
+    for secret in [CORE, "bearer-value-1", "token-value-1", "key-value-1", "cookie-value-1"] {
+        assert_nowhere(&user, secret);
+    }
+
+    assert_has(user.fails("replay all.ad"), "Pass -e YOUR_PASSWORD");
+    assert_lacks(user.ok("replay all.ad -e YOUR_PASSWORD=another-one"), "another-one");
+    site.expect(&["another-one"]);
+}
+
+#[test]
+fn named_secrets_come_from_the_environment_or_an_owner_only_file() {
+    let site = Site::new();
+    let user = User::new().with("TAPDECK_SECRET_LOGIN", PASSWORD);
+    user.visit(&site, LEAKY);
+    user.ok("fill id=p {{secret:LOGIN}}");
+    user.ok("press label=Go");
+    user.ok("wait text Sent");
+    assert_has(user.script(), "${LOGIN}");
+    assert_has(user.refused("fill label=User {{secret:CODE}}"), "no secret named CODE");
+
+    user.write("../config/secrets.toml", "CODE = \"from-the-file\"\n");
+    assert_has(user.refused("fill label=User {{secret:CODE}}"), "Other users can read");
+    std::fs::set_permissions(user.path("../config/secrets.toml"), PermissionsExt::from_mode(0o600)).unwrap();
+    assert_eq!(user.delivery("fill label=User {{secret:CODE}}"), "checked");
+    assert_nowhere(&user, "from-the-file");
+    user.ok("fill label=User 4111222233334444 --record-as CARD");
+    assert_eq!(user.last_step(), r#"fill "label=User" "${CARD}""#);
+    [CORE, "4111222233334444"].into_iter().for_each(|secret| assert_nowhere(&user, secret));
+
+    user.ok("replay all.ad -e CARD=1");
+    site.expect(&[PASSWORD, PASSWORD]);
+}
+
+#[test]
+fn a_password_that_the_page_filled_in_is_masked_too() {
+    let site = Site::new();
+    let user = User::on(&site, &format!("{LEAKY}<script>p.value = atob('eHl6enlwbHVnaA==')</script>"));
+    user.ok("press label=Go");
+    user.ok("wait text Sent");
+    assert_nowhere(&user, CORE);
+}
+
+#[test]
+fn a_short_or_common_password_spoils_neither_text_nor_selectors() {
+    let site = Site::new();
+    let user = User::on(
+        &site,
+        "<input id=password type=password aria-label=Passcode><input id=pin type=password><p>a banana, an ant</p>",
+    );
+    user.ok("fill id=pin an");
+    assert_has(user.ok("snapshot"), "a banana, •••• ant");
+    user.ok(&format!("fill {} password", user.reference("label=Passcode")));
+    assert_eq!(user.last_step(), r#"fill "role=textbox label=Passcode" "${PASSCODE}""#);
+    assert_eq!(user.delivery("fill id=pin checked"), "checked");
+}
