@@ -72,7 +72,7 @@ pub struct Device {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scrutiny {
-    /// Which elements exist and what they say. On a large screen, rectangles may be out of date.
+    /// Enough to find a target. On a large screen, rectangles and what styles have hidden may be out of date.
     Content,
     Everything,
 }

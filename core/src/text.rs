@@ -9,7 +9,12 @@ use regex::Regex;
 /// Trims, and turns each run of whitespace into one space.
 pub fn collapse(text: &str) -> Cow<'_, str> {
     let text = text.trim();
-    if !text.contains("  ") && !text.contains(|c: char| c.is_whitespace() && c != ' ') {
+    let mut after_space = false;
+    let is_tidy = text.chars().all(|c| {
+        let repeats = std::mem::replace(&mut after_space, c == ' ');
+        !c.is_whitespace() || c == ' ' && !repeats
+    });
+    if is_tidy {
         return text.into();
     }
     text.split_whitespace().collect::<Vec<_>>().join(" ").into()

@@ -41,7 +41,7 @@ fn tree() -> Tree {
         viewport: geometry::Rect::new(0.0, 0.0, 390.0, 844.0),
         title: "Shop".into(),
         url: "http://shop/".into(),
-        truncated: false,
+        ..Screen::default()
     };
     Refs::default().assign(Tree::new(screen, nodes.collect()))
 }

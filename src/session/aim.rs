@@ -131,7 +131,12 @@ impl Session {
             let flat = placement.boxes.iter().all(|rect| rect.is_empty());
             return Err(wait(OUT_OF_REACH, format!("{name} {}.", if flat { "has no size" } else { "is off screen" })));
         };
-        if placement.boxes.first().is_some_and(|whole| whole.area() - first.area() < 1.0 && whole.contains(first.center())) && reaches(found, &placement, &placement.at_middle) {
+        if placement
+            .boxes
+            .first()
+            .is_some_and(|whole| whole.area() - first.area() < 1.0 && whole.contains(first.center()))
+            && reaches(found, &placement, &placement.at_middle)
+        {
             return Ok(first.center());
         }
         let mut reached = Vec::new();

@@ -176,6 +176,8 @@ impl Session {
     }
 
     pub async fn close(&self) -> Result<Output> {
+        // First, so that those who wait hear of a close and not of a lost device.
+        self.closed.cancel();
         let video = self.video.lock().take();
         if let Some(video) = video {
             let _ = video.finish().await;
@@ -186,7 +188,6 @@ impl Session {
             let mut recording = self.recording.lock();
             (recording.finish(), recording.path().display().to_string())
         };
-        self.closed.cancel();
         saved?;
         Ok(Output::new(format!("Closed {}. The script is {path}", self.name))
             .with(json!({ "session": self.name, "scriptPath": path })))

@@ -152,6 +152,7 @@ fn lines_mean_what_they_mean_to_agent_device() {
     let theirs =
         node(&User::new(), "parse-as-agent-device.mjs", &json!({ "lines": lines, "selectors": [], "nodes": [] }));
     let plain = |mut action: Action| {
+        action.take("settle");
         action.rewrite(|name, _, value| {
             if name == "target" {
                 tapdeck_core::selector::Target::parse(value).unwrap().to_string()

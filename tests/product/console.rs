@@ -45,7 +45,7 @@ fn a_flow_recorded_with_keys_alone_replays_twenty_times() {
         .see("POST /api/pay");
     console.send("a").see("wait request POST \"/api/pay\" 200").send("3").see("wait text");
     let script = user.script_path();
-    console.send("q").see("Close the session?").send("2").see("The script is");
+    console.send("q").see("The script is");
     assert!(console.ended());
     console.expect_restored();
 
@@ -74,7 +74,9 @@ fn the_demos_three_faults_can_be_found() {
     console.until("a slow frame on that step", |screen| {
         screen.contents().lines().any(|line| line.contains("✓ press \"id=sort\"") && line.contains("slow"))
     });
-    console.send("g").pick("Cart (0)", "cart")
+    console
+        .send("g")
+        .pick("Cart (0)", "cart")
         .send("\r")
         .see("2 errors")
         .send("3E\r")
@@ -106,6 +108,8 @@ fn every_way_out_restores_the_terminal_and_only_quit_closes_the_session() {
         .see("Stopped")
         .expect_restored();
     shell.send("fg\n").see("1 Tree").send("Q").see("still running").expect_restored();
+
+    Terminal::open(&user, "attach").see("Save").send("q").see("also used by cli").send("1").see("still running");
 
     let mut console = Terminal::open(&user, "attach");
     console.see("Save");
@@ -202,6 +206,7 @@ fn the_palette_completes_and_keeps_a_history_without_secrets() {
         .send("\r")
         .see("${SECRET}");
     console.send(":zoom\r").see_gone("3 Logs").send("?").see("Press the selected node").escape_from("Keys");
+    until("the history", || user.path("../state/history").metadata().is_ok_and(|file| file.len() > 0));
     assert_eq!(user.read("../state/history"), "fill \"id=p\" \"${SECRET}\"\n");
     console.send(":\x1b[B\r").palette("press label=Save");
     site.expect(&["saved  hunter2"]);
@@ -308,7 +313,7 @@ fn keymap_and_settings_reload_on_save_and_a_mistake_keeps_the_old_ones() {
     let mut console = Terminal::open(&user, "attach");
     console.see("Save");
     user.write("../config/keymap.toml", "\u{feff}[global]\r\n\"z z\" = \":press label=Save\"\r\n");
-    console.see("Reloaded").send("z").see("Next key").send("z");
+    console.see("Reloaded").send("z").see("Next key").send("z").see("Saved");
     user.write("../config/keymap.toml", "[tree]\n\nx = \"pres\"\n");
     console.see("keymap.toml, line 3").see("did you mean `press`").send("zz");
     site.expect(&["saved  ", "saved  "]);
@@ -352,11 +357,13 @@ fn no_size_or_text_breaks_the_layout_and_a_flood_leaves_keys_working() {
         console.resize(cols, rows).send("?").send("q");
     }
     console
-        .see("語 ")
+        .see("button")
+        .see("I 語 ")
         .until("whole borders", |screen| {
             (2..16).all(|row| ["│", "╮", "╯"].contains(&screen.cell(row, 79).unwrap().contents()))
         })
         .send("\r");
+    console.see("press \"id=b\"");
     site.expect(&["pressed"]);
     assert_lacks(console.raw(), "\x1b]0;");
     console.send("3p").see("paused").send("p/!語\r").see("No line matches");

@@ -235,7 +235,7 @@ fn eight_clients_lose_repeat_and_interleave_none_of_a_thousand_actions() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<input id=f oninput='if (value.endsWith(\";\")) { seen.push(value); value = \"\" }'><button onclick=got(seen.join(''))>Report</button><script>seen = []</script>",
+        "<input id=f oninput='if (value.endsWith(\";\")) { out.textContent = seen.push(value); value = \"\" }'><button onclick=got(seen.join(''))>Report</button><p id=out></p><script>seen = []</script>",
     );
     user.ok("focus id=f");
     let clients = (0..8).map(|client| {

@@ -246,7 +246,8 @@ fn real_scripts_and_flows_are_read() {
             "android-swipe-gestures.ad:12",
             "ios-gesture-lab.ad:16",
             "ios-gesture-lab.ad:19",
-            "demo.ad:11", "demo.ad:20",
+            "demo.ad:11",
+            "demo.ad:20",
             "demo.ad:25"
         ]
     );

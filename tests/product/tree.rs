@@ -61,12 +61,14 @@ fn changes_without_a_mutation_are_seen_on_small_and_large_pages() {
         user.visit(
             &site,
             &format!(
-                "<style id=s>.late{{display:none}}</style><input id=v><x-late></x-late><button class=late onclick=got('late')>Twin</button><button onclick=got('early')>Twin</button><p id=note></p>
+                "<style id=s>.late{{display:none}}</style><input id=v><x-late></x-late><button class=late onclick=got('late')>Twin</button><button onclick=got('early')>Twin</button><p id=note></p><i>Shy</i><button onclick=\"s.sheet.insertRule('i{{display:none}}')\">Hide</button>
                  <button onclick=\"v.value = 'set'; s.sheet.deleteRule(0); s.sheet.insertRule('#note::after{{content:&quot;Drawn&quot;}}'); document.querySelector('x-late').attachShadow({{mode: 'open'}}).innerHTML = 'Attached'\">Change</button>{}",
                 "<p>filler</p>".repeat(filler)
             ),
         );
         assert_eq!(user.delivery("press label=Change"), "checked");
+        user.ok("press label=Hide");
+        user.fails("wait text Shy 0");
         assert_eq!(user.error("press label=Twin")["code"], "AMBIGUOUS_MATCH");
         user.ok("is text id=v set");
         user.ok("wait text Attached");

@@ -103,6 +103,7 @@ pub struct Page {
     pub width: f32,
     pub height: f32,
     pub truncated: bool,
+    pub skimmed: bool,
 }
 
 /// The ids that name an element, each with its text if it is not rendered.

@@ -1,5 +1,6 @@
 //! The accessible name of an element, after the W3C's Accessible Name and Description Computation.
 
+use compact_str::CompactString;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tapdeck_core::text;
 use tapdeck_core::tree::Choice;
@@ -19,7 +20,7 @@ pub struct Names<'a> {
 }
 
 pub struct Name {
-    pub text: String,
+    pub text: CompactString,
     pub from_content: bool,
 }
 
@@ -67,7 +68,7 @@ impl<'a> Names<'a> {
 
     pub fn of(&self, id: Id, element: &DomNode, may_use_content: bool) -> Name {
         let walk = Walk { named: id, referenced: false, depth: 0 };
-        let mut text = String::new();
+        let mut text = CompactString::default();
         self.authored(id, element, walk, &mut text);
         if is_blank(&text) {
             self.native(id, element, walk, &mut text);
@@ -79,10 +80,10 @@ impl<'a> Names<'a> {
         if is_blank(&text) && (element.role != "generic" || may_use_content) {
             text.extend(["title", "placeholder", "aria-placeholder"].into_iter().find_map(|name| element.filled(name)));
         }
-        Name { from_content: from_content && !is_blank(&text), text: text::collapse(&text).into_owned() }
+        Name { from_content: from_content && !is_blank(&text), text: text::collapse(&text).as_ref().into() }
     }
 
-    fn authored(&self, id: Id, element: &DomNode, walk: Walk, name: &mut String) {
+    fn authored(&self, id: Id, element: &DomNode, walk: Walk, name: &mut CompactString) {
         let start = name.len();
         let references = self.mirror.labelled_by.get(&id).filter(|_| !walk.referenced);
         for (reference, hidden_text) in references.into_iter().flatten() {
@@ -97,7 +98,7 @@ impl<'a> Names<'a> {
         }
     }
 
-    fn native(&self, id: Id, element: &DomNode, walk: Walk, name: &mut String) {
+    fn native(&self, id: Id, element: &DomNode, walk: Walk, name: &mut CompactString) {
         for label in self.labels_of(id).iter().filter_map(|&label| self.mirror.get(label)) {
             match label.filled("aria-label") {
                 Some(text) => name.push_str(text),
@@ -123,7 +124,7 @@ impl<'a> Names<'a> {
         }
     }
 
-    fn content(&self, element: &DomNode, walk: Walk, name: &mut String) {
+    fn content(&self, element: &DomNode, walk: Walk, name: &mut CompactString) {
         name.push_str(element.before());
         for &child in element.children.iter().filter(|&&child| child != walk.named) {
             if name.len() > LONGEST_NAME || walk.depth > DEEPEST_CONTENT {
@@ -135,7 +136,7 @@ impl<'a> Names<'a> {
     }
 
     /// What one node adds to the name of another.
-    fn part(&self, id: Id, walk: Walk, name: &mut String) {
+    fn part(&self, id: Id, walk: Walk, name: &mut CompactString) {
         let Some(node) = self.mirror.get(id) else { return };
         if node.is_text() {
             return name.push_str(&node.text);
@@ -148,7 +149,7 @@ impl<'a> Names<'a> {
         {
             return;
         }
-        let mut own = String::new();
+        let mut own = CompactString::default();
         if id != walk.named
             && matches!(node.role, "textbox" | "searchbox" | "combobox" | "spinbutton" | "slider")
             && !node.says("type", "password")

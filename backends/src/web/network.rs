@@ -188,10 +188,12 @@ impl Web {
         let fetching = wanted.then(|| self.cdp.call(session, "Network.getResponseBody", json!({ "requestId": id })));
         let sink = self.sink.clone();
         tokio::spawn(async move {
-let mut body = Some(match fetching {
+            let mut body = Some(match fetching {
                 Some(fetching) => match fetching.await.unwrap_or_default() {
                     // What the app reads as a blob comes back empty.
-                    answer if text_of(&answer["body"]).is_empty() && open.received > 0 => Body::Omitted("the browser has let it go".into()),
+                    answer if text_of(&answer["body"]).is_empty() && open.received > 0 => {
+                        Body::Omitted("the browser has let it go".into())
+                    }
                     answer if answer["base64Encoded"] == true => Body::from_bytes(decode(&answer["body"])),
                     answer => Body::from_bytes(text_of(&answer["body"]).into()),
                 },

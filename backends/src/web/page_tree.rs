@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 
+use compact_str::CompactString;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use tapdeck_core::geometry::{Point, Rect};
 use tapdeck_core::text;
@@ -33,7 +34,13 @@ pub fn tree(main: Serial, mirrors: &FxHashMap<Serial, Mirror>, frames: &FxHashMa
     let viewport = Rect::new(0.0, 0.0, page.width, page.height);
     let mut builder = Builder { mirrors, frames, nodes: Vec::with_capacity(mirror.len()), truncated: false };
     builder.document(main, Around { scale: 1.0, has_focus: true, ..Around::default() });
-    let screen = Screen { viewport, title: page.title.clone(), url: page.url.clone(), truncated: builder.truncated };
+    let screen = Screen {
+        viewport,
+        title: page.title.clone(),
+        url: page.url.clone(),
+        truncated: builder.truncated,
+        skimmed: page.skimmed,
+    };
     Tree::new(screen, builder.nodes)
 }
 
@@ -79,7 +86,7 @@ impl Around {
 /// Text that runs on without a break.
 #[derive(Default)]
 struct Run {
-    text: String,
+    text: CompactString,
     first: Option<Id>,
     rect: Rect,
     ticking: bool,
@@ -101,7 +108,7 @@ impl<'a> Builder<'a> {
         }
         if let Some(root) = self.nodes.get_mut(root) {
             root.rect = around.place(Rect::new(0.0, 0.0, mirror.page.width, mirror.page.height));
-            root.extra_mut().attributes.push(("url".into(), mirror.page.url.clone()));
+            root.extra_mut().attributes.push(("url".into(), mirror.page.url.as_str().into()));
         }
     }
 
@@ -182,6 +189,9 @@ impl<'a> Builder<'a> {
     }
 
     fn end_run(&mut self, run: &mut Run, spare_key: Key, owner: Rect, around: &Around, speaks: bool) {
+        if run.text.is_empty() {
+            return;
+        }
         let Run { text, first, rect, ticking } = std::mem::replace(run, Run { ticking: run.ticking, ..Run::default() });
         let label = text::collapse(&text);
         if label.is_empty() || !speaks {
@@ -402,7 +412,7 @@ fn describe(document: &Document, id: Id, element: &DomNode, around: &Around) -> 
     if !around.decorative && (role != "generic" || clickable || !is_bare(element)) && role != "document" {
         let name = names.of(id, element, clickable || roles::is_named_by_content(role));
         node.states.set(States::NAMED_BY_CONTENT, name.from_content);
-        node.label = name.text.into();
+        node.label = name.text;
     }
     node.id = element
         .test_id()
@@ -413,11 +423,11 @@ fn describe(document: &Document, id: Id, element: &DomNode, around: &Around) -> 
         .into();
     let class = element.attribute("class").and_then(|classes| classes.split_whitespace().next());
     node.template = class.map_or(0, |class| FxBuildHasher.hash_one(class) as u16 | 1);
-    if role != "generic" {
+    if role != "generic" && (!source.text.is_empty() || source.attributes().next().is_some() || node.holds_value()) {
         add_value(&mut node, source);
     }
     if stands_for.is_some() || element.tag == "select" {
-        node.extra_mut().attributes.push(("tag".into(), element.tag.to_string()));
+        node.extra_mut().attributes.push(("tag".into(), element.tag.clone()));
     }
     if node.rect.area() <= 1.0 && node.is_control() {
         node.rect = names

@@ -211,7 +211,12 @@ impl Web {
                         .boxes
                         .iter()
                         .map(|rect| rect.scale(scale, scale).offset(frame.x, frame.y).intersection(frame));
-                    Placement { boxes: boxes.collect(), moving: inner.moving || measured.moving, at_middle: Vec::new(), ..inner }
+                    Placement {
+                        boxes: boxes.collect(),
+                        moving: inner.moving || measured.moving,
+                        at_middle: Vec::new(),
+                        ..inner
+                    }
                 }
                 _ => Placement {
                     receivers: measured.receivers.iter().map(|&id| key(world.serial, id)).collect(),

@@ -112,9 +112,9 @@ fn split_flags(command: &Command, words: &[Word], dialect: Dialect) -> Result<(V
     Ok((positionals, fields))
 }
 
-/// In a script, agent-device drops whatever `snapshot` does not know.
+/// In a script, agent-device drops whatever `snapshot` does not know, and whatever follows a ref or a point.
 fn dialect_refuses(command: &Command, dialect: Dialect) -> bool {
-    dialect == Dialect::Typed || command.name != "snapshot"
+    dialect == Dialect::Typed || !matches!(command.name, "snapshot" | "press" | "get")
 }
 
 fn is_written_as(flag: &Flag, written: &str) -> bool {
@@ -137,8 +137,11 @@ fn unknown_flag(command: &Command, written: &str) -> Failure {
 /// Where agent-device's script reader differs from what the usage suggests.
 fn read_as_agent_device(command: &Command, words: &mut Vec<Word>) {
     let is_ref = words.first().is_some_and(|word| word.text.starts_with('@'));
+    let is_point = words.len() >= 2 && words[..2].iter().all(|word| word.text.parse::<f32>().is_ok());
     match command.name {
         "snapshot" => words.clear(),
+        "press" if is_point => words.truncate(2),
+        "fill" if is_point && words.len() == 2 => words.push(Word { text: String::new(), ..words[1].clone() }),
         // `fill @e3 Email hello` names the label, then the text.
         "fill" if is_ref && words.len() > 2 => drop(words.remove(1)),
         // Only the first word is the selector, even if the next ones look like terms.

@@ -64,14 +64,15 @@ impl Mask for Failure {
 
 impl Mask for Node {
     fn mask(&mut self, secrets: &Secrets) {
-        for text in [&mut self.label, &mut self.value, &mut self.id] {
+        let attributes = self.extra.iter_mut().flat_map(|extra| &mut extra.attributes).map(|(_, value)| value);
+        for text in [&mut self.label, &mut self.value, &mut self.id].into_iter().chain(attributes) {
             if let Cow::Owned(masked) = secrets.hide(text) {
                 *text = masked.into();
             }
         }
         if let Some(extra) = &mut self.extra {
             let choices = extra.choices.iter_mut().flat_map(|choice| [&mut choice.label, &mut choice.value]);
-            extra.attributes.iter_mut().map(|(_, value)| value).chain(choices).for_each(|text| text.mask(secrets));
+            choices.for_each(|text| text.mask(secrets));
         }
     }
 }

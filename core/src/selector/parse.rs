@@ -41,7 +41,7 @@ fn word_length(source: &str) -> Result<usize> {
     let mut chars = source.char_indices();
     while let Some((at, c)) = chars.next() {
         match quote {
-            Some(_) if c == '\\' => drop(chars.next()),
+            _ if c == '\\' && (quote.is_some() || source[at + 1..].starts_with(['"', '\'', '\\'])) => _ = chars.next(),
             Some(open) if c == open => quote = None,
             Some(_) => {}
             None if c == '"' || c == '\'' => quote = Some(c),

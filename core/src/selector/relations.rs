@@ -16,7 +16,7 @@ pub(super) fn within(tree: &Tree, candidates: &[usize], shown: &str) -> Vec<usiz
     found
 }
 
-/// Climbs from the title until a candidate is in reach, and never out of the title's own container.
+/// Climbs from the title until there are candidates, and never out of the title's own container.
 fn nearest_to(tree: &Tree, candidates: &[usize], title: usize) -> Vec<usize> {
     let mut branch = title;
     for scope in tree.lineage(title).take_while(|&scope| tree.parent(scope).is_some()) {
@@ -27,9 +27,9 @@ fn nearest_to(tree: &Tree, candidates: &[usize], title: usize) -> Vec<usize> {
             let mut between = tree.lineage(candidate).take_while(|&at| at != scope);
             names_section || !between.any(|at| tree[at].is(States::ROW) || is_other_row(tree, at, branch))
         };
-        let found: Vec<usize> = in_range(candidates, tree.subtree(scope)).iter().copied().filter(reachable).collect();
-        if !found.is_empty() || is_container {
-            return found;
+        let near = in_range(candidates, tree.subtree(scope));
+        if !near.is_empty() || is_container {
+            return near.iter().copied().filter(reachable).collect();
         }
         branch = scope;
     }

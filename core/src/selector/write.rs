@@ -133,7 +133,9 @@ fn counts_rows(tree: &Tree, index: usize, id: &str) -> bool {
     tree.lineage(index).filter(|&at| tree[at].is(States::ROW)).any(|row| {
         let Some(list) = tree.parent(row) else { return false };
         let place = tree.children(list).take_while(|&at| at != row).filter(|&at| tree[at].is(States::ROW)).count();
-        number == place || number == place + 1 || tree.subtree(list).any(|at| neighbours.iter().any(|id| tree[at].id == id))
+        number == place
+            || number == place + 1
+            || tree.subtree(list).any(|at| neighbours.iter().any(|id| tree[at].id == id))
     })
 }
 

@@ -60,9 +60,11 @@ impl Diff {
     /// Whether something changed that does not keep changing by itself.
     pub fn shows_effect(&self, before: &Tree, after: &Tree) -> bool {
         let steady = |tree: &Tree, at: usize| !tree[at].is(States::TICKING);
+        // What a full look finds gone after a skim may have gone long before.
+        let removals_count = !before.screen.skimmed || after.screen.skimmed;
         self.rearranged
             || self.added.iter().chain(&self.changed).any(|&at| steady(after, at))
-            || self.removed.iter().any(|&at| steady(before, at))
+            || removals_count && self.removed.iter().any(|&at| steady(before, at))
     }
 
     /// Keeps only what a snapshot would list.

@@ -32,6 +32,9 @@ pub struct Screen {
     pub url: String,
     /// Part of the app is missing from the tree, so nothing can be proven absent.
     pub truncated: bool,
+    /// It comes from a quick look, and may still list what a style alone has hidden.
+    #[serde(skip)]
+    pub skimmed: bool,
 }
 
 /// Nodes in document order. A node's descendants follow it directly, so a subtree is a range.

@@ -116,7 +116,7 @@ pub struct Extra {
     /// The options of a native picker.
     pub choices: Vec<Choice>,
     /// Such as `placeholder`, `href` and `type`.
-    pub attributes: Vec<(CompactString, String)>,
+    pub attributes: Vec<(CompactString, CompactString)>,
     /// What a password field really holds. It is never serialised.
     #[serde(skip)]
     pub concealed: String,
@@ -204,7 +204,7 @@ impl Node {
         self.extra.as_ref().map_or(&[], |extra| &extra.choices)
     }
 
-    pub fn attributes(&self) -> &[(CompactString, String)] {
+    pub fn attributes(&self) -> &[(CompactString, CompactString)] {
         self.extra.as_ref().map_or(&[], |extra| &extra.attributes)
     }
 

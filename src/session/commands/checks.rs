@@ -42,17 +42,12 @@ pub async fn is(run: &mut Run<'_>) -> Result<Output> {
 
 async fn until(run: &mut Run<'_>, predicate: &str) -> Result<Output> {
     let mut ever_present = false;
-    let mut scrutiny = Scrutiny::Everything;
-    // Where rectangles do not matter, a quick look that finds the thing is proof enough.
-    if matches!(predicate, "shown" | "text" | "request" | "log" | "error-free") {
-        scrutiny = Scrutiny::Content;
-    }
     loop {
         let attempt = match predicate {
             "request" | "log" | "error-free" => in_streams(run, predicate).await,
-            "shown" => text_shown(run, scrutiny).await,
+            "shown" => text_shown(run).await,
             "exists" | "absent" | "hidden" => presence(run, predicate).await,
-            _ => of_one_element(run, predicate, scrutiny).await,
+            _ => of_one_element(run, predicate).await,
         };
         match attempt {
             Ok(mut said) => {
@@ -66,7 +61,6 @@ async fn until(run: &mut Run<'_>, predicate: &str) -> Result<Output> {
                     Output::new(said).with(json!({ "pass": true, "waitedMs": waited, "neverMatched": never_matched }))
                 );
             }
-            Err(Stall::Wait(_)) if scrutiny == Scrutiny::Content => scrutiny = Scrutiny::Everything,
             Err(stall) => {
                 ever_present = true;
                 run.retry_after(stall).await?;
@@ -79,8 +73,8 @@ fn unmet(message: String) -> Stall {
     Stall::Wait(Failure::failed(message).reason("predicate_failed"))
 }
 
-async fn text_shown(run: &mut Run<'_>, scrutiny: Scrutiny) -> Result<String, Stall> {
-    let tree = run.look(scrutiny).await?;
+async fn text_shown(run: &mut Run<'_>) -> Result<String, Stall> {
+    let tree = run.look(Scrutiny::Everything).await?;
     let wanted = run.action.text("text");
     tree.find_text(wanted).map(|at| format!("Found {}", tree[at])).ok_or_else(|| {
         let failure = not_found(&vec![Term::Equals(TextKey::Text, wanted.into())].into());
@@ -133,8 +127,8 @@ async fn presence(run: &mut Run<'_>, predicate: &str) -> Result<String, Stall> {
     }
 }
 
-async fn of_one_element(run: &mut Run<'_>, predicate: &str, scrutiny: Scrutiny) -> Result<String, Stall> {
-    let mut found = run.try_find("target", scrutiny).await?;
+async fn of_one_element(run: &mut Run<'_>, predicate: &str) -> Result<String, Stall> {
+    let mut found = run.try_find("target", Scrutiny::Everything).await?;
     run.write_selector("target", &found)?;
     if predicate.ends_with("checked") {
         found = found.narrowed(Node::is_checkable);

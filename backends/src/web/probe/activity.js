@@ -84,6 +84,7 @@ function noteMutations(mutations) {
     const known = knownByNode.get(owner);
     if (known && type !== 'childList') known.edited = true;
     if (known && (type === 'childList' || attributeName === 'open')) known.regrown = true;
+    for (let outer = known?.parent; outer && !outer.stirredInside; outer = outer.parent) outer.stirredInside = true;
     unsettled ||= type === 'attributes' || [...addedNodes, ...removedNodes].some((node) => node.nodeType === Node.ELEMENT_NODE);
     if (attributeName === 'style') styledAt.set(owner, performance.now());
     if (type === 'characterData' && owner.parentNode) tick(owner.parentNode);

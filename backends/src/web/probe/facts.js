@@ -9,6 +9,8 @@
  * @property {number} epoch The report in which it was first sent; a lower one means unsent.
  * @property {boolean} edited Its attributes or text changed.
  * @property {boolean} regrown Its children changed.
+ * @property {boolean} stirredInside Something below it was edited or regrown.
+ * @property {boolean} volatile It, or something below it, can change without a mutation in a way that a skim must see.
  * @property {Known[]} children
  * @property {Known | null} parent
  * @property {CSSStyleDeclaration | null} style
@@ -22,6 +24,7 @@
  * @property {string} scroll
  * @property {number[]} box
  * @property {boolean} field
+ * @property {boolean} custom
  * @property {boolean} linked
  * @property {boolean} peeked It was offered for a look behind, as a frame or a closed shadow root.
  */
@@ -65,9 +68,9 @@ function know(node) {
   if (!known) {
     issued += 1;
     known = {
-      id: issued, node, epoch: 0, edited: true, regrown: true, children: [], parent: null, style: null, shadow: null,
+      id: issued, node, epoch: 0, edited: true, regrown: true, stirredInside: false, volatile: true, children: [], parent: null, style: null, shadow: null,
       seen: false, looks: 0, flags: 0, value: '', generated: '', links: '', scroll: '', box: [0, 0, 0, 0],
-      field: false, linked: false, peeked: false,
+      field: false, custom: false, linked: false, peeked: false,
     };
     knownByNode.set(node, known);
   }

@@ -1,4 +1,5 @@
-// Walks the page and reports only what differs from the last report.
+// Walks the page and reports only what differs from the last report. A skim of a large page visits only
+// what has mutated and what is volatile: hidden elements, fields, scrollers, slots and custom elements.
 
 const MOST_NODES = 200_000;
 const MOST_LEVELS = 2_000;
@@ -42,16 +43,18 @@ function look(received, thorough) {
     watchActivity();
     watchInput();
   }
-  [rootKnown, reports, report, walked, truncated, announced] = [root, received + 1, emptyReport(), 0, false, false];
-  if (root) visitElement(root, 0, 0, thorough || pageSize < SMALL_PAGE, 0);
+  [rootKnown, reports, report, walked, announced] = [root, received + 1, emptyReport(), 0, false];
+  const skimmed = !fresh && !thorough && pageSize >= SMALL_PAGE;
+  if (!skimmed) truncated = false;
+  if (root) visitElement(root, 0, 0, !skimmed, 0);
   for (const orphan of orphans) if (!orphan.parent) forget(orphan);
   orphans = [];
-  pageSize = walked;
+  pageSize = skimmed ? Math.max(pageSize, walked) : walked;
   if (thorough) generatedFrom = generatedFrom + GENERATED_PER_LOOK < walked ? generatedFrom + GENERATED_PER_LOOK : 0;
   const focused = focusedElement();
   const page = {
     root: root?.id ?? 0, focused: focused ? know(focused).id : 0, title: sendable(document.title), url: location.href.slice(0, 8000),
-    width: innerWidth, height: innerHeight, zoom: visualViewport?.scale ?? 1, truncated,
+    width: innerWidth, height: innerHeight, truncated, skimmed,
   };
   return JSON.stringify({ fresh, page, ...report });
 }
@@ -93,10 +96,13 @@ function visitElement(known, left, top, reread, depth) {
   if (known.edited) {
     report.elements.push([known.id, element.localName, attributesOf(element)]);
     known.field = FIELDS.has(element.localName) || element.hasAttribute('contenteditable');
+    known.custom = element.localName.includes('-');
     known.linked = element.localName === 'label' || element.hasAttribute('aria-labelledby');
   }
   if (deep || known.field || known.regrown || known.generated || known.flags & TICKING) reportState(known, element, isNew);
-  known.edited = false;
+  [known.edited, known.stirredInside] = [false, false];
+  const holdsState = known.field && element.localName !== 'button';
+  known.volatile = !seen || holdsState || known.linked || known.generated !== '' || (known.flags & (SCROLLS | TICKING)) !== 0 || known.custom;
   if (known.looks & UNRENDERED) return;
 
   if (deep || known.regrown) reportBox(known, element.getBoundingClientRect(), left, top);
@@ -112,11 +118,14 @@ function visitElement(known, left, top, reread, depth) {
     truncated = true;
     return;
   }
-  deep = reportChildren(known, element) && known.children.length < SMALL_PAGE || deep;
+  const regrown = reportChildren(known, element);
+  deep ||= regrown && known.children.length < SMALL_PAGE;
   if (!known.peeked && known.children.length === 0) offerPeek(known, element);
   for (const child of known.children) {
+    if (!(deep || regrown || child.volatile || child.stirredInside || child.edited || child.regrown)) continue;
     if (child.node.nodeType === Node.TEXT_NODE) visitText(child, left, top, deep, known.children.length === 1 && !(known.looks & BOXLESS));
     else visitElement(child, left, top, deep, depth + 1);
+    known.volatile ||= child.volatile;
   }
 }
 
@@ -134,7 +143,7 @@ function visitText(known, left, top, reread, alone) {
     range.selectNodeContents(known.node);
     reportBox(known, range.getBoundingClientRect(), left, top);
   }
-  known.edited = false;
+  [known.edited, known.regrown, known.volatile] = [false, false, false];
 }
 
 /** @param {Known} known @param {Element} element @param {boolean} isNew */
@@ -188,16 +197,15 @@ function reportChildren(known, element) {
   for (const child of children) child.parent = known;
   report.children.push([known.id, children.map((child) => child.id)]);
   Object.assign(known, { children, shadow, regrown: false });
-  if (!known.peeked && !shadow && element.localName.includes('-')) offerPeek(known, element);
+  if (!known.peeked && !shadow && known.custom) offerPeek(known, element);
   return true;
 }
 
 /** Scripts cannot see into a closed shadow root, so the caller is asked to. @param {Known} known @param {Element} element */
 function offerPeek(known, element) {
-  const isCustom = element.localName.includes('-');
-  if (isCustom && !element.matches(':defined')) return;
+  if (known.custom && !element.matches(':defined')) return;
   known.peeked = true;
-  const suspect = isCustom || ((element.localName === 'div' || element.localName === 'span') && known.box[3] >= 8 && known.box[2] >= 8);
+  const suspect = known.custom || ((element.localName === 'div' || element.localName === 'span') && known.box[3] >= 8 && known.box[2] >= 8);
   if (suspect && !known.shadow && peeks < MOST_PEEKS) {
     peeks += 1;
     report.peek.push(known.id);
@@ -207,4 +215,5 @@ function offerPeek(known, element) {
 /** @param {ShadowRoot} root */
 function adopt(root) {
   closedRoots.set(root.host, root);
+  for (let outer = knownByNode.get(root.host) ?? null; outer; outer = outer.parent) outer.stirredInside = true;
 }
