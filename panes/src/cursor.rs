@@ -59,7 +59,7 @@ impl Cursor {
     pub fn window(&mut self, rows: usize, height: u16) -> Range<usize> {
         self.height = height.into();
         let row = self.row(rows).unwrap_or(0);
-        let margin = usize::from(height > 6) * 2;
+        let margin = self.height / 4;
         self.top = self
             .top
             .min(row.saturating_sub(margin))

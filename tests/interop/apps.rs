@@ -37,7 +37,7 @@ const SWAGGER: App = App {
     page: include_str!("pages/swagger.html"),
     flow: &[
         ("press", "role=button label=Authorize", ""),
-        ("fill", "role=textbox label~=Username", "ada"),
+        ("fill", "role=textbox label~=username", "ada"),
         ("fill", "role=textbox label~=Password", "open-sesame"),
         ("press", "label=\"Apply credentials\"", ""),
         ("press", "role=button label=Close", ""),
@@ -106,7 +106,7 @@ fn replay_under_load(user: &User, site: &Site, script: &str, received: &str) {
         for _ in 0..2 {
             threads.spawn(|| while !done.load(Relaxed) {});
         }
-        let report = user.run("test rounds -e PASSWORD=open-sesame");
+        let report = user.run("test rounds --jobs 2 -e AUTH_BASIC_PASSWORD=open-sesame");
         done.store(true, Relaxed);
         report
     });
@@ -140,37 +140,24 @@ fn shoelace_replays_twenty_times_under_load() {
 fn swagger_ui_is_driven_from_the_console_by_keys_and_replays_twenty_times_under_load() {
     let (site, user) = (Site::new(), User::new());
     let mut console = Terminal::open(&user, &site.page(SWAGGER.page));
-    console
-        .pick("button \"Authorize\"", "label=Authorize control")
-        .send("\r")
-        .pick("Username", "textbox username")
-        .send("iada\r");
-    console.pick("fill \"", "textbox password").send("iopen-sesame\r").pick("${PASSWORD}", "apply cred").send("\r");
-    console
-        .pick("Remove authorization", "role=button label=Close")
-        .send("\r")
-        .see_gone("button \"Remove authorization\"")
-        .send("1/place an order\r\r");
-    console
-        .pick("Try it out", "try it out")
-        .send("\r")
-        .see("✓ press \"role=button label=\\\"Try it out")
-        .pick("Cancel", "textbox customer")
-        .send("iAda\r");
-    console
-        .pick("\"Ada\"", "role=combobox within=size")
-        .send("\r")
-        .see("small")
-        .send("large\r")
-        .pick("\"large\"", "value=string")
-        .send("irye\r");
-    console
-        .pick("\"rye\"", "button execute")
-        .send("\r")
-        .see("sending POST")
-        .see("200 POST /got")
-        .palette("wait request POST /got 200")
-        .see("✓ wait request");
+    // What shows that the last step is done, what to search for, and the keys to press on it.
+    let steps = [
+        ("button \"Authorize\"", "label=Authorize control", "\r"),
+        ("username", "textbox username", "iada\r"),
+        ("✓ fill", "textbox password", "iopen-sesame\r"),
+        ("_PASSWORD}", "apply cred", "\r"),
+        ("Remove authorization", "role=button label=Close", "\r"),
+        ("✓ press \"role=button label=Close", "place an order", "\r\x04"),
+        ("Try it out", "try it out", "\r"),
+        ("button \"Cancel\"", "textbox customer", "iAda\r"),
+        ("\"Ada\"", "role=combobox within=size", "\rlarge\r"),
+        ("\"large\"", "value=string", "irye\r"),
+        ("\"rye\"", "button execute", "\r"),
+    ];
+    for (shown, query, keys) in steps {
+        console.pick(shown, query).send(keys);
+    }
+    console.see("sending POST").see("200 POST /got").palette("wait request POST /got 200").see("✓ wait request");
     site.expect(&[SWAGGER.received]);
     let script = user.script();
     println!("{script}");

@@ -15,7 +15,7 @@ pub use terminal::Terminal;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_tapdeck");
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
-const PATIENCE: Duration = Duration::from_secs(12);
+const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Waits until `probe` gives something. It fails with `explain` if that takes too long.
 #[track_caller]

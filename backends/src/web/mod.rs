@@ -88,6 +88,9 @@ impl Web {
             return Err(Failure::failed("The browser has no page to attach to.").hint("Open a window in it first."));
         }
         web.state.send_modify(State::accept_tabs);
+        if web.context.is_none() {
+            web.keep_focused().await?;
+        }
         Ok(web)
     }
 

@@ -160,7 +160,7 @@ impl<'a> Names<'a> {
             self.authored(id, node, walk, &mut own);
             own.extend(node.filled("alt").or_else(|| button_text(node)).filter(|_| is_blank(&own)));
         }
-        let apart = !node.is(Flags::INLINE) || !is_blank(&own) || node.tag == "br";
+        let apart = !node.is(Flags::INLINE) || !is_blank(&own) || matches!(&*node.tag, "br" | "wbr");
         name.extend(apart.then_some(' '));
         let start = name.len();
         if is_blank(&own) {

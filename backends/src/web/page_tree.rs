@@ -227,6 +227,7 @@ impl<'a> Builder<'a> {
         let mut kept = inner.len();
         if node.is(States::CLICKABLE)
             && node.is(States::NAMED_BY_CONTENT)
+            && !roles::is_named_by_content(&node.role)
             && (node.label.len() > LONGEST_BUTTON_TEXT || inner.iter().any(Node::is_control))
         {
             node.label = "".into();

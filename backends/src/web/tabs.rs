@@ -138,7 +138,6 @@ impl Web {
                 "Page.addScriptToEvaluateOnNewDocument",
                 json!({ "source": probe::SOURCE, "worldName": probe::WORLD, "runImmediately": true }),
             );
-            cast("Emulation.setFocusEmulationEnabled", json!({ "enabled": true }));
             cast("Target.setAutoAttach", auto_attach(&["iframe", "worker", "service_worker"]));
             let overrides = self.state.borrow().overrides.clone();
             overrides.into_iter().for_each(|(method, params)| cast(method, params));
@@ -152,8 +151,15 @@ impl Web {
         self.until(Duration::from_secs(10), |state| state.tabs.iter().any(is_made)).await;
         let number = self.state.borrow().tabs.iter().find(|tab| is_made(tab)).map(|tab| tab.number);
         self.switch_to(number.ok_or_else(cdp::browser_gone)?);
-        // Chromium's renderer crashes if a navigation overtakes the call that emulates the focus.
-        self.catch_up().await
+        self.keep_focused().await
+    }
+
+    /// Lets the tab behave as if its window had the focus. Chromium's renderer crashes if a navigation
+    /// overtakes this call, so it is made only when none can, and never for a popup.
+    pub(super) async fn keep_focused(&self) -> Result<()> {
+        self.catch_up().await?;
+        self.let_page_arrive().await;
+        self.call("Emulation.setFocusEmulationEnabled", json!({ "enabled": true })).await.map(drop)
     }
 
     pub(super) async fn follow_popup(&self) -> Option<Action> {

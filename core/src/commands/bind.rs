@@ -145,7 +145,7 @@ fn read_as_agent_device(command: &Command, words: &mut Vec<Word>) {
         // `fill @e3 Email hello` names the label, then the text.
         "fill" if is_ref && words.len() > 2 => drop(words.remove(1)),
         // Only the first word is the selector, even if the next ones look like terms.
-        "fill" if words.len() > 2 && words[0].text.contains('=') && Kind::Target.accept("", &words[0].text).is_ok() => {
+        "fill" if words.len() > 2 && Kind::Target.accept("", &words[0].text).is_ok() => {
             words[1].text = join(&words[1..]);
             words.truncate(2);
         }

@@ -26,6 +26,10 @@ impl Shown {
         match self {
             Self::Everything => true,
             _ if node.is(States::INERT) => false,
+            // A clickable area around other controls is known by what is in it.
+            _ if node.is(States::CLICKABLE) && node.label.is_empty() && !tree.is_leaf(index) => {
+                !tree.subtree(index).skip(1).take(40).any(|at| !tree[at].label.is_empty())
+            }
             _ if node.is_control() => true,
             Self::Controls => false,
             Self::Content if node.label.is_empty() => {

@@ -5,7 +5,7 @@ use tapdeck_core::failure::Failure;
 use tapdeck_core::selector;
 use tapdeck_core::streams::{Body, Level, LogLine, Request, clock};
 use tapdeck_core::text;
-use tapdeck_core::tree::Tree;
+use tapdeck_core::tree::{Shown, Tree};
 
 use super::sheet::{Sheet, Tone};
 use crate::{Binding, describe};
@@ -86,7 +86,11 @@ pub fn inspector(tree: &Tree, index: usize, obstacle: Option<&str>) -> Sheet {
         let matches = if count == 1 { "1 match".into() } else { format!("{count} matches") };
         sheet.field(matches, format!("{selector}{}", if selector.is_fragile() { "   (fragile)" } else { "" }));
     }
-    let nameless: Vec<_> = tree.nodes().iter().filter(|node| node.is_control() && node.label.is_empty()).collect();
+    let nameless: Vec<_> = tree
+        .indices()
+        .filter(|&at| Shown::Controls.includes(tree, at) && tree[at].label.is_empty())
+        .map(|at| &tree[at])
+        .collect();
     if !nameless.is_empty() {
         sheet.add(format!("{} with no name", text::plural(nameless.len(), "control")), Tone::Heading);
         nameless.iter().take(NAMELESS_LISTED).for_each(|node| sheet.add(node.name(), Tone::Plain));
