@@ -6,6 +6,7 @@ mod aiming;
 mod console;
 mod device;
 mod entry;
+mod manual;
 mod pairing;
 mod scripts;
 mod secrets;
