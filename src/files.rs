@@ -118,6 +118,26 @@ pub fn write_whole(path: &Path, contents: &[u8], overwrite: bool) -> Result<()> 
     write().map_err(|error| cannot("write", path, &error))
 }
 
+/// A picture or a profile may replace an earlier one, but not a script that was named by mistake.
+pub fn replace_its_like(path: &Path, contents: &[u8]) -> Result<()> {
+    let mut signature = Vec::new();
+    if path.is_file() {
+        std::fs::File::open(path)
+            .and_then(|file| file.take(8).read_to_end(&mut signature))
+            .map_err(|error| cannot("read", path, &error))?;
+    }
+    if !contents.starts_with(&signature) {
+        return Err(Failure::invalid(format!("{} already exists, and is another kind of file.", path.display()))
+            .hint("Choose another name."));
+    }
+    write_whole(path, contents, true)
+}
+
+/// Whether a file is a Maestro flow, as opposed to a script.
+pub fn is_flow(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("yaml") || ending.eq_ignore_ascii_case("yml"))
+}
+
 /// A name that sorts by time, such as `20270131-142501`.
 pub fn timestamp() -> String {
     jiff::tz::TimeZone::system().to_datetime(jiff::Timestamp::now()).strftime("%Y%m%d-%H%M%S").to_string()

@@ -188,7 +188,10 @@ fn save(action: &Action, mut output: Output) -> Result<Output> {
     };
     let path = chosen.map_or_else(fresh, Ok)?;
     let bytes = file.into_bytes()?;
-    files::write_whole(&path, &bytes, action.has("force") || action.command.flag("force").is_none())?;
+    match action.command.flag("force") {
+        Some(_) => files::write_whole(&path, &bytes, action.has("force"))?,
+        None => files::replace_its_like(&path, &bytes)?,
+    }
     output.data["path"] = path.display().to_string().into();
     output.data["sizeBytes"] = bytes.len().into();
     output.text = format!("Saved {}\n{}", path.display(), output.text).trim_end().into();

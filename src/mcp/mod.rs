@@ -89,7 +89,8 @@ impl ServerHandler for Server {
             Err(failure) => return Ok(present(Err(failure).into()).into()),
         };
         let mut client = Client::new(self.address.clone());
-        if let Some(info) = context.client_info() {
+        // The journal calls the person "you".
+        if let Some(info) = context.client_info().filter(|info| !info.name.trim().eq_ignore_ascii_case("you")) {
             client.address.identity.name =
                 text::clean(&info.name).chars().filter(|c| !c.is_control()).take(LONGEST_NAME).collect();
         }

@@ -19,10 +19,6 @@ pub struct Inputs {
     platform: Option<String>,
 }
 
-fn is_flow(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("yaml") || ending.eq_ignore_ascii_case("yml"))
-}
-
 impl Inputs {
     /// `-e` wins over `AD_VAR_NAME` and `MAESTRO_NAME`, and those over named secrets.
     pub fn new(command_line: &Action) -> Result<Self> {
@@ -68,7 +64,7 @@ impl Inputs {
         let mut variables = self.variables.clone();
         variables.given.insert("AD_FILENAME".into(), name.clone());
         variables.given.extend(self.platform.clone().map(|platform| ("AD_PLATFORM".into(), platform)));
-        if !is_flow(path) {
+        if !files::is_flow(path) {
             return script::read(&name, script, variables);
         }
         let load = |from: &str, include: &str| {
@@ -88,8 +84,11 @@ pub fn discover(written: &[String]) -> Result<Vec<PathBuf>> {
     };
     let is_script = |path: &PathBuf| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("ad"));
     let has_header = |path: &PathBuf| {
-        let flow =
-            if is_flow(path) { files::read_text(path, LARGEST_SCRIPT).unwrap_or_default() } else { String::new() };
+        let flow = if files::is_flow(path) {
+            files::read_text(path, LARGEST_SCRIPT).unwrap_or_default()
+        } else {
+            String::new()
+        };
         flow.trim_start_matches('\u{feff}').lines().any(|line| line.starts_with("appId:") || line.starts_with("url:"))
     };
     let mut scripts: Vec<PathBuf> = Vec::new();

@@ -97,7 +97,7 @@ fn once(command_line: &Action, path: &Path, script: &str, client: &mut Client, p
     let from = command_line.parsed("from").unwrap_or(1);
     if !(1..=plan.items.len()).contains(&from) {
         return Err(Failure::invalid(format!("{} has {}.", path.display(), plural(plan.items.len(), "step")))
-            .hint("Steps count from 1."));
+            .hint(if plan.items.is_empty() { "Record some first." } else { "Steps count from 1." }));
     }
     if command_line.get("plan-digest").is_some_and(|given| given != digest) {
         return Err(Failure::invalid("The script has changed since that digest, so its steps may have other numbers.")

@@ -1,5 +1,6 @@
 //! The app's log on disk, for `grep` and `tail -f`.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -47,6 +48,18 @@ impl LogFile {
 
     pub fn flush(&mut self) {
         let _ = self.file.as_mut().map(Write::flush);
+    }
+
+    /// In place, so that `tail -f` and our own handle keep following the file.
+    pub fn rewrite(&mut self, rewrite: impl Fn(&str) -> Cow<str>) {
+        self.flush();
+        for path in [self.path.clone(), self.rotated()] {
+            if let Ok(log) = std::fs::read_to_string(&path)
+                && let Cow::Owned(rewritten) = rewrite(&log)
+            {
+                let _ = std::fs::write(&path, rewritten);
+            }
+        }
     }
 
     pub fn clear(&mut self) {

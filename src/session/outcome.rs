@@ -6,8 +6,9 @@ use serde_json::json;
 use tapdeck_backends::Scrutiny;
 use tapdeck_core::commands::Effect;
 use tapdeck_core::failure::{Delivery, Failure, Result};
-use tapdeck_core::script::Edit;
+use tapdeck_core::script::{Edit, escape_variables};
 use tapdeck_core::streams::{Level, Step};
+use tapdeck_core::text;
 use tapdeck_core::tree::{Diff, Shown};
 use tokio::time::Instant;
 
@@ -26,6 +27,18 @@ const CHANGES_LISTED: usize = 40;
 const TROUBLES_LISTED: usize = 5;
 
 impl Session {
+    /// Takes a new secret out of what was written before it was known, as when it first went into the wrong field.
+    pub(super) fn conceal_earlier(&self, secret: &str) {
+        let entered = text::quote(&escape_variables(secret));
+        let mut recording = self.recording.lock();
+        let secrets = self.store.secrets.read();
+        if recording.is_own() && recording.document().contents().contains(&entered) {
+            recording.rewrite(|line| if line.contains(&entered) { secrets.as_variables(line) } else { line.into() });
+        }
+        drop(recording);
+        self.store.log_file.lock().rewrite(|log| secrets.hide_values(log));
+    }
+
     /// Moves to a window that the app has opened, and records that. The caller holds the turn.
     pub(super) async fn follow_window(&self, client: Option<&Identity>) -> Option<String> {
         let line = self.backend().follow().await?.to_string();

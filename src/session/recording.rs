@@ -89,8 +89,17 @@ impl Recording {
 
     /// Makes an existing script the one that is shown, run and added to.
     pub fn load(&mut self, path: &Path) -> Result<()> {
+        if files::is_flow(path) {
+            return Err(Failure::invalid("The console edits .ad scripts, and this is a Maestro flow.")
+                .hint("Run it with `tapdeck replay`."));
+        }
         let contents = files::read_text(path, LARGEST_SCRIPT)?;
+        let own_path = self.path.clone();
         self.finish()?;
+        if self.path != own_path {
+            return Err(Failure::failed(format!("Unsaved steps were put in {}.", self.path.display()))
+                .hint("Load the script again."));
+        }
         self.document.load("");
         self.document.load(&contents);
         (self.path, self.stamp, self.loaded) = (path.into(), stamp_of(path), true);
@@ -138,6 +147,13 @@ impl Recording {
         self.note(saved)
     }
 
+    /// Cannot be undone. A failure to save shows with the next step.
+    pub fn rewrite(&mut self, rewrite: impl Fn(&str) -> String) {
+        self.undo.iter_mut().chain([&mut self.document]).for_each(|document| document.rewrite_lines(&rewrite));
+        let saved = self.save();
+        let _ = self.note(saved);
+    }
+
     pub fn undo(&mut self) -> Result<()> {
         self.take_in_outside_edit()?;
         let earlier = self.undo.pop().ok_or_else(|| Failure::failed("There is nothing to undo."))?;
@@ -152,7 +168,9 @@ impl Recording {
             self.unsaved = None;
             return Ok(());
         }
-        (self.path, self.may_overwrite) = (self.home.clone(), true);
+        let numbered = (2..).map(|count| self.home.with_file_name(format!("script-{count}.ad")));
+        let free = [self.home.clone()].into_iter().chain(numbered).find(|path| !path.exists());
+        (self.path, self.stamp) = (free.unwrap_or_default(), None);
         let saved = self
             .save()
             .map_err(|failure| failure.hint(format!("These steps could not be saved:\n{}", self.document.contents())));

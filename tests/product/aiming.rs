@@ -406,3 +406,60 @@ fn gestures_arrive_with_their_fingers_and_distances() {
     }
     assert_has(user.refused("gesture pan 10 10 -50 0"), "outside");
 }
+
+#[test]
+fn a_double_tap_never_reaches_the_next_row() {
+    let site = Site::new();
+    let row =
+        |name: &str| format!("<li>{name} <button id={name} onclick=\"got(id); parentNode.remove()\">Delete</button>");
+    let user = User::on(&site, &(row("Ann") + &row("Ana")));
+    assert_has(user.fails("press id=Ann --double-tap"), "held back");
+    user.ok("is exists id=Ana");
+    site.expect(&["Ann"]);
+}
+
+#[test]
+fn a_row_that_keeps_its_title_when_the_page_turns_is_still_another_item() {
+    let site = Site::new();
+    let user = User::on(
+        &site,
+        "<table><tr><td id=a>Ann<td id=b>#101<td><button onclick=got('refund')>Refund</button><tr><td id=c>Bob<td id=d>#102<td><button>Refund</button></table>
+         <button id=next onclick=\"b.textContent = '#103'; c.textContent = 'Cy'; d.textContent = '#104'\">Next</button>",
+    );
+    let refund = user.reference("label=Refund within=Ann");
+    user.ok("press id=next");
+    user.refused(&format!("press {refund}"));
+    assert_eq!(site.received(), [""; 0]);
+}
+
+#[test]
+fn a_recorded_selector_names_its_row_or_its_dialog() {
+    let site = Site::new();
+    let user = User::on(
+        &site,
+        "<li>Ann <button>Cancel</button><li>Bob <button>Reorder</button></li>
+         <button id=open onclick=d.showModal()>Delete</button><dialog id=d><button onclick=d.close()>Delete</button></dialog>",
+    );
+    user.ok(&format!("press {}", user.reference("label=Cancel")));
+    assert_has(user.last_step(), "within=Ann");
+    user.ok("press id=open");
+    let confirm = user.reference("label=Delete inside=id=d");
+    user.ok(&format!("press {confirm}"));
+    user.ok(&format!("wait absent {confirm}"));
+    user.ok("session save-script flow.ad");
+    user.ok("replay flow.ad");
+}
+
+#[test]
+fn a_clock_in_markup_is_no_effect_and_folded_text_is_not_shown() {
+    let site = Site::new();
+    let user = User::on(
+        &site,
+        "<button>Dead</button><p id=c></p><div style='height:0;overflow:hidden'><p>Card declined</p></div><input id=some type=checkbox>
+         <script>some.indeterminate = true; let n = 0; setInterval(() => { c.innerHTML = `<b>${++n}</b>`; if (n == 8) console.log('running') }, 30)</script>",
+    );
+    user.ok("wait log running");
+    assert_eq!(user.delivery("press label=Dead"), "sent");
+    user.fails("wait text declined --timeout 100");
+    assert_has(user.fails("is unchecked id=some --timeout 0"), "partly");
+}

@@ -357,7 +357,7 @@ fn no_size_or_text_breaks_the_layout_and_a_flood_leaves_keys_working() {
         console.resize(cols, rows).send("?").send("q");
     }
     console
-        .see("button")
+        .see("button \"日本")
         .see("I 語 ")
         .until("whole borders", |screen| {
             (2..16).all(|row| ["│", "╮", "╯"].contains(&screen.cell(row, 79).unwrap().contents()))
@@ -367,4 +367,28 @@ fn no_size_or_text_breaks_the_layout_and_a_flood_leaves_keys_working() {
     site.expect(&["pressed"]);
     assert_lacks(console.raw(), "\x1b]0;");
     console.send("3p").see("paused").send("p/!語\r").see("No line matches");
+}
+
+#[test]
+fn the_debugger_keeps_its_place_when_the_marked_line_goes() {
+    let site = Site::new();
+    let user = User::new();
+    let url = site
+        .page("<body onclick='got(event.target.textContent)'><button>A</button><button>B</button><button>C</button>");
+    user.write("flow.ad", format!("open {url}\npress label=A\npress label=B\npress label=C\n"));
+    user.write("flow.yaml", "url: about:blank\n---\n- back\n");
+    let mut console = Terminal::open(&user, "flow.ad");
+    console.see("label=C").send("6s").see("▶ 2").send("s").see("▶ 3").send("d").see_gone("label=B").see("▶ 3");
+    console.send("s").see("ran to its end").send("L\x15flow.yaml\r").see("Maestro flow");
+    site.expect(&["A", "C"]);
+}
+
+#[test]
+fn typing_goes_to_the_field_that_took_the_focus_last() {
+    let site = Site::new();
+    let user = User::on(&site, "<input aria-label=Email><input id=secret type=password>");
+    let mut console = Terminal::open(&user, "attach");
+    console.pick("textbox \"Email\"", "Email").palette("press id=secret").see("checked");
+    console.send("tswordfish").see("type \"${SECRET}\"").escape_from("TYPING");
+    assert_lacks(user.script(), "Email");
 }

@@ -151,3 +151,11 @@ fn a_browser_that_was_only_attached_to_is_left_running() {
     own.wait().unwrap();
     assert_eq!(user.error(&format!("open --cdp {port}"))["code"], "DEVICE_NOT_FOUND");
 }
+
+#[test]
+fn a_picture_replaces_only_a_picture() {
+    let user = User::on(&Site::new(), "Hello");
+    user.write("flow.ad", "back\n");
+    assert_has(user.fails("screenshot flow.ad"), "another kind of file");
+    assert_eq!(user.read("flow.ad"), "back\n");
+}

@@ -127,3 +127,34 @@ fn uploads_reach_inputs_and_choosers_and_replay_from_anywhere() {
     site.expect(&["a b.txt hello"; 3]);
     assert_has(user.fails("upload label=Nothing 'a b.txt'"), "opened no file chooser");
 }
+
+#[test]
+fn typed_text_that_is_cut_short_and_numbers_that_change_are_failures() {
+    let site = Site::new();
+    let user = User::on(
+        &site,
+        r#"<input id=old value=abc maxlength=5><input id=short maxlength=3><input id=digits oninput="value = value.replace(/\D/g, '')">
+           <input id=money oninput="value = '$' + Number(value).toFixed(2)">"#,
+    );
+    user.ok("focus id=old");
+    user.ok("key End");
+    assert_has(user.fails("type abc"), "abcab");
+    user.ok("focus id=short");
+    assert_has(user.fails("type 'abcdef\n'"), "lost text");
+    for amount in ["12.50", "-5", "1,5"] {
+        assert_has(user.fails(&format!("fill id=digits -- {amount}")), "lost text");
+    }
+    assert_eq!(user.data("fill id=money 12.5")["value"], "$12.50");
+}
+
+#[test]
+fn select_waits_for_its_own_list() {
+    let site = Site::new();
+    let user = User::on(
+        &site,
+        "<div id=from role=combobox aria-expanded=false onclick='setTimeout(() => own.hidden = false, 200)'>From</div>
+         <ul role=listbox><li role=option onclick=got('to')>Rome</ul><ul id=own role=listbox hidden><li role=option onclick=got('from')>Rome</ul>",
+    );
+    user.ok("select id=from Rome");
+    site.expect(&["from"]);
+}

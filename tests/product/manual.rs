@@ -13,7 +13,10 @@ fn example(name: &str, language: &str) -> String {
 #[test]
 fn generated_pages_are_current() {
     let user = User::new();
-    assert!(page("commands") == user.ok("help --markdown") && page("keys") == user.ok("help --markdown keys"), "run `make docs`");
+    assert!(
+        page("commands") == user.ok("help --markdown") && page("keys") == user.ok("help --markdown keys"),
+        "run `make docs`"
+    );
 }
 
 #[test]

@@ -242,7 +242,7 @@ fn eight_clients_lose_repeat_and_interleave_none_of_a_thousand_actions() {
         // The line break makes each a plain run of keys, which another client's keys could split.
         user.write(
             &format!("{client}.ad"),
-            (0..125).map(|step| format!("type \"{client}-{step};\\n\"\n")).collect::<String>(),
+            (0..125).map(|step| format!("type \"\\n{client}-{step};\"\n")).collect::<String>(),
         );
         user.spawn(&format!("replay {client}.ad"))
     });
@@ -256,6 +256,6 @@ fn eight_clients_lose_repeat_and_interleave_none_of_a_thousand_actions() {
     }
     let script = user.script();
     let recorded: Vec<&str> =
-        script.lines().filter_map(|line| line.strip_prefix("type \"")?.split(';').next()).collect();
+        script.lines().filter_map(|line| line.strip_prefix("type \"\\n")?.split(';').next()).collect();
     assert_eq!(recorded, arrived);
 }

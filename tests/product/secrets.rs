@@ -118,3 +118,24 @@ fn a_short_or_common_password_spoils_neither_text_nor_selectors() {
     assert_eq!(user.last_step(), r#"fill "role=textbox label=Passcode" "${PASSCODE}""#);
     assert_eq!(user.delivery("fill id=pin checked"), "checked");
 }
+
+#[test]
+fn a_password_stays_secret_when_shown_mistyped_or_profiled() {
+    let site = Site::new();
+    let user = User::on(
+        &site,
+        "<input id=name2><input id=p type=password oninput=\"console.log(window.kept = value)\"><button onclick=\"p.type = 'text'\">Show</button><p id=out>",
+    );
+    user.ok("press label=Show");
+    user.ok(&format!("fill id=name2 {CORE}"));
+    user.ok(&format!("fill id=p {CORE}"));
+    user.ok("perf memory snapshot --out heap.json");
+    assert_lacks(user.read("heap.json"), CORE);
+    assert!(serde_json::from_str::<serde_json::Value>(&user.read("heap.json")).is_ok());
+    assert_nowhere(&user, CORE);
+
+    user.ok("fill id=p ''");
+    user.ok("type Keybykey-s9cret");
+    user.fails("wait text s9cret --timeout 100");
+    assert_lacks(user.ok("logs"), "Keybyk");
+}

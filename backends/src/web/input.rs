@@ -151,6 +151,10 @@ impl Web {
                 Err(Failure::failed("The input was sent, but the element did not receive it.")
                     .hint("Look at the screen before you try again."))
             }
+            Some(Ok(outcome)) if outcome == "cut" => Err(Failure::failed(
+                "The first press landed. The second would have reached another element, and was held back.",
+            )
+            .hint("Look at the screen before you try again.")),
             Some(Err(failure)) if !interrupted(&failure) => Err(failure),
             _ => Ok(Receipt::Delivered),
         }

@@ -122,6 +122,9 @@ impl Web {
 
     pub(super) async fn reload(&self) -> Result<Answer> {
         self.navigate("Page.reload", json!({})).await?;
+        if self.state.borrow().dialog().is_some() {
+            return Ok(Answer::new("The page asks first, and has not reloaded yet."));
+        }
         let url: Option<String> = self.evaluate(&self.main_world().await?, "location.protocol").await.ok();
         if url.as_deref() == Some("chrome-error:") {
             return Err(Failure::failed("The page did not load again.").hint("Check that its server is running."));

@@ -475,7 +475,7 @@ fn add_value(node: &mut Node, field: &DomNode) {
     node.states.set(States::EDITABLE, takes_text && !field.has("readonly") && !field.says("aria-readonly", "true"));
     // A field that shows its password on request is still a password field.
     let autofills_password = field.attribute("autocomplete").is_some_and(|kind| kind.ends_with("-password"));
-    if takes_text && (field.says("type", "password") || autofills_password) {
+    if takes_text && (field.has("concealing") || autofills_password) {
         node.set_password(&field.text);
     } else {
         node.value = names::shown_value(field).into();

@@ -253,6 +253,7 @@ impl fmt::Display for Action {
             Kind::List => self.list(name).iter().map(|item| quote(item)).collect::<Vec<_>>().join(" "),
             Kind::Target if !matches!(Target::parse(value), Ok(Target::Ref(_) | Target::Point(_))) => quote(value),
             Kind::Text | Kind::Path => quote(value),
+            _ if value.contains(char::is_control) => quote(value),
             _ => value.into(),
         };
         f.write_str(self.name())?;

@@ -52,7 +52,35 @@ pub fn bind(words: &[Word], dialect: Dialect) -> Result<Action, Misfit> {
     }
     let misfit =
         fitter.furthest.map_or_else(|| at(name, Failure::invalid("The arguments do not fit.")), |(_, misfit)| misfit);
+    let misfit = positionals.first().and_then(|word| unknown_keyword(command, word)).unwrap_or(misfit);
     Err(Misfit { failure: command.with_usage(misfit.failure), ..misfit })
+}
+
+/// Where every form begins with a keyword, a wrong one is told from those of all the forms.
+fn unknown_keyword(command: &Command, word: &Word) -> Option<Misfit> {
+    let firsts: Vec<Param> = command.forms.iter().filter_map(|form| form.params().next()).collect();
+    let mut keywords: Vec<&str> = Vec::new();
+    for first in &firsts {
+        first.kind.choices().next()?;
+        let new: Vec<&str> = first.kind.choices().filter(|keyword| !keywords.contains(keyword)).collect();
+        keywords.extend(new);
+    }
+    if firsts.len() < 2 || keywords.iter().any(|keyword| keyword.eq_ignore_ascii_case(&word.text)) {
+        return None;
+    }
+    let failure = Failure::invalid(format!(
+        "`{}` takes one of {}, not {}.",
+        command.name,
+        keywords.join(", "),
+        text::quote(&word.text)
+    ));
+    Some(at(
+        word,
+        match text::closest(&word.text, keywords) {
+            Some(close) => failure.hint(format!("Did you mean `{close}`?")),
+            None => failure,
+        },
+    ))
 }
 
 fn at(word: &Word, failure: Failure) -> Misfit {

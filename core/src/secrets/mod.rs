@@ -114,6 +114,10 @@ impl Secrets {
     }
 
     fn insert(&mut self, name: String, value: &str, glimpsed: bool) {
+        // Cleaning drops a whole escape sequence, which its characters' encodings cannot match.
+        if let Cow::Owned(cleaned) = text::clean(value) {
+            self.glimpse(&cleaned);
+        }
         if !value.trim().is_empty() {
             let place = self.known.partition_point(|secret| secret.value.len() > value.len());
             self.known.insert(place, Secret { name, value: value.into(), glimpsed, encodings: encodings(value) });
@@ -182,6 +186,19 @@ impl Secrets {
     /// Masks known values only.
     pub fn hide_values<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.known.iter().fold(text.into(), |text, secret| secret.replace(&text, DOTS).map_or(text, Cow::Owned))
+    }
+
+    /// Masks known values in a JSON document's strings. Its numbers may equal a PIN by chance.
+    pub fn hide_in_json(&self, json: String) -> String {
+        static STRING: LazyLock<Regex> = LazyLock::new(|| text::pattern(r#""(?:[^"\\]|\\.)*""#));
+        if !self.appear_in(&json) {
+            return json;
+        }
+        let hidden = |found: &Captures| match serde_json::from_str::<String>(&found[0]) {
+            Ok(string) if self.appear_in(&string) => serde_json::Value::from(self.hide_values(&string)).to_string(),
+            _ => found[0].to_owned(),
+        };
+        STRING.replace_all(&json, hidden).into_owned()
     }
 
     /// Masks known values, and fields that look like tokens.

@@ -13,8 +13,10 @@ const TITLES_TRIED: usize = 12;
 
 /// The most durable selector that matches this node alone. `usable` can rule text out, such as secrets.
 pub fn durable(tree: &Tree, index: usize, usable: &dyn Fn(&str) -> bool) -> Selector {
-    let mut unique = proposals(tree, index, usable).filter(|selector| selector.candidates(tree) == [index]);
-    unique.next().unwrap_or_else(|| by_position(tree, index, usable))
+    let unique = || proposals(tree, index, usable).filter(|selector| selector.candidates(tree) == [index]);
+    // A namesake behind a dialog cannot be pressed, but `wait absent` would see it.
+    let alone = unique().find(|selector| super::matching::innermost(tree, &selector.matches(tree)) == [index]);
+    alone.or_else(|| unique().next()).unwrap_or_else(|| by_position(tree, index, usable))
 }
 
 /// Ways to name a node, the best first, each with the number of elements it matches.
@@ -46,8 +48,13 @@ fn proposals<'a>(
     let with = |base: &[Term], term: Term| base.iter().cloned().chain([term]).collect::<Vec<Term>>();
 
     let mut own: Vec<Vec<Term>> = id.iter().map(|id| vec![id.clone()]).collect();
+    // Only one order may have a Cancel button today, and another one tomorrow.
+    let in_item =
+        tree.lineage(index).skip(1).take(8).any(|at| matches!(tree[at].role.as_str(), "listitem" | "row" | "article"));
+    let acts_on_item = node.role == "button" && in_item && tree.row_title(index).is_some();
+    let last_resort = (has_label && acts_on_item).then(|| named.clone());
     if has_label {
-        own.push(named.clone());
+        own.extend((!acts_on_item).then(|| named.clone()));
         own.extend(id.iter().map(|id| with(&named, id.clone())));
     } else if node.role != "generic" && node.role != "text" && !tree.lineage(index).any(|at| tree[at].is(States::ROW)) {
         own.push(named.clone());
@@ -73,7 +80,7 @@ fn proposals<'a>(
     let placed = titled
         .chain(parts.take(4))
         .flat_map(move |place| bases.iter().map(|base| with(base, place.clone())).collect::<Vec<_>>());
-    own.into_iter().chain(placed).map(Selector::from)
+    own.into_iter().chain(placed).chain(last_resort).map(Selector::from)
 }
 
 fn role_and_label(tree: &Tree, index: usize, usable: &dyn Fn(&str) -> bool) -> Vec<Term> {

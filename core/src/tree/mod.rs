@@ -120,20 +120,23 @@ impl Tree {
 
     /// The part of a node that no container or edge of the screen cuts off.
     pub fn visible_rect(&self, index: usize) -> Rect {
-        let mut visible = self[index].rect.intersection(self.screen.viewport);
+        let on_screen = self[index].rect.intersection(self.screen.viewport);
+        if on_screen.is_empty() { on_screen } else { self.clips_around(index).fold(on_screen, Rect::intersection) }
+    }
+
+    fn clips_around(&self, index: usize) -> impl Iterator<Item = Rect> {
         let mut floating = false;
-        for at in self.lineage(index) {
-            if visible.is_empty() {
-                break;
-            }
+        self.lineage(index).filter_map(move |at| {
             // A floating box escapes the containers around it, but never its own frame.
-            if at != index && self[at].is(States::CLIPS) && (!floating || self[at].role == "iframe") {
-                visible = visible.intersection(self[at].rect);
-                floating = false;
-            }
-            floating |= self[at].is(States::FLOATS);
-        }
-        visible
+            let clips = at != index && self[at].is(States::CLIPS) && (!floating || self[at].role == "iframe");
+            floating = floating && !clips || self[at].is(States::FLOATS);
+            clips.then_some(self[at].rect)
+        })
+    }
+
+    /// Whether a node is on screen or could be scrolled there, unlike one in a folded panel.
+    pub fn is_shown(&self, index: usize) -> bool {
+        self[index].is_drawn() && self.clips_around(index).all(|clip| !clip.is_empty())
     }
 
     pub fn on_screen(&self, index: usize) -> bool {
@@ -173,13 +176,13 @@ impl Tree {
         let wanted = text::fold(wanted);
         let says = |text: &str| !text.is_empty() && text::fold(text).contains(&wanted);
         let drawn = || self.indices().filter(|&at| self[at].is_drawn());
-        drawn().find(|&at| says(&self[at].label) || says(self[at].raw_value())).or_else(|| {
+        drawn().find(|&at| (says(&self[at].label) || says(&self[at].value)) && self.is_shown(at)).or_else(|| {
             // Markup splits a sentence with or without a space, so spaces cannot count here.
             let squeezed = wanted.replace(' ', "");
             drawn().filter(|&at| self[at].is(States::PROSE)).find(|&at| {
                 let pieces = self.children(at).map(|child| &self[child]).filter(|child| child.is_drawn());
                 let sentence: String = pieces.map(|child| text::fold(&child.label).replace(' ', "")).collect();
-                sentence.contains(&squeezed)
+                sentence.contains(&squeezed) && self.is_shown(at)
             })
         })
     }

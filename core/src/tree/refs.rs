@@ -34,6 +34,8 @@ struct Anchor {
     /// A button's label, which may also change when it is toggled.
     weak: bool,
     siblings: usize,
+    /// Of all that the row said at the last look.
+    wording: u64,
 }
 
 impl Known {
@@ -93,26 +95,31 @@ impl Refs {
 
     fn recycled_children(&mut self, tree: &Tree, parent: usize) -> Vec<usize> {
         let siblings = tree.children(parent).count();
-        let lost: Vec<usize> = tree
-            .children(parent)
-            .filter(|&row| {
-                let anchor = self.known.get_mut(&tree[row].key).and_then(|known| known.anchor.as_mut());
-                anchor.is_some_and(|anchor| {
-                    let kept = tree.subtree(row).any(|at| tree[at].label == anchor.text);
-                    if kept {
-                        anchor.siblings = siblings;
-                    }
-                    !kept
-                })
-            })
-            .collect();
+        let (mut lost, mut reworded) = (Vec::new(), Vec::new());
+        for row in tree.children(parent) {
+            let Some(anchor) = self.known.get_mut(&tree[row].key).and_then(|known| known.anchor.as_mut()) else {
+                continue;
+            };
+            if tree.subtree(row).all(|at| tree[at].label != anchor.text) {
+                lost.push(row);
+                continue;
+            }
+            let wording = tree.wording(row);
+            reworded.extend((wording != anchor.wording).then_some(row));
+            (anchor.siblings, anchor.wording) = (siblings, wording);
+        }
         // A toggle changes one label and leaves the list as long as it was. Recycling does neither.
         let alone = lost.len() == 1;
         let mut toggled = |row: usize| {
             let anchor = self.known.get_mut(&tree[row].key).and_then(|known| known.anchor.take());
             anchor.is_some_and(|anchor| alone && anchor.weak && anchor.siblings == siblings)
         };
-        lost.into_iter().filter(|&row| !toggled(row)).collect()
+        lost.retain(|&row| !toggled(row));
+        // When a list turns its page, a row may keep its title by chance, such as a customer's name.
+        if !lost.is_empty() {
+            lost.append(&mut reworded);
+        }
+        lost
     }
 
     fn anchor_children(&mut self, tree: &Tree, parent: usize) {
@@ -134,7 +141,12 @@ impl Refs {
             let title = tree.titles(row).min_by_key(rank).filter(|_| tree[row].is(States::ROW));
             let anchor = title.or_else(|| tree.row_head(row).min_by_key(rank));
             if let (Some(at), Some(known)) = (anchor, self.known.get_mut(&tree[row].key)) {
-                known.anchor = Some(Anchor { text: tree[at].label.clone(), weak: title.is_none(), siblings });
+                known.anchor = Some(Anchor {
+                    text: tree[at].label.clone(),
+                    weak: title.is_none(),
+                    siblings,
+                    wording: tree.wording(row),
+                });
             }
         }
     }

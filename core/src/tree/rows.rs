@@ -60,6 +60,13 @@ impl Tree {
         self.row_head(row).filter(|&at| self[at].role != "button" && !self[at].holds_value())
     }
 
+    /// Changes when any of a row's titles does, other than a clock.
+    pub(super) fn wording(&self, row: usize) -> u64 {
+        let mut hasher = FxHasher::default();
+        self.titles(row).filter(|&at| !self[at].is(States::TICKING)).for_each(|at| self[at].label.hash(&mut hasher));
+        hasher.finish()
+    }
+
     /// The text by which a reader tells this node's row from the others.
     pub fn row_title(&self, index: usize) -> Option<&str> {
         let row = self.lineage(index).skip(1).take(8).find(|&at| self[at].is(States::ROW))?;

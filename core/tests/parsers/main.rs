@@ -150,3 +150,9 @@ proptest! {
         prop_assert!(!text::clean(&source).contains(char::is_control));
     }
 }
+
+#[test]
+fn what_the_fuzzers_found_stays_fixed() {
+    invariants::script("press @e2 wait\0 1000");
+    invariants::flow("appId: a\n---\n- runFlow: b.yaml\n- runFlow: cc.yaml\n");
+}

@@ -125,16 +125,15 @@ impl Deck {
 
     fn start_typing(&mut self) {
         let tree = self.mirror.tree().clone();
+        let has_field = tree.focused().is_some_and(|at| tree[at].is(States::EDITABLE));
         let field = self
             .selected_node()
-            .filter(|node| node.is(States::EDITABLE))
+            .filter(|node| node.is(States::EDITABLE) && !(has_field && self.passed_over == Some(node.reference)))
             .map(|node| (node.reference.to_string(), node.is(States::FOCUSED)));
         if let Some((field, false)) = &field {
             self.act("focus", &[("target", field)], Job::Typing);
         }
-        self.mode = Mode::Typing {
-            into_field: field.is_some() || tree.focused().is_some_and(|at| tree[at].is(States::EDITABLE)),
-        };
+        self.mode = Mode::Typing { into_field: field.is_some() || has_field };
     }
 
     /// Scrolls what holds the node, or else what the session finds likeliest.

@@ -53,6 +53,12 @@ impl Deck {
         self.effects.push(Effect::Edit(Edit::InsertBefore(line)));
     }
 
+    /// The marked line was deleted or rewritten, so the mark goes to what stands in its place.
+    pub(super) fn resume_pause(&mut self, place: usize) {
+        let line = self.mirror.script.lines().iter().skip(place).find(|line| line.is_step());
+        self.pause_at(line.map(|line| line.id));
+    }
+
     pub(super) fn debug(&mut self, goal: Goal) {
         if self.debugger.goal.is_some() {
             return self.complain("The script is already running.");

@@ -133,6 +133,8 @@ pub struct Deck {
     /// The bindings that the keys pressed so far may lead to.
     continuations: Vec<Binding>,
     drag_start: Option<Position>,
+    /// The node that was selected when the app's focus last moved. It is the older choice of the two.
+    passed_over: Option<tapdeck_core::tree::Ref>,
     paths: Vec<String>,
     /// The open sessions' names and apps, for the picker.
     sessions: Vec<(String, String)>,
@@ -166,6 +168,7 @@ impl Deck {
             areas: Vec::new(),
             continuations: Vec::new(),
             drag_start: None,
+            passed_over: None,
             paths: Vec::new(),
             sessions: Vec::new(),
             effects: Vec::new(),
@@ -191,8 +194,13 @@ impl Deck {
         match update {
             Update::Status(status) => self.take_status(*status),
             Update::Tree(patch) => {
+                let focus_in = |tree: &tapdeck_core::tree::Tree| tree.focused().map(|at| tree[at].reference);
+                let focused = focus_in(&mirror.live_tree);
                 mirror.live_tree = Arc::new(patch.apply(&mirror.live_tree));
                 self.tree.show(mirror.tree());
+                if focused != focus_in(&mirror.live_tree) {
+                    self.passed_over = self.selected_node().map(|node| node.reference);
+                }
             }
             Update::Picture(picture) => mirror.live_picture = Some(picture),
             Update::Logs { cleared, first, lines } => {
@@ -212,8 +220,12 @@ impl Deck {
                 self.script.list_rows(mirror);
             }
             Update::Script(script) => {
+                let place = self.script.next.and_then(|line| mirror.script.position(line));
                 mirror.script = script;
                 self.script.list_rows(mirror);
+                if let (Some(place), None) = (place, self.script.next) {
+                    self.resume_pause(place);
+                }
             }
             Update::Effects(mut effects) => {
                 effects.added.sort_unstable();

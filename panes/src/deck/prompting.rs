@@ -214,7 +214,10 @@ impl Deck {
             Purpose::Fill(field) => self.act("fill", &[("target", &field.to_string()), ("text", &text)], Job::Key),
             Purpose::EditLine(id) => self.effects.push(Effect::Edit(Edit::Replace(id, text))),
             Purpose::Comment(id) => self.effects.push(Effect::Edit(Edit::Comment(id, text))),
-            Purpose::Load => self.effects.push(Effect::Load(text.trim().trim_matches('"').into())),
+            Purpose::Load => {
+                self.script.next = None;
+                self.effects.push(Effect::Load(text.trim().trim_matches('"').into()));
+            }
             Purpose::Note { answers: Some(id) } if !self.mirror.status.control.taken_over => {
                 self.act("answer", &[("verdict", "allow"), ("question", &id.to_string()), ("text", &text)], Job::Key);
             }

@@ -139,6 +139,7 @@ async fn of_one_element(run: &mut Run<'_>, predicate: &str) -> Result<String, St
         let shown = |text: &str| quote(if node.is(States::PASSWORD) { DOTS } else { text });
         return match own == wanted || !node.holds_value() && own == text::collapse(wanted) {
             true => Ok(format!("{} has the text {}.", node.name(), shown(wanted))),
+            false if node.is(States::PASSWORD) => Err(unmet(format!("{} holds another password.", node.name()))),
             false => Err(unmet(format!("{} has the text {}, not {}.", node.name(), shown(&own), shown(wanted)))),
         };
     }
@@ -150,6 +151,9 @@ async fn of_one_element(run: &mut Run<'_>, predicate: &str) -> Result<String, St
     };
     if key == StateKey::Checked && !node.is_checkable() && node.role != "button" {
         return Err(Failure::failed(format!("{} cannot be checked.", node.name())).into());
+    }
+    if key == StateKey::Checked && node.is(States::MIXED) {
+        return Err(unmet(format!("{} is partly checked.", node.name())));
     }
     match selector::has_state(key, tree, found.index) == wanted {
         true => Ok(format!("{} is {predicate}.", node.name())),

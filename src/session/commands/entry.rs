@@ -12,14 +12,15 @@ use tapdeck_core::tree::{Node, Ref, States};
 use tokio::time::Instant;
 
 use super::pointer::{held_back, repeats};
+use super::verdict::Verdict;
 use crate::protocol::{Output, Role};
 use crate::session::aim::{Found, Purpose};
 use crate::session::run::{Run, Stall};
 
 /// Some frameworks put the text back into the field only after a render of their own.
 const ECHO_WITHIN: Duration = Duration::from_millis(300);
-/// A mask may add this many letters or digits, such as a country code or cents.
-const MASK_ADDS: usize = 4;
+/// How many beginnings of a typed password are masked.
+const BEGINNINGS_MASKED: usize = 64;
 
 /// Keys typed one after another into one field, which make one step.
 pub struct Typing {
@@ -79,11 +80,9 @@ pub async fn fill(run: &mut Run<'_>) -> Result<Output> {
     if key_by_key {
         send_keys(run, &field, &text).await?;
     }
-    let (old, exact) = (field.node().raw_value(), field.node().is(States::PASSWORD));
-    read_back(run, &field, |held| match held {
-        _ if held == text.replace("\r\n", "\n") => Verdict::Holds,
-        _ if !exact && is_reformatted(held, &text, old) => Verdict::Reformatted,
-        _ => Verdict::Lost,
+    read_back(run, &field, |held| match Verdict::of_filling(field.node().raw_value(), &text, held) {
+        Verdict::Reformatted if field.node().is(States::PASSWORD) => Verdict::Lost,
+        verdict => verdict,
     })
     .await
 }
@@ -97,33 +96,33 @@ pub async fn type_text(run: &mut Run<'_>) -> Result<Output> {
     let field = focused_field(run).await?;
     let whole = merge_typing(run, &field, |typed| typed.push_str(&text)).unwrap_or_else(|| text.clone());
     keep_secret(run, &field, &whole)?;
-    match run.action.name() {
-        "paste" => drop(run.send(Input::Paste(run.action.has("text").then_some(&text))).await?),
-        _ => send_keys(run, &field, &text).await?,
+    // The field is read back before a closing Enter sends it away.
+    let pastes = run.action.name() == "paste";
+    let (body, enter) = text.split_at(if pastes { text.len() } else { text.trim_end_matches(['\n', '\r']).len() });
+    match pastes {
+        true => drop(run.send(Input::Paste(run.action.has("text").then_some(body))).await?),
+        false => send_keys(run, &field, body).await?,
     }
     remember_typing(run, &field, whole);
-    if !field.node().is(States::EDITABLE) || text.is_empty() || text.contains(['\n', '\r']) {
-        return Ok(Output::default());
+    let can_be_read = field.node().is(States::EDITABLE) && !body.is_empty() && !body.contains(['\n', '\r']);
+    let output = if can_be_read { read_back_typing(run, &field, body).await? } else { Output::default() };
+    if enter.is_empty() {
+        return Ok(output);
     }
-    let old = field.node().raw_value();
-    let output = read_back(run, &field, |held| match held {
-        _ if held != old && held.contains(&text) => Verdict::Holds,
-        _ if held != old && significant(held).contains(&significant(&text)) => Verdict::Reformatted,
-        _ => Verdict::Lost,
-    });
-    match output.await {
+    run.send(Input::Type(enter)).await?;
+    Ok(Output::default())
+}
+
+async fn read_back_typing(run: &mut Run<'_>, field: &Found, text: &str) -> Result<Output> {
+    let output = read_back(run, field, |held| Verdict::of_typing(field.node().raw_value(), text, held)).await;
+    let tree = run.session.store.tree();
+    match tree.focused().map(|at| &tree[at]).filter(|now| now.reference != field.node().reference) {
         // A code spread over several boxes moves the focus on as it is typed.
-        Err(_)
-            if run
-                .session
-                .store
-                .tree()
-                .focused()
-                .is_some_and(|at| run.session.store.tree()[at].reference != field.node().reference) =>
-        {
-            Ok(Output::default())
+        Some(now) if output.is_err() => {
+            Ok(Output::new(format!("The focus moved on to {} as the text was typed.", now.name()))
+                .with(json!({ "value": now.value })))
         }
-        output => output,
+        _ => output,
     }
 }
 
@@ -179,15 +178,16 @@ async fn focused_field(run: &mut Run<'_>) -> Result<Found> {
 }
 
 async fn send_keys(run: &mut Run<'_>, field: &Found, text: &str) -> Result<()> {
+    if field.node().is(States::PASSWORD) {
+        // An app may log the field at each key.
+        let mut known = run.session.store.secrets.write();
+        text.char_indices().skip(1).take(BEGINNINGS_MASKED).for_each(|(end, _)| known.glimpse(&text[..end]));
+    }
     let Some(delay) = run.action.parsed("delay-ms") else { return run.send(Input::Type(text)).await.map(drop) };
     for (at, c) in text.char_indices() {
         if at > 0 {
             run.unless_cancelled(tokio::time::sleep(Duration::from_millis(delay))).await?;
             run.checkpoint().await?;
-        }
-        if field.node().is(States::PASSWORD) {
-            // An app may log the field at each key.
-            run.session.store.secrets.write().glimpse(&text[..at + c.len_utf8()]);
         }
         run.send(Input::Type(c.encode_utf8(&mut [0; 4]))).await?;
     }
@@ -238,7 +238,13 @@ fn keep_secret(run: &mut Run<'_>, field: &Found, text: &str) -> Result<()> {
             .into_iter()
             .find(|name| name.len() <= 40 && name.contains(|c: char| c.is_ascii_alphabetic()));
         let wish = run.action.get("record-as").or(known.name_of(text)).or(own_name).unwrap_or_default().to_owned();
+        let is_new = known.name_of(text).is_none();
         run.written.set("text", secrets::placeholder(&known.learn(&wish, text)));
+        drop(known);
+        // Keys typed at the console are only the beginning of a password.
+        if is_new && !run.order.manner.merge_typing {
+            run.session.conceal_earlier(text);
+        }
     }
     run.text_is_public = true;
     Ok(())
@@ -266,12 +272,6 @@ fn guard(run: &Run<'_>, Found { tree, index }: &Found, is_named: bool) -> Result
         }
         None => Ok(()),
     }
-}
-
-enum Verdict {
-    Holds,
-    Reformatted,
-    Lost,
 }
 
 async fn read_back(run: &mut Run<'_>, field: &Found, judge: impl Fn(&str) -> Verdict) -> Result<Output> {
@@ -302,19 +302,4 @@ async fn read_back(run: &mut Run<'_>, field: &Found, judge: impl Fn(&str) -> Ver
             Verdict::Lost => run.pause(Duration::from_millis(30)).await?,
         }
     }
-}
-
-/// The text without the spacing, punctuation and letter case that a mask may change.
-fn significant(text: &str) -> String {
-    text.chars().filter(|c| !c.is_ascii_punctuation() && !c.is_whitespace()).flat_map(char::to_lowercase).collect()
-}
-
-fn is_reformatted(held: &str, wanted: &str, old: &str) -> bool {
-    let (core, wanted_core) = (significant(held), significant(wanted));
-    if wanted_core.is_empty() {
-        return core.is_empty() && (wanted.trim().is_empty() || held.contains(wanted.trim()));
-    }
-    // What a mask adds is told from what was left over by not having been there as the whole old text.
-    let added = core.replacen(&wanted_core, "", 1);
-    core.contains(&wanted_core) && added.chars().count() <= MASK_ADDS && (added.is_empty() || added != significant(old))
 }

@@ -12,6 +12,7 @@ mod pictures;
 mod pointer;
 mod reading;
 mod scroll;
+mod verdict;
 
 use tapdeck_backends::Scrutiny;
 use tapdeck_core::commands::Effect;
@@ -72,5 +73,7 @@ async fn by_backend(run: &mut Run<'_>) -> Result<Output> {
         let variable = run.session.store.secrets.write().learn(run.action.text("name"), run.action.text("value"));
         run.written.set("value", tapdeck_core::secrets::placeholder(&variable));
     }
-    run.perform().await.map(Output::from)
+    let mut answer = run.perform().await?;
+    answer.file = answer.file.map(|profile| run.session.store.secrets.read().hide_in_json(profile));
+    Ok(answer.into())
 }

@@ -96,9 +96,16 @@ async fn select_by_pressing(run: &mut Run<'_>) -> Result<Output> {
     let options = Selector {
         alternatives: roles.map(|role| vec![Term::Equals(TextKey::Role, role.into()), label.clone()]).into(),
     };
+    // What showed before the list was opened belongs to another list.
+    let strangers = options
+        .matches(&picker.tree)
+        .into_iter()
+        .filter(|&at| !is_open && picker.tree.is_shown(at) && !picker.tree.subtree(picker.index).contains(&at));
+    let strangers: Vec<_> = strangers.map(|at| picker.tree[at].reference).collect();
     let option = loop {
         let tree = run.look(Scrutiny::Everything).await?;
         let mut found = options.candidates(&tree);
+        found.retain(|&at| !strangers.contains(&tree[at].reference));
         let own = tree.find(picker.node().reference).map(|at| tree.subtree(at)).unwrap_or_default();
         if picker.node().role == "listbox" || found.iter().any(|at| own.contains(at)) {
             found.retain(|at| own.contains(at));

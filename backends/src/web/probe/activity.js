@@ -58,14 +58,15 @@ function reportTimes() {
   [frameTimes, longTasks, reportedAt] = [[], [], performance.now()];
 }
 
-/** @param {Node} node */
-function tick(node) {
+/** @param {Node} node @param {Iterable<Node>} parts New markup that holds its text. */
+function tick(node, parts = []) {
   const now = performance.now();
   const last = ticks.get(node);
   if (!last || now - last.at > CLOCK_FORGOTTEN_MS || (last.input !== inputs && last.count < TICKS_OF_A_CLOCK)) {
     ticks.set(node, { at: now, input: inputs, count: 1, batch: batches });
   } else if (last.batch !== batches && now - last.at > 10) {
     Object.assign(last, { at: now, count: last.count + 1, batch: batches });
+    for (const part of parts) ticks.set(part, last);
   }
 }
 
@@ -88,7 +89,7 @@ function noteMutations(mutations) {
     unsettled ||= type === 'attributes' || [...addedNodes, ...removedNodes].some((node) => node.nodeType === Node.ELEMENT_NODE);
     if (attributeName === 'style') styledAt.set(owner, performance.now());
     if (type === 'characterData' && owner.parentNode) tick(owner.parentNode);
-    if (addedNodes[0]?.nodeType === Node.TEXT_NODE && removedNodes.length > 0) tick(owner);
+    if (removedNodes.length > 0 && addedNodes.length > 0 && [...addedNodes].every((node) => !node.firstChild?.firstChild)) tick(owner, addedNodes);
   }
   stir();
 }

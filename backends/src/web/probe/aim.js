@@ -8,7 +8,7 @@ const GUARD_EXPIRES_MS = 15_000;
 const GUARDED = ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'touchend', 'click', 'auxclick', 'dblclick', 'contextmenu', 'beforeinput'];
 const TYPED_AS_A_WHOLE = /^(?:date|time|datetime-local|month|week|color|range)$/;
 
-/** @type {{receivers: Element[], armedAt: number, outcome: 'armed' | 'reached' | 'held'} | null} */
+/** @type {{receivers: Element[], armedAt: number, outcome: 'armed' | 'reached' | 'held' | 'cut'} | null} */
 let guard = null;
 
 /** @param {number} id */
@@ -152,11 +152,13 @@ function disarm() {
 /** @param {Event} event */
 function judgeInput(event) {
   if (!guard || !event.isTrusted || performance.now() - guard.armedAt > GUARD_EXPIRES_MS) return;
-  if (guard.outcome === 'armed') {
+  // The first of two presses may take the element away, and leave its neighbour under the pointer.
+  if (guard.outcome === 'armed' || (guard.outcome === 'reached' && event.type === 'pointerdown')) {
+    const missed = guard.outcome === 'armed' ? 'held' : 'cut';
     const reached = lineageOf(event instanceof MouseEvent ? elementAt(event.clientX, event.clientY) : focusedElement());
-    guard.outcome = guard.receivers.some((receiver) => reached.includes(receiver) && !receiver.matches(':disabled')) ? 'reached' : 'held';
+    guard.outcome = guard.receivers.some((receiver) => reached.includes(receiver) && !receiver.matches(':disabled')) ? 'reached' : missed;
   }
-  if (guard.outcome === 'held') {
+  if (guard.outcome === 'held' || guard.outcome === 'cut') {
     event.preventDefault();
     event.stopImmediatePropagation();
   }

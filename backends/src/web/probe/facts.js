@@ -60,6 +60,8 @@ const knownByNode = new WeakMap();
 const knownById = new Map();
 /** @type {WeakMap<Element, ShadowRoot>} */
 const closedRoots = new WeakMap();
+/** @type {WeakSet<Element>} Fields that have hidden their text at some time. */
+const concealing = new WeakSet();
 let issued = 0;
 
 /** @param {Node} node @returns {Known} */
@@ -120,6 +122,10 @@ function attributesOf(element) {
   const pairs = [];
   for (const name of element.getAttributeNames()) {
     if (REPORTED.test(name)) pairs.push(name, sendable((element.getAttribute(name) ?? '').slice(0, 2000)));
+  }
+  if (element instanceof HTMLInputElement) {
+    if (/disc|circle|square/.test(getComputedStyle(element).getPropertyValue('-webkit-text-security')) || element.type === 'password') concealing.add(element);
+    if (concealing.has(element)) pairs.push('concealing', '');
   }
   const title = element instanceof SVGElement && element.querySelector(':scope > title');
   if (title) pairs.push('alt', sendable(title.textContent ?? ''));

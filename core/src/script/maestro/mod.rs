@@ -30,7 +30,8 @@ pub type Loader<'a> = &'a dyn Fn(&str, &str) -> Result<(String, String), Failure
 /// `platform` decides `when: platform:`. Without one, a flow with a `url` is for the web.
 pub fn read(file: &str, flow: &str, variables: &Variables, platform: Option<&str>, load: Loader) -> Plan {
     let plan = Plan { platform: platform.map(String::from), ..Plan::default() };
-    let mut reader = Reader { plan, load, files: Vec::new(), env: variables.given.clone(), commands_read: 0 };
+    let mut reader =
+        Reader { plan, load, files: Vec::new(), env: variables.given.clone(), commands_read: 0, too_deep: false };
     let (items, finally) = reader.flow(file, flow);
     Plan { items, finally, ..reader.plan }
 }
@@ -63,6 +64,8 @@ struct Reader<'a> {
     files: Vec<File>,
     env: BTreeMap<String, String>,
     commands_read: usize,
+    /// No more files are read after that, since each level may double the work.
+    too_deep: bool,
 }
 
 impl Reader<'_> {
@@ -198,6 +201,9 @@ impl Reader<'_> {
     }
 
     fn include(&mut self, path: &Yaml) -> Read<Vec<Item>> {
+        if self.too_deep {
+            return Ok(Vec::new());
+        }
         let from = self.source(path).file;
         let (name, flow) =
             (self.load)(&from, path.scalar().unwrap_or_default()).map_err(|failure| (path.clone(), failure))?;
@@ -205,6 +211,7 @@ impl Reader<'_> {
             return flaw(path, format!("{name} includes itself."), "Use `repeat` for a loop.");
         }
         if self.files.len() > DEEPEST_INCLUDE {
+            self.too_deep = true;
             return flaw(path, format!("Includes nest more than {DEEPEST_INCLUDE} deep."), "Flatten some of them.");
         }
         let (items, finally) = self.flow(&name, &flow);
