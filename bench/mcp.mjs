@@ -12,6 +12,7 @@ import * as agentDevice from '../tests/interop/agent-device.mjs';
 const require = createRequire(new URL('../tests/interop/', import.meta.url));
 const { Client } = require('@modelcontextprotocol/sdk/client/index.js');
 const { StdioClientTransport } = require('@modelcontextprotocol/sdk/client/stdio.js');
+const { ListToolsResultSchema } = require('@modelcontextprotocol/sdk/types.js');
 const { tapdeck, browser, dir } = JSON.parse(process.argv[2]);
 
 const demo = spawn(tapdeck, ['demo', '--serve']);
@@ -35,7 +36,7 @@ const SERVERS = {
     snapshot: ['snapshot', {}],
     // Its refs end with every action, so selectors save it snapshots wherever they are unambiguous.
     fill: (_, text, label) => ['fill', { target: byLabel(label, 'textbox'), text }],
-    press: (ref, label, role) => ['press', { target: label === 'Add' ? { kind: 'ref', ref: `@${ref}` } : byLabel(label, role) }],
+    press: (ref, label, role) => ['click', { target: label === 'Add' ? { kind: 'ref', ref: `@${ref}` } : byLabel(label, role) }],
     close: ['close', {}],
   },
   Playwright: {
@@ -43,7 +44,8 @@ const SERVERS = {
     open: ['browser_navigate', { url }],
     snapshot: ['browser_snapshot', {}],
     fill: (ref, text) => ['browser_type', { target: ref, text }],
-    press: (ref) => ['browser_click', { target: ref }],
+    // The demo draws the link anew, and a selector saves a snapshot.
+    press: (ref, label, role) => ['browser_click', { target: role === 'link' ? `role=link[name="${label}"]` : ref }],
     close: ['browser_close', {}],
   },
 };
@@ -51,7 +53,8 @@ const SERVERS = {
 async function measure(name, server) {
   const client = new Client({ name: 'bench', version: '1' });
   await client.connect(new StdioClientTransport({ ...server.start, cwd: dir, stderr: 'ignore' }));
-  const row = { name, list: JSON.stringify(await client.listTools()).length, calls: 0, bytes: 0 };
+  // `listTools` would have replies checked against their schemas, which agent-device's do not all meet.
+  const row = { name, list: JSON.stringify(await client.request({ method: 'tools/list' }, ListToolsResultSchema)).length, calls: 0, bytes: 0 };
   const replies = [];
   const call = async ([tool, input]) => {
     const reply = await client.callTool({ name: tool, arguments: input });

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tapdeck_backends::Scrutiny;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Session;
 use crate::files;
@@ -14,10 +14,24 @@ const LOG_FLUSHED_WITHIN: Duration = Duration::from_millis(200);
 /// Styles and values can change without a sign, so a quiet screen is still read, less and less often.
 const QUICKEST_POLL: Duration = Duration::from_millis(150);
 const SLOWEST_POLL: Duration = Duration::from_millis(1_000);
-/// Looks take at most one part in this many of the app's time, beyond a first burst.
-const REST_PER_LOOK: u32 = 25;
+/// Looks take at most one part in this many of the time, beyond a first burst.
+const REST_PER_THOROUGH_LOOK: u32 = 40;
+const REST_PER_QUICK_LOOK: u32 = 12;
 const BURST: Duration = Duration::from_millis(1_000);
 const SHORTEST_GAP: Duration = Duration::from_millis(15);
+
+/// The time by which the app will have had its rest from our looks.
+struct Budget(Instant);
+
+impl Budget {
+    fn spend(&mut self, since: Instant, rest: u32) {
+        self.0 = self.0.max(since) + since.elapsed().min(Duration::from_millis(200)) * rest;
+    }
+
+    fn allows_at(&self) -> Instant {
+        self.0.checked_sub(BURST).unwrap_or(self.0)
+    }
+}
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Audience {
@@ -68,7 +82,8 @@ impl Session {
 
     async fn follow_tree(&self) {
         let mut stirred = self.store.stirred.subscribe();
-        let (mut poll, mut scrutiny, mut rested) = (QUICKEST_POLL, Scrutiny::Everything, Instant::now());
+        let (mut poll, mut scrutiny, mut last_thorough) = (QUICKEST_POLL, Scrutiny::Everything, Instant::now());
+        let (mut quick, mut thorough) = (Budget(last_thorough), Budget(last_thorough));
         loop {
             self.until_watched().await;
             stirred.mark_unchanged();
@@ -80,12 +95,18 @@ impl Session {
             }
             let (before, started) = (self.store.tree(), Instant::now());
             let changed = self.look(scrutiny).await.is_ok_and(|after| !Arc::ptr_eq(&before, &after));
-            rested = rested.max(started) + started.elapsed().min(Duration::from_millis(200)) * REST_PER_LOOK;
-            sleep(rested.saturating_duration_since(Instant::now() + BURST).max(SHORTEST_GAP)).await;
+            if scrutiny == Scrutiny::Everything {
+                thorough.spend(started, REST_PER_THOROUGH_LOOK);
+                last_thorough = Instant::now();
+            } else {
+                quick.spend(started, REST_PER_QUICK_LOOK);
+            }
             poll = if changed { QUICKEST_POLL } else { (poll * 2).min(SLOWEST_POLL) };
-            // Quick looks alternate with thorough ones while the app keeps moving, so that rectangles keep up.
-            let quick = tokio::time::timeout(poll, stirred.changed()).await.is_ok() && scrutiny == Scrutiny::Everything;
-            scrutiny = if quick { Scrutiny::Content } else { Scrutiny::Everything };
+            sleep_until(quick.allows_at().max(Instant::now() + SHORTEST_GAP)).await;
+            // Quick looks follow the app's changes, and thorough ones between them keep the rectangles right.
+            let due = thorough.allows_at().max(last_thorough + poll);
+            let _ = tokio::time::timeout_at(due, stirred.changed()).await;
+            scrutiny = if Instant::now() < due { Scrutiny::Content } else { Scrutiny::Everything };
         }
     }
 

@@ -366,7 +366,7 @@ fn no_size_or_text_breaks_the_layout_and_a_flood_leaves_keys_working() {
     console.see("press \"id=b\"");
     site.expect(&["pressed"]);
     assert_lacks(console.raw(), "\x1b]0;");
-    console.send("3p").see("paused").send("p/!語\r").see("No line matches");
+    console.send("3p").see("paused").send("p/!語\r").see("/!語").see_gone("I 語");
 }
 
 #[test]
