@@ -47,7 +47,7 @@ fn tree() -> Tree {
 }
 
 fn status(control: Control) -> Update {
-    let names = ["shop", "Chrome", "you", "/work/checkout.ad"].map(String::from);
+    let names = ["shop", "Chrome", "you", "/shop/checkout.ad"].map(String::from);
     let [session, device, opened_by, script_path] = names;
     let lacking = vec![("home".into(), "a browser has no such hardware".into())];
     Update::Status(Box::new(Status { session, device, opened_by, script_path, lacking, control, ..Status::default() }))

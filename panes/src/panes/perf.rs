@@ -101,6 +101,6 @@ impl PerfPane {
             column_of(step.at).into_iter().for_each(|column| axis[column] = Span::styled("▲", theme.reference));
         }
         axis.insert(0, span(format!("{:width$}", "steps", width = NAME_WIDTH.into()), theme.faint));
-        canvas.row(line, axis, vec![span(format!("{columns} s"), theme.faint)], false);
+        canvas.row(line, axis, vec![span(format!("last {columns}s"), theme.faint)], false);
     }
 }
