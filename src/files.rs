@@ -97,6 +97,11 @@ pub fn read_text(path: &Path, most_bytes: usize) -> Result<String> {
         let message = format!("{} is larger than the limit of {}.", path.display(), text::size(most_bytes as u64));
         return Err(Failure::invalid(message).hint("Split it into smaller files."));
     }
+    // Such a file would be one line, and pass unseen if it began with a comment.
+    if bytes.trim_ascii_end().contains(&b'\r') && !bytes.trim_ascii_end().contains(&b'\n') {
+        return Err(Failure::invalid(format!("The lines of {} end in CR alone.", path.display()))
+            .hint("Save it with LF or CRLF line endings."));
+    }
     String::from_utf8(bytes)
         .map_err(|_| Failure::invalid(format!("{} is not UTF-8 text.", path.display())).hint("Save it as UTF-8."))
 }

@@ -211,6 +211,8 @@ fn check_reports_every_mistake_with_its_place() {
     user.write("ours.ad", "\u{feff}press @e3\r\npress\t\"label=Add within=Rye\"\r\nselect id=a ${WHO}");
     assert_has(user.ok("check ours.ad"), "0 errors, 2 warnings");
     assert_has(user.fails("check ours.ad --portable"), "2 errors");
+    user.write("old.ad", "# A comment\rpress id=a\r");
+    assert_has(user.fails("check old.ad"), "CR alone");
     user.write("huge.ad", "#".repeat(10_000_001));
     assert_has(user.fails("check huge.ad"), "larger than the limit");
     assert!(user.processes().is_empty());
