@@ -104,7 +104,11 @@ fn replay_under_load(user: &User, site: &Site, script: &str, received: &str) {
     let done = AtomicBool::new(false);
     let report = std::thread::scope(|threads| {
         for _ in 0..2 {
-            threads.spawn(|| while !done.load(Relaxed) {});
+            threads.spawn(|| {
+                while !done.load(Relaxed) {
+                    std::hint::spin_loop()
+                }
+            });
         }
         let report = user.run("test rounds --jobs 2 -e AUTH_BASIC_PASSWORD=open-sesame");
         done.store(true, Relaxed);
