@@ -70,6 +70,18 @@ impl Failure {
         self
     }
 
+    /// Replaces the hint if one of `known` is close to a mistyped word.
+    pub fn suggest<'a>(self, word: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        match crate::text::closest(word, known) {
+            Some(close) => self.hint(format!("Did you mean `{close}`?")),
+            None => self,
+        }
+    }
+
+    pub fn message_and_hint(&self) -> String {
+        format!("{self} {}", self.hint.as_deref().unwrap_or_default())
+    }
+
     pub fn detail(mut self, key: &str, value: impl Serialize) -> Self {
         self.details.insert(key.into(), json!(value));
         self

@@ -136,10 +136,7 @@ impl Session {
                 .hint("Wait for it, or `close` the session and open it again.")
         };
         let seen = tokio::time::timeout(LOOK_WITHIN, looking).await.unwrap_or_else(|_| Err(stuck()));
-        let blindness = seen
-            .as_ref()
-            .err()
-            .map(|failure: &Failure| format!("{failure} {}", failure.hint.as_deref().unwrap_or_default()));
+        let blindness = seen.as_ref().err().map(Failure::message_and_hint);
         if std::mem::replace(&mut self.memory.lock().blindness, blindness.clone()) != blindness {
             self.store.announce();
         }

@@ -74,7 +74,7 @@ impl Recording {
     }
 
     pub fn trouble(&self) -> Option<String> {
-        self.unsaved.as_ref().map(|failure| format!("{failure} {}", failure.hint.as_deref().unwrap_or_default()))
+        self.unsaved.as_ref().map(Failure::message_and_hint)
     }
 
     /// Carries the recording on in another file.

@@ -74,13 +74,7 @@ fn unknown_keyword(command: &Command, word: &Word) -> Option<Misfit> {
         keywords.join(", "),
         text::quote(&word.text)
     ));
-    Some(at(
-        word,
-        match text::closest(&word.text, keywords) {
-            Some(close) => failure.hint(format!("Did you mean `{close}`?")),
-            None => failure,
-        },
-    ))
+    Some(at(word, failure.suggest(&word.text, keywords)))
 }
 
 fn at(word: &Word, failure: Failure) -> Misfit {

@@ -62,10 +62,7 @@ pub fn find(name: &str) -> Result<&'static Command> {
     let named = |command: &&Command| command.names().any(|own| own.eq_ignore_ascii_case(name));
     all().find(named).ok_or_else(|| {
         let failure = Failure::invalid(format!("{} is not a command.", text::quote(name)));
-        match text::closest(name, all().flat_map(Command::names)) {
-            Some(close) => failure.hint(format!("Did you mean `{close}`?")),
-            None => failure.hint("`tapdeck help` lists the commands."),
-        }
+        failure.hint("`tapdeck help` lists the commands.").suggest(name, all().flat_map(Command::names))
     })
 }
 

@@ -92,11 +92,7 @@ impl Kind {
             Self::Target => Target::parse(value).map(|_| value.trim().into()),
             Self::Choice(choices) => {
                 self.choices().find(|choice| choice.eq_ignore_ascii_case(value)).map(String::from).ok_or_else(|| {
-                    let failure = wrong(&format!("one of {}", choices.replace('|', ", ")));
-                    match text::closest(value, self.choices()) {
-                        Some(close) => failure.hint(format!("Did you mean `{close}`?")),
-                        None => failure,
-                    }
+                    wrong(&format!("one of {}", choices.replace('|', ", "))).suggest(value, self.choices())
                 })
             }
             _ => Ok(value.into()),

@@ -118,6 +118,10 @@ impl Tree {
         self.nodes.iter().rposition(|node| node.is(States::FOCUSED))
     }
 
+    pub fn focused_ref(&self) -> Option<Ref> {
+        self.focused().map(|at| self[at].reference)
+    }
+
     /// The part of a node that no container or edge of the screen cuts off.
     pub fn visible_rect(&self, index: usize) -> Rect {
         let on_screen = self[index].rect.intersection(self.screen.viewport);

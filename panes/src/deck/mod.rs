@@ -194,11 +194,10 @@ impl Deck {
         match update {
             Update::Status(status) => self.take_status(*status),
             Update::Tree(patch) => {
-                let focus_in = |tree: &tapdeck_core::tree::Tree| tree.focused().map(|at| tree[at].reference);
-                let focused = focus_in(&mirror.live_tree);
+                let focused = mirror.live_tree.focused_ref();
                 mirror.live_tree = Arc::new(patch.apply(&mirror.live_tree));
                 self.tree.show(mirror.tree());
-                if focused != focus_in(&mirror.live_tree) {
+                if focused != mirror.live_tree.focused_ref() {
                     self.passed_over = self.selected_node().map(|node| node.reference);
                 }
             }
@@ -261,7 +260,7 @@ impl Deck {
             Ok(text) if text.lines().count() > 2 => self.show_sheet(Sheet::new("Result", &text)),
             Ok(text) => self.say(text.replace('\n', " · ")),
             Err(failure) if failure.candidates().next().is_some() => self.show_sheet(sheets::failure(&failure)),
-            Err(failure) => self.complain(format!("{failure} {}", failure.hint.as_deref().unwrap_or_default())),
+            Err(failure) => self.complain(failure.message_and_hint()),
         }
     }
 

@@ -202,7 +202,7 @@ impl Deck {
                 .err()
                 .filter(|_| is_step || prompt.purpose == Purpose::Palette)
             {
-                prompt.remark = (format!("{failure} {}", failure.hint.as_deref().unwrap_or_default()), true);
+                prompt.remark = (failure.message_and_hint(), true);
                 return self.mode = Mode::Prompt(prompt);
             }
             self.tree.clear_highlight();

@@ -151,7 +151,7 @@ pub async fn key(run: &mut Run<'_>) -> Result<Output> {
     }
     // Tab's whole effect is to move the focus.
     if let Ok(after) = run.look(Scrutiny::Content).await
-        && after.focused().map(|at| after[at].reference) != focused.map(|field| field.node().reference)
+        && after.focused_ref() != focused.map(|field| field.node().reference)
     {
         run.delivery = Delivery::Checked;
     }

@@ -114,7 +114,7 @@ pub async fn press(run: &mut Run<'_>) -> Result<Output> {
 async fn confirm_focus(run: &mut Run<'_>, found: &Found) {
     if found.node().is(States::EDITABLE)
         && let Ok(tree) = run.look(Scrutiny::Content).await
-        && tree.focused().is_some_and(|at| tree[at].reference == found.node().reference)
+        && tree.focused_ref() == Some(found.node().reference)
     {
         run.delivery = Delivery::Checked;
     }

@@ -21,13 +21,14 @@ impl Verdict {
 
     /// For text that was to go in at the caret.
     pub fn of_typing(old: &str, text: &str, held: &str) -> Self {
-        let (old_core, core, held_core) = (significant(old), significant(text), significant(held));
-        let is_masked = is_inserted(&old_core, &core, &held_core)
-            || held_core.matches(&core).count() > old_core.matches(&core).count();
+        let is_masked = || {
+            let (old, text, held) = (significant(old), significant(text), significant(held));
+            is_inserted(&old, &text, &held) || held.matches(&text).count() > old.matches(&text).count()
+        };
         match held {
             _ if held == old => Self::Lost,
             _ if is_inserted(old, text, held) => Self::Holds,
-            _ if is_masked && keeps_amount(text, held) => Self::Reformatted,
+            _ if is_masked() && keeps_amount(text, held) => Self::Reformatted,
             _ => Self::Lost,
         }
     }
