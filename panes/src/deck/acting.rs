@@ -39,6 +39,10 @@ impl Deck {
     }
 
     pub fn run(&mut self, action: Action, job: Job) {
+        // The answer can arrive before the tree that shows where the focus went.
+        if matches!(action.name(), "press" | "focus") {
+            self.passed_over = self.selected_node().map(|node| node.reference);
+        }
         if self.is_export {
             return self.complain("This is an export; there is no device to act on.");
         }
@@ -128,12 +132,14 @@ impl Deck {
         let has_field = tree.focused().is_some_and(|at| tree[at].is(States::EDITABLE));
         let field = self
             .selected_node()
-            .filter(|node| node.is(States::EDITABLE) && !(has_field && self.passed_over == Some(node.reference)))
+            .filter(|node| node.is(States::EDITABLE) && self.passed_over != Some(node.reference))
             .map(|node| (node.reference.to_string(), node.is(States::FOCUSED)));
         if let Some((field, false)) = &field {
             self.act("focus", &[("target", field)], Job::Typing);
         }
-        self.mode = Mode::Typing { into_field: field.is_some() || has_field };
+        self.mode = Mode::Typing {
+            into_field: has_field || self.selected_node().is_some_and(|node| node.is(States::EDITABLE)),
+        };
     }
 
     /// Scrolls what holds the node, or else what the session finds likeliest.

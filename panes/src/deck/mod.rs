@@ -198,7 +198,9 @@ impl Deck {
                 mirror.live_tree = Arc::new(patch.apply(&mirror.live_tree));
                 self.tree.show(mirror.tree());
                 if focused != mirror.live_tree.focused_ref() {
-                    self.passed_over = self.selected_node().map(|node| node.reference);
+                    let tree = &self.mirror.live_tree;
+                    let in_field = tree.focused().is_some_and(|at| tree[at].is(tapdeck_core::tree::States::EDITABLE));
+                    self.passed_over = self.selected_node().filter(|_| in_field).map(|node| node.reference);
                 }
             }
             Update::Picture(picture) => mirror.live_picture = Some(picture),
