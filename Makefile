@@ -19,14 +19,16 @@ lint: node_modules
 	cargo clippy --locked -p tapdeck --test interop -- -D warnings
 	npx oxlint --deny-warnings
 	npx tsc -p backends/src/web/probe
+	npx tsc -p backends/src/react
 	npx tsc -p assets/demo
 	npx tsc -p tools
 
 interop: peers
-	tools/setup ffmpeg
+	tools/setup ffmpeg adb
 	$(WITH_NODE) cargo test --locked -p tapdeck --test interop -- --nocapture --test-threads 1
 
 bench: peers
+	tools/setup adb
 	$(WITH_NODE) cargo bench --locked -p tapdeck --bench peers -- $(ONLY)
 
 fuzz:

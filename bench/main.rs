@@ -3,9 +3,12 @@
 
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
+mod android;
 mod commands;
 mod console;
 mod pages;
+#[path = "../tests/standins/mod.rs"]
+mod standins;
 #[path = "../tests/support/mod.rs"]
 mod support;
 
@@ -23,6 +26,7 @@ fn main() {
         ("flows", commands::flows),
         ("console", console::run),
         ("mcp", mcp),
+        ("android", android::run),
     ];
     for (name, run) in sections {
         if only.is_empty() || only.iter().any(|wanted| wanted == name) {

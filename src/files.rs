@@ -46,14 +46,18 @@ pub fn socket(state_dir: &Path) -> Result<PathBuf> {
     if beside_state.as_os_str().len() <= LONGEST_SOCKET_PATH {
         return Ok(beside_state);
     }
+    Ok(private_temp_dir()?.join(format!("{:016x}.sock", fingerprint(state_dir.as_os_str().as_encoded_bytes()))))
+}
+
+/// A short path that all of this user's daemons share.
+pub fn private_temp_dir() -> Result<PathBuf> {
     let user = rustix::process::geteuid().as_raw();
     let dir = PathBuf::from(format!("/tmp/tapdeck-{user}"));
     make_dir(&dir)?;
     if !dir.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0) {
-        return Err(Failure::failed(format!("{} is not ours alone.", dir.display()))
-            .hint("Remove it, or set TAPDECK_STATE_DIR to a short path."));
+        return Err(Failure::failed(format!("{} is not ours alone.", dir.display())).hint("Remove it."));
     }
-    Ok(dir.join(format!("{:016x}.sock", fingerprint(state_dir.as_os_str().as_encoded_bytes()))))
+    Ok(dir)
 }
 
 /// FNV-1a, which unlike the standard hasher is the same in every build.

@@ -1,6 +1,12 @@
 //! The devices that tapdeck drives. A backend reports facts and delivers input. Waiting, matching
 //! and refusing are the session's job, and nothing here knows of a terminal.
 
+pub mod android;
+mod devtools;
+pub mod http;
+pub mod native;
+pub mod programs;
+pub mod react;
 pub mod web;
 
 use std::sync::Arc;
@@ -9,8 +15,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::Value;
 use tapdeck_core::commands::Action;
-use tapdeck_core::failure::Result;
-use tapdeck_core::feed::{Dialog, Picture};
+use tapdeck_core::failure::{Delivery, Failure, Result};
+use tapdeck_core::feed::{Dialog, Picture, Stream};
 use tapdeck_core::geometry::{Point, Rect};
 use tapdeck_core::gesture::Pose;
 use tapdeck_core::streams::{LogLine, Millis, Request, Sample};
@@ -22,6 +28,15 @@ pub trait Backend: Send + Sync {
 
     /// Why this device cannot run a command at all.
     fn lacks(&self, command: &str) -> Option<&'static str>;
+
+    fn sensing(&self) -> Sensing {
+        Sensing::Pushed
+    }
+
+    /// Why no input may be sent now, such as another app being in front.
+    fn obstruction(&self) -> Option<Failure> {
+        None
+    }
 
     /// Reads the tree. `None` means that it is as it was at the last look.
     async fn look(&self, scrutiny: Scrutiny) -> Result<Option<Tree>>;
@@ -68,6 +83,44 @@ pub struct Device {
     pub platform: &'static str,
     pub id: String,
     pub name: String,
+    /// `booted` if it can be opened now; else such as `shutdown`, `offline` or `unauthorized`.
+    pub state: String,
+}
+
+impl Device {
+    pub const READY: &str = "booted";
+    pub const OFF: &str = "shutdown";
+
+    pub fn ready(platform: &'static str, id: &str, name: &str) -> Self {
+        Self { platform, id: id.into(), name: name.into(), state: Self::READY.into() }
+    }
+
+    /// By its id or its name, in which `_` and a space are the same.
+    pub fn is_called(&self, wanted: &str) -> bool {
+        let plain = |name: &str| tapdeck_core::text::fold(&name.replace('_', " "));
+        self.id.eq_ignore_ascii_case(wanted) || plain(&self.name) == plain(wanted)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.state == Self::READY
+    }
+}
+
+impl std::fmt::Display for Device {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}  {}  {}  {}", self.platform, self.id, self.name, self.state)
+    }
+}
+
+/// How the screen comes to be known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sensing {
+    /// The app tells of changes, and a look is cheap.
+    Pushed,
+    /// Each look is a whole dump, which may take seconds.
+    Polled,
+    /// A look disturbs somebody else, so only a command may take one.
+    OnRequest,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -203,6 +256,30 @@ pub trait Sink: Send + Sync {
 
     /// The tree may have changed.
     fn stirred(&self);
+
+    /// Says why a stream has no source and how to get one. An empty reason means that it has one.
+    fn explain(&self, stream: Stream, reason: &str);
+}
+
+/// For a visit to a device that no session watches.
+pub struct Nowhere;
+
+impl Sink for Nowhere {
+    fn log(&self, _: LogLine) {}
+
+    fn request(&self, _: Request) -> u64 {
+        0
+    }
+
+    fn amend_request(&self, _: u64, _: &mut dyn FnMut(&mut Request)) {}
+
+    fn samples(&self, _: &[Sample]) {}
+
+    fn picture(&self, _: Picture) {}
+
+    fn stirred(&self) {}
+
+    fn explain(&self, _: Stream, _: &str) {}
 }
 
 pub type SharedSink = Arc<dyn Sink>;
@@ -215,6 +292,11 @@ pub fn now() -> Millis {
 }
 
 /// Marks a failure as having happened before anything was sent.
-pub fn unsent(failure: tapdeck_core::failure::Failure) -> tapdeck_core::failure::Failure {
-    failure.detail("delivery", tapdeck_core::failure::Delivery::NotSent)
+pub fn unsent(failure: Failure) -> Failure {
+    failure.detail("delivery", Delivery::NotSent)
+}
+
+/// Empty if the value is not a string.
+pub fn text_of(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
 }

@@ -11,6 +11,7 @@ pub type Result<T, E = Failure> = std::result::Result<T, E>;
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Code {
     AmbiguousMatch,
+    AppNotInstalled,
     CommandFailed,
     DeviceInUse,
     DeviceNotFound,

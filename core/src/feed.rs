@@ -1,5 +1,6 @@
 //! What a session tells those who watch it, live or from an export.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -47,7 +48,27 @@ pub struct Status {
     pub trouble: Option<String>,
     /// Commands that the device cannot run, with the reason.
     pub lacking: Vec<(String, String)>,
+    /// Why a pane has no source, and how to get one.
+    pub sourceless: BTreeMap<Stream, String>,
     pub control: Control,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Stream {
+    Tree,
+    Picture,
+    Logs,
+    Requests,
+    Frames,
+    Samples,
+}
+
+impl Status {
+    /// What to show for an empty stream.
+    pub fn why_no<'a>(&'a self, stream: Stream, otherwise: &'a str) -> &'a str {
+        self.sourceless.get(&stream).map_or(otherwise, String::as_str)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! What tapdeck knows about apps and scripts. Nothing here does I/O, awaits or reads a clock.
 
 pub mod commands;
+pub mod components;
 pub mod failure;
 pub mod feed;
 pub mod geometry;

@@ -54,6 +54,12 @@ pub struct LogLine {
     pub detail: String,
 }
 
+impl LogLine {
+    pub fn new(at: Millis, level: Level, text: impl Into<String>) -> Self {
+        Self { at, level, text: text.into(), detail: String::new() }
+    }
+}
+
 impl Weighed for LogLine {
     const MOST_ITEMS: usize = 200_000;
 
@@ -277,6 +283,8 @@ pub enum Metric {
     LongTask,
     /// In bytes.
     Memory,
+    /// What JavaScript takes of that in a native app, in bytes.
+    Heap,
     /// In percent of one core.
     Cpu,
 }

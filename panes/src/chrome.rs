@@ -115,6 +115,9 @@ impl Deck {
             _ if self.mirror.past.is_some() => {
                 &[(Escape, "back to live"), (Up, "earlier"), (Down, "later"), (NextPane, "pane")]
             }
+            Pane::Tree if self.components.is_some() => {
+                &[(Open, "props and state"), (Search, "search"), (Components, "elements")]
+            }
             _ if self.is_export => &[
                 (Script, "then ↑↓ to step through"),
                 (Open, "open"),

@@ -103,6 +103,8 @@ pub enum Intent {
     Unfold,
     /// Change how much is listed
     Detail,
+    /// Switch between elements and React's components
+    Components,
     /// Go to the next match
     NextMatch,
     /// Go to the previous match

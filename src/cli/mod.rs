@@ -1,6 +1,7 @@
 //! The command line: one command runs, prints its answer and exits.
 
 mod batch;
+mod doctor;
 mod pictures;
 mod print;
 mod scripts;
@@ -90,6 +91,7 @@ fn run(mut words: Vec<Word>, printer: &mut Printer) -> Result<Output> {
         ("demo", _) => runner::demo(&action, printer),
         ("attach", _) => console::run(&action, Start::Attach),
         ("view", _) => console::run(&action, Start::View(action.text("file").into())),
+        ("doctor", _) => doctor::run(&action),
         ("daemon", _) => stop_daemon(&client()?.address),
         ("replay", _) => runner::replay(&action, printer),
         ("test", _) => runner::test(&action, printer),

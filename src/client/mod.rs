@@ -6,6 +6,7 @@ mod secrets;
 use std::path::{Path, PathBuf};
 
 use base64::prelude::*;
+use tapdeck_backends::Environment;
 use tapdeck_core::commands::{Action, Effect, Kind};
 use tapdeck_core::failure::{Code, Delivery, Failure, Result};
 use tapdeck_core::text;
@@ -16,6 +17,7 @@ use crate::files;
 use crate::protocol::{Call, File, Identity, Manner, OTHER_VERSION, Op, Order, Output, Reply, Role, Secret, VERSION};
 
 const LONGEST_SESSION_NAME: usize = 64;
+const LARGEST_PAYLOAD: usize = 60_000;
 
 /// Which session, in which daemon, and who is asking.
 #[derive(Clone, Debug)]
@@ -92,7 +94,7 @@ impl Client {
     /// Runs an action, and leaves any file in the reply.
     pub fn fetch(&mut self, action: Action, manner: Manner) -> Reply {
         let (name, acts) = (action.name(), action.effect() == Effect::Acts);
-        let starts_daemon = name == "open" || name == "devices" || name == "session" && action.verb() == "list";
+        let starts_daemon = action.can_run_alone() || name == "session" && action.verb() == "list";
         let mut reply = match order(action, manner, &self.secrets) {
             Ok(order) => self.exchange(Op::Run(Box::new(order)), starts_daemon),
             Err(failure) => Err(failure).into(),
@@ -140,13 +142,20 @@ fn order(mut action: Action, manner: Manner, own_secrets: &[Secret]) -> Result<O
     let names: Vec<&str> = action.fields().flat_map(|(_, value)| tapdeck_core::secrets::names_in(value)).collect();
     let secrets = if names.is_empty() { Vec::new() } else { [own_secrets, &secrets::known()?].concat() };
     let secrets = secrets.into_iter().filter(|secret| names.contains(&secret.name.as_str())).collect();
-    let starts_programs = matches!(action.name(), "open" | "devices" | "record");
-    let environment = std::env::vars_os()
-        .filter(|_| starts_programs)
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let environment =
-        environment.filter(|(name, _)| !name.starts_with("TAPDECK_SECRET_") && !name.starts_with("AD_VAR_")).collect();
+    let starts_programs = action.can_run_alone() || action.name() == "record";
+    if action.name() == "push" && !action.text("payload").trim_start().starts_with('{') {
+        action.set("payload", files::read_text(&files::absolute(action.text("payload"))?, LARGEST_PAYLOAD)?);
+    }
+    let environment = if starts_programs { environment() } else { Environment::new() };
     Ok(Order { action, manner, environment, secrets })
+}
+
+/// What the programs that the daemon starts for us may see.
+pub fn environment() -> Environment {
+    let all =
+        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let here = files::absolute(".").map(|here| ("PWD".into(), here.display().to_string()));
+    all.filter(|(name, _)| !name.starts_with("TAPDECK_SECRET_") && !name.starts_with("AD_VAR_")).chain(here).collect()
 }
 
 /// The daemon has another working directory, so it is given only absolute paths.

@@ -1,6 +1,7 @@
 //! Does what the deck asks for.
 
 use std::io::Write;
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use tapdeck_core::commands::{self, Action};
@@ -14,6 +15,7 @@ use crate::files;
 use crate::protocol::{Manner, Op, Role, ScriptOp};
 
 const FOLDER_ENTRIES_READ: usize = 2_000;
+const COMPONENTS_READ_EVERY: Duration = Duration::from_millis(500);
 const LARGEST_HISTORY: u64 = 200_000;
 
 fn fetch<T: DeserializeOwned>(client: &mut Client, op: Op) -> Result<T> {
@@ -73,7 +75,9 @@ impl Console {
                 self.link.at_once(move |_| entries_of(&folder), |console, paths| console.deck.set_paths(paths))
             }
             Effect::ListSessions => self.list_sessions(),
-            Effect::Open(app) => self.open(&app),
+            Effect::FetchComponents if self.reads_components => {}
+            Effect::FetchComponents => self.follow_components(Duration::ZERO),
+            Effect::Open(open) => self.open(*open),
             Effect::Attach(name) => {
                 let earlier = std::mem::replace(&mut self.link.address.session, name);
                 if let Err(failure) = self.attach() {
@@ -150,40 +154,20 @@ impl Console {
         });
     }
 
-    pub(super) fn list_sessions(&mut self) {
-        if self.archive.is_some() {
-            return self.deck.complain("This is an export. Run `tapdeck` for live sessions.");
-        }
-        let list =
-            |client: &mut Client| client.run(Action::new("session", [("action", "list")])?, Manner::default()).result;
-        self.link.at_once(list, |console, listed| {
-            let data = listed.map(|output| output.data).unwrap_or_default();
-            let text =
-                |session: &serde_json::Value, field: &str| session[field].as_str().unwrap_or_default().to_owned();
-            console.deck.open_picker(
-                data["sessions"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .map(|session| (text(session, "name"), text(session, "app")))
-                    .collect(),
-            );
+    /// Reads them again and again, for as long as the pane shows them.
+    fn follow_components(&mut self, after: Duration) {
+        let read = move |client: &mut Client| {
+            std::thread::sleep(after);
+            let output = client.run(Action::new::<&str, &str>("components", [])?, Manner::default()).result?;
+            Ok(serde_json::from_value(output.data).unwrap_or_default())
+        };
+        self.reads_components = true;
+        self.link.at_once(read, |console, found| {
+            console.reads_components = false;
+            if console.deck.show_components(found) {
+                console.follow_components(COMPONENTS_READ_EVERY);
+            }
         });
-    }
-
-    fn open(&mut self, app: &str) {
-        self.deck.say(format!("Opening {app}…"));
-        let (open, is_first) = (Action::new("open", [("app", app)]), self.deck.status().session.is_empty());
-        self.link.in_turn(
-            |client| client.run(open?, Manner::default()).result,
-            move |console, opened| {
-                let opened = opened.and_then(|_| if is_first { console.attach() } else { Ok(()) });
-                if opened.is_err() && is_first {
-                    console.list_sessions();
-                }
-                console.deck.report(opened.map(|()| "Opened.".into()));
-            },
-        );
     }
 
     fn copy(&mut self, text: &str) {

@@ -5,6 +5,7 @@ mod clipboard;
 mod effects;
 mod link;
 mod painter;
+mod picker;
 mod settings;
 mod terminal;
 
@@ -54,7 +55,9 @@ impl Start {
     pub fn for_target(open: Action) -> Self {
         match open.get("app") {
             Some(path) if path.ends_with(".ad") && !path.contains("://") => Self::Script(path.into()),
-            None if !open.has("cdp") => Self::Whatever,
+            None if !["cdp", "platform", "device", "serial", "udid"].iter().any(|flag| open.has(flag)) => {
+                Self::Whatever
+            }
             _ => Self::Open(Box::new(open)),
         }
     }
@@ -80,6 +83,7 @@ struct Console {
     /// Dropped while another program has the terminal, or it would take that program's keys.
     input: Option<EventStream>,
     keys: Vec<Key>,
+    reads_components: bool,
     /// Set when it is time to leave: whether to close the session.
     leaving: Option<bool>,
 }
@@ -163,6 +167,7 @@ impl Console {
             screen,
             input: None,
             keys: Vec::new(),
+            reads_components: false,
             leaving: None,
         };
         console.configure();

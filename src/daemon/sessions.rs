@@ -57,9 +57,11 @@ impl Sessions {
         let reply = match (command, order.action.verb()) {
             ("session", "list") => Ok(self.list()).into(),
             ("devices", _) => self.devices.list(&order).await.into(),
+            ("boot" | "shutdown", _) => self.devices.power(name, &order).await.into(),
             ("open", _) => self.open(name, order, client, cancel).await,
             _ => match self.get(name) {
                 Ok(session) => session.run(order, client, cancel).await,
+                Err(_) if order.action.can_run_alone() => self.devices.visit(name, &order).await.into(),
                 Err(failure) => Err(failure).into(),
             },
         };

@@ -6,14 +6,25 @@ use tapdeck_core::commands::{self, Action, Command, Effect, Kind};
 use tapdeck_core::failure::{Failure, Result};
 
 /// An agent has no use for these, or must not choose which browser or file a session uses.
-const WITHHELD_FLAGS: [&str; 8] =
-    ["cdp", "headed", "show", "force", "restart", "baseline", "threshold", "normalize-status-bar"];
+const WITHHELD_FLAGS: [&str; 11] = [
+    "serial",
+    "udid",
+    "android-device-allowlist",
+    "cdp",
+    "headed",
+    "show",
+    "force",
+    "restart",
+    "baseline",
+    "threshold",
+    "normalize-status-bar",
+];
 
-/// `diff` adds only a comparison of files to `snapshot`.
+/// `diff` adds only a comparison of files to `snapshot`. Installing a helper and evicting a debugger are the person's to allow.
 fn is_offered(command: &Command) -> bool {
     !command.has_effect(Effect::Local)
         && !command.has_effect(Effect::Person)
-        && command.name != "diff"
+        && !matches!(command.name, "diff" | "prepare")
         && !command.forms[0].usage.contains("ARGS")
 }
 
@@ -24,6 +35,7 @@ pub fn all() -> Vec<Tool> {
 pub fn action(name: &str, arguments: &JsonObject) -> Result<Action> {
     let action = Action::from_json(name, arguments)?;
     let withheld = WITHHELD_FLAGS.into_iter().chain(["session", "state-dir", "json"]).find(|flag| action.has(flag));
+    let withheld = withheld.or((action.verb() == "attach").then_some("metro attach"));
     match withheld.or((!is_offered(action.command)).then_some(name)) {
         Some(name) => Err(Failure::invalid(format!("`{name}` is not offered to agents."))),
         None => Ok(action),

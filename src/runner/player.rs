@@ -110,14 +110,16 @@ impl Player<'_> {
         }
         // A file to upload is looked for beside the script first.
         action.rewrite(|name, _, value| {
-            let beside =
-                Some(Path::new(&*source.file).with_file_name(value)).filter(|path| name == "files" && path.exists());
+            let beside = Some(Path::new(&*source.file).with_file_name(value))
+                .filter(|path| matches!(name, "files" | "payload") && path.exists());
             beside.map_or_else(|| value.into(), |path| path.display().to_string())
         });
-        if action.name() == "open" {
-            let given = ["platform", "device", "serial", "udid", "headed"]
+        if action.can_run_alone() {
+            let given = ["platform", "device", "serial", "udid", "headed", "android-device-allowlist", "metro-port"]
                 .into_iter()
-                .filter_map(|name| Some((name, self.command_line.get(name)?)));
+                .filter(|name| action.command.flag(name).is_some())
+                .filter_map(|name| Some((name, self.command_line.get(name)?)))
+                .collect::<Vec<_>>();
             plan.platform
                 .iter()
                 .map(|platform| ("platform", platform.as_str()))

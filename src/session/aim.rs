@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use tapdeck_backends::{Approach, Edge, Placement, Scrutiny};
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::{Action, Effect};
 use tapdeck_core::failure::{Code, Failure, Result};
 use tapdeck_core::geometry::{Point, Rect};
 use tapdeck_core::selector::{self, Selector, Target};
@@ -150,7 +150,12 @@ impl Session {
         let Some(cover) = chain.iter().find_map(|&key| found.tree.find_key(key)) else {
             return Err(wait(OUT_OF_REACH, format!("{name} is covered.")));
         };
-        Err(wait(OUT_OF_REACH, describe_cover(found, cover)))
+        let covered = Failure::failed(describe_cover(found, cover)).reason(OUT_OF_REACH);
+        Err(Stall::Wait(if found.tree[cover].role == "keyboard" {
+            covered.hint("`keyboard dismiss` hides it.")
+        } else {
+            covered
+        }))
     }
 }
 
@@ -233,6 +238,9 @@ impl Run<'_> {
     pub async fn try_find(&mut self, field: &str, scrutiny: Scrutiny) -> Result<Found, Stall> {
         let target = self.action.target(field)?;
         let tree = self.look(scrutiny).await?;
+        if let Some(obstruction) = self.backend.obstruction().filter(|_| self.action.effect() == Effect::Acts) {
+            return Err(obstruction.into());
+        }
         let found = match self.session.resolve(&target, tree).await {
             Err(_) if scrutiny == Scrutiny::Content => {
                 let tree = self.look(Scrutiny::Everything).await?;

@@ -30,7 +30,8 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use self::control::Control;
-pub use self::devices::{DEMO, Devices};
+use self::devices::Claim;
+pub use self::devices::{DEMO, Devices, choose as choose_device};
 pub use self::feed::Feed;
 use self::recording::Recording;
 use self::store::Store;
@@ -46,6 +47,7 @@ pub struct Session {
     devices: Arc<Devices>,
     /// Replaced when `open` follows a crash.
     backend: RwLock<Arc<dyn Backend>>,
+    claim: Mutex<Option<Claim>>,
     store: Arc<Store>,
     recording: Arc<Mutex<Recording>>,
     refs: tokio::sync::Mutex<Refs>,
@@ -87,13 +89,14 @@ impl Session {
         let parts = async {
             let chosen = order.action.get("save-script").map(|path| (PathBuf::from(path), order.action.has("force")));
             let recording = Recording::new(dir.join("script.ad"), chosen)?;
-            Ok::<_, Failure>((recording, devices.connect(order, store.clone()).await?))
+            Ok::<_, Failure>((recording, devices.connect(name, order, store.clone()).await?))
         };
-        let (mut recording, backend) = parts.await.inspect_err(|_| drop(std::fs::remove_dir_all(&dir)))?;
+        let (mut recording, (backend, claim)) = parts.await.inspect_err(|_| drop(std::fs::remove_dir_all(&dir)))?;
         recording.begin(backend.device().platform);
         let session = Arc::new(Self {
             name: name.into(),
             backend: RwLock::new(backend),
+            claim: claim.into(),
             recording: Arc::new(recording.into()),
             control: Control::new(opener.clone(), stopped, store.clone()),
             refs: Default::default(),
@@ -164,6 +167,7 @@ impl Session {
             device: device.name,
             trouble: unsaved.or(blindness.filter(|_| dialog.is_none())),
             lacking: lacking.collect(),
+            sourceless: self.store.sourceless.lock().clone(),
             control: self.control.status(),
             app,
             script_path,
@@ -180,6 +184,7 @@ impl Session {
             let _ = video.finish().await;
         }
         self.backend().close().await;
+        self.claim.lock().take();
         self.store.log_file.lock().flush();
         let (saved, path) = {
             let mut recording = self.recording.lock();
@@ -193,6 +198,7 @@ impl Session {
     /// Ends a session whose first `open` failed, and leaves nothing behind.
     pub async fn discard(&self) {
         self.backend().close().await;
+        self.claim.lock().take();
         self.closed.cancel();
         let _ = std::fs::remove_dir_all(&self.dir);
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use tapdeck_backends::Scrutiny;
+use tapdeck_backends::{Scrutiny, Sensing};
 use tapdeck_core::commands::Effect;
 use tapdeck_core::failure::{Delivery, Failure, Result};
 use tapdeck_core::script::{Edit, escape_variables};
@@ -18,6 +18,8 @@ use crate::protocol::{Identity, Output, Role};
 
 /// How long an action with no effect yet is given before it is reported as only `sent`.
 const EFFECT_WITHIN: Duration = Duration::from_millis(60);
+/// A phone starts its transitions later, and tells of nothing.
+const POLLED_EFFECT_WITHIN: Duration = Duration::from_millis(400);
 const SETTLED_AFTER: Duration = Duration::from_millis(100);
 /// Settling gives up this soon, so that a toast can still be checked or pressed afterwards.
 const SETTLES_WITHIN: Duration = Duration::from_millis(1_500);
@@ -64,7 +66,7 @@ impl Run<'_> {
             output.data["line"] = self.line().into();
         }
         let effect = self.action.effect();
-        if !matches!(effect, Effect::Acts | Effect::Checks) || self.action.name() == "close" && handled.is_ok() {
+        if !matches!(effect, Effect::Acts | Effect::Checks) || self.session.closed.is_cancelled() && handled.is_ok() {
             return handled;
         }
         if effect == Effect::Checks {
@@ -145,7 +147,7 @@ impl Run<'_> {
             lines.push(format!("A tab opened and is now in front (`{line}`)."));
             output.data["openedTab"] = true.into();
         }
-        if let Some(dialog) = self.backend.dialog() {
+        if let Some(dialog) = self.backend.dialog().filter(|dialog| self.earlier_dialog.as_ref() != Some(dialog)) {
             self.delivery = Delivery::Checked;
             lines.push(format!("A dialog opened: {dialog}. Answer it with `alert accept` or `alert dismiss`."));
             output.data["dialog"] = json!(dialog);
@@ -178,7 +180,9 @@ impl Run<'_> {
 
     /// `judges` is false where the handler has read the effect back itself.
     async fn look_again(&mut self, settles: bool, judges: bool) -> Result<()> {
-        let Some(before) = self.before.clone() else { return Ok(()) };
+        let Some(before) = self.before.clone().filter(|_| self.compares || settles) else { return Ok(()) };
+        let judges = judges && self.compares;
+        let patience = if self.backend.sensing() == Sensing::Pushed { EFFECT_WITHIN } else { POLLED_EFFECT_WITHIN };
         let started = Instant::now();
         let (mut last, mut quiet_since) = (before.clone(), started);
         let mut scrutiny = Scrutiny::Content;
@@ -199,11 +203,8 @@ impl Run<'_> {
                 }
                 last = tree;
             }
-            let end = if settles {
-                (quiet_since + SETTLED_AFTER).min(started + SETTLES_WITHIN)
-            } else {
-                started + EFFECT_WITHIN
-            };
+            let end =
+                if settles { (quiet_since + SETTLED_AFTER).min(started + SETTLES_WITHIN) } else { started + patience };
             if scrutiny == Scrutiny::Everything || !settles && self.delivery == Delivery::Checked {
                 return Ok(());
             }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tapdeck_backends::{Answer, Backend, Input, Receipt, Scrutiny, Sink};
 use tapdeck_core::commands::{Action, Effect};
 use tapdeck_core::failure::{Code, Delivery, Failure, Result};
-use tapdeck_core::feed::Question;
+use tapdeck_core::feed::{Dialog, Question};
 use tapdeck_core::secrets::{self, DOTS};
 use tapdeck_core::streams::{Level, LogLine, Step};
 use tapdeck_core::tree::{Ref, Tree};
@@ -40,6 +40,10 @@ pub struct Run<'a> {
     pub step: Option<u64>,
     /// The screen just before the first input.
     pub before: Option<Arc<Tree>>,
+    /// Whether that screen is recent enough for a change in it to be put down to this action.
+    pub compares: bool,
+    /// The dialog that was open already.
+    pub earlier_dialog: Option<Dialog>,
     /// The text goes to a field that is known not to take passwords, so it may be shown.
     pub text_is_public: bool,
     /// The element that the person saw and allowed.
@@ -83,6 +87,8 @@ impl Session {
             delivery: Delivery::NotSent,
             step: None,
             before: None,
+            compares: true,
+            earlier_dialog: None,
             text_is_public: false,
             approved: None,
             deadline: started + Duration::from_millis(order.action.parsed("timeout").unwrap_or(default_ms)),
@@ -326,13 +332,9 @@ impl Run<'_> {
         let store = &self.session.store;
         self.before.get_or_insert_with(|| store.tree());
         if self.step.is_none() {
+            self.earlier_dialog = self.backend.dialog();
             let (line, number) = (self.line(), self.enter_in_journal(true));
-            store.log(LogLine {
-                at: tapdeck_backends::now(),
-                level: Level::Mark,
-                text: format!("{number} {line}"),
-                detail: String::new(),
-            });
+            store.log(LogLine::new(tapdeck_backends::now(), Level::Mark, format!("{number} {line}")));
         }
         std::mem::replace(&mut self.delivery, Delivery::MaybeSent)
     }

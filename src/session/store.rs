@@ -1,11 +1,12 @@
 //! Holds what the backend reports, and tells watchers that it changed.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use tapdeck_backends::Sink;
-use tapdeck_core::feed::Picture;
+use tapdeck_core::feed::{Picture, Stream};
 use tapdeck_core::secrets::{Mask, Secrets};
 use tapdeck_core::streams::{LONGEST_LOG_LINE, LogLine, Request, Sample};
 use tapdeck_core::text;
@@ -20,6 +21,7 @@ pub struct Store {
     /// The history holds raw values. They are masked with these on their way to a client or a file.
     pub secrets: RwLock<Secrets>,
     pub log_file: Mutex<LogFile>,
+    pub sourceless: Mutex<BTreeMap<Stream, String>>,
     /// Something that a watcher shows has changed.
     pub changed: watch::Sender<()>,
     /// The screen may have changed.
@@ -31,6 +33,7 @@ impl Store {
         Self {
             history: Mutex::default(),
             secrets: RwLock::default(),
+            sourceless: Mutex::default(),
             log_file: Mutex::new(LogFile::new(log_path)),
             changed: watch::Sender::default(),
             stirred: watch::Sender::default(),
@@ -53,6 +56,10 @@ impl Store {
 
     pub fn announce(&self) {
         self.changed.send_replace(());
+    }
+
+    pub fn why_no(&self, stream: Stream, otherwise: &str) -> String {
+        self.sourceless.lock().get(&stream).map_or(otherwise, String::as_str).into()
     }
 
     pub fn masked<T: Mask>(&self, value: T) -> T {
@@ -92,6 +99,15 @@ impl Sink for Store {
 
     fn picture(&self, picture: Picture) {
         self.change(|history| history.show(picture));
+    }
+
+    fn explain(&self, stream: Stream, reason: &str) {
+        let mut sourceless = self.sourceless.lock();
+        let earlier =
+            if reason.is_empty() { sourceless.remove(&stream) } else { sourceless.insert(stream, reason.into()) };
+        if earlier.unwrap_or_default() != reason {
+            self.announce();
+        }
     }
 
     fn stirred(&self) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tapdeck_backends::Scrutiny;
+use tapdeck_backends::{Scrutiny, Sensing};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Session;
@@ -14,6 +14,7 @@ const LOG_FLUSHED_WITHIN: Duration = Duration::from_millis(200);
 /// Styles and values can change without a sign, so a quiet screen is still read, less and less often.
 const QUICKEST_POLL: Duration = Duration::from_millis(150);
 const SLOWEST_POLL: Duration = Duration::from_millis(1_000);
+const SLOWEST_DUMP: Duration = Duration::from_secs(4);
 /// Looks take at most one part in this many of the time, beyond a first burst.
 const REST_PER_THOROUGH_LOOK: u32 = 40;
 const REST_PER_QUICK_LOOK: u32 = 12;
@@ -81,6 +82,29 @@ impl Session {
     }
 
     async fn follow_tree(&self) {
+        match self.backend().sensing() {
+            Sensing::Pushed => self.follow_changes().await,
+            Sensing::Polled => self.poll_tree().await,
+            Sensing::OnRequest => {}
+        }
+    }
+
+    /// A new picture stirs the screen, so a still one need not be dumped often.
+    async fn poll_tree(&self) {
+        let (mut stirred, mut poll) = (self.store.stirred.subscribe(), QUICKEST_POLL);
+        loop {
+            self.until_watched().await;
+            drop(self.turn.lock().await);
+            stirred.mark_unchanged();
+            let before = self.store.tree();
+            let changed = self.look(Scrutiny::Everything).await.is_ok_and(|after| !Arc::ptr_eq(&before, &after));
+            poll = if changed { QUICKEST_POLL } else { (poll * 2).min(SLOWEST_DUMP) };
+            sleep(QUICKEST_POLL).await;
+            let _ = tokio::time::timeout(poll, stirred.changed()).await;
+        }
+    }
+
+    async fn follow_changes(&self) {
         let mut stirred = self.store.stirred.subscribe();
         let (mut poll, mut scrutiny, mut last_thorough) = (QUICKEST_POLL, Scrutiny::Everything, Instant::now());
         let (mut quick, mut thorough) = (Budget(last_thorough), Budget(last_thorough));

@@ -2,8 +2,13 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod android;
 mod apps;
+mod conformance;
 mod peers;
+mod react;
+#[path = "../standins/mod.rs"]
+mod standins;
 #[path = "../support/mod.rs"]
 mod support;
 

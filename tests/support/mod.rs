@@ -44,6 +44,23 @@ pub fn shared(path: &str) -> Option<PathBuf> {
     path.exists().then_some(path)
 }
 
+/// For a server that cannot be told to choose its own.
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+/// A program that is ended with the test.
+pub struct Running(pub std::process::Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if self.0.try_wait().is_ok_and(|status| status.is_none()) {
+            signal(self.0.id() as i32, rustix::process::Signal::TERM);
+            let _ = self.0.wait();
+        }
+    }
+}
+
 /// A user with a folder, settings and daemon of their own.
 pub struct User {
     dir: tempfile::TempDir,
@@ -73,8 +90,15 @@ impl User {
         let dir = tempfile::tempdir().unwrap();
         std::fs::create_dir(dir.path().join("work")).unwrap();
         let inside = |name: &str| dir.path().join(name).display().to_string();
-        let environment =
-            vec![("TAPDECK_STATE_DIR".into(), inside("state")), ("TAPDECK_CONFIG_DIR".into(), inside("config"))];
+        let environment = vec![
+            ("TAPDECK_STATE_DIR".into(), inside("state")),
+            ("TAPDECK_CONFIG_DIR".into(), inside("config")),
+            // No test may reach the phones, dev server or agents of whoever runs it.
+            ("ADB_SERVER_SOCKET".into(), "none".into()),
+            ("ANDROID_SERIAL".into(), String::new()),
+            ("RCT_METRO_PORT".into(), "0".into()),
+            ("AGENT_DEVICE_STATE_DIR".into(), inside("agent-device")),
+        ];
         Self { dir, environment }
     }
 

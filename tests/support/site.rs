@@ -82,6 +82,11 @@ impl Site {
         self.url(path)
     }
 
+    pub fn put_raw(&self, path: &str, contents: &str) -> String {
+        self.store.lock().unwrap().pages.insert(path.into(), contents.into());
+        self.url(path)
+    }
+
     pub fn page(&self, html: &str) -> String {
         let count = self.store.lock().unwrap().pages.len();
         self.put(&format!("/page{count}"), html)

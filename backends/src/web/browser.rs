@@ -8,16 +8,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use command_fds::{CommandFdExt, FdMapping};
-use futures_util::{SinkExt, StreamExt, sink, stream};
+use futures_util::{sink, stream};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Value, json};
 use tapdeck_core::failure::{Code, Failure, Result};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::unix::pipe;
-use tokio_tungstenite::tungstenite::protocol::{Message, WebSocketConfig};
 
-use super::cdp::Cdp;
 use crate::Environment;
+use crate::devtools::Cdp;
 
 const ON_PATH: [&str; 6] =
     ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge"];
@@ -134,17 +133,8 @@ impl Browser {
                 .hint("Start Chrome or the Electron app with --remote-debugging-port=9222, and pass --cdp 9222.")
         };
         let socket = socket_address(address).await.map_err(|error| unreachable(&error))?;
-        let unlimited = WebSocketConfig::default().max_message_size(None).max_frame_size(None);
-        let connecting = tokio_tungstenite::connect_async_with_config(socket, Some(unlimited), true);
-        let (writer, reader) = connecting.await.map_err(|error| unreachable(&error))?.0.split();
-        let writer = writer.with(|text: String| {
-            std::future::ready(Ok::<_, tokio_tungstenite::tungstenite::Error>(Message::text(text)))
-        });
-        let reader = reader.take_while(|message| std::future::ready(message.is_ok()));
-        let reader = reader.filter_map(|message| {
-            std::future::ready(message.ok().filter(Message::is_text).map(|message| message.to_string()))
-        });
-        Self::greet(Cdp::over(writer, reader), false, None).await
+        let (cdp, _) = Cdp::dial(&socket, None).await.map_err(|error| unreachable(&error))?;
+        Self::greet(cdp, false, None).await
     }
 
     async fn greet(cdp: Cdp, headless: bool, process: Option<Process>) -> Result<Arc<Self>> {
@@ -170,8 +160,13 @@ async fn socket_address(address: &str) -> reqwest::Result<String> {
         _ if address.contains("://") => address.trim_end_matches('/').into(),
         _ => format!("http://{address}"),
     };
-    let client = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(5)).build()?;
-    let version: Value = client.get(format!("{base}/json/version")).send().await?.json().await?;
+    let version: Value = crate::http::direct()
+        .get(format!("{base}/json/version"))
+        .timeout(Duration::from_secs(5))
+        .send()
+        .await?
+        .json()
+        .await?;
     Ok(version["webSocketDebuggerUrl"].as_str().unwrap_or_default().into())
 }
 

@@ -7,17 +7,15 @@ use serde_json::{Value, json};
 use tapdeck_core::feed::Dialog;
 use tapdeck_core::streams::{Level, LogLine};
 
-use super::cdp::{Event, Listener};
+use super::Web;
 use super::probe::{self, World};
 use super::tabs::{Loading, State};
-use super::{Web, console};
+use crate::devtools::console;
+use crate::devtools::{Event, Listener};
+use crate::text_of;
 
 /// The browser sends the next picture only once the last is acknowledged, and has a few on their way.
 const PICTURE_PAUSE: Duration = Duration::from_millis(150);
-
-pub fn text_of(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
 
 impl Listener for Web {
     fn event(self: Arc<Self>, event: &Event) {
@@ -40,7 +38,7 @@ impl Listener for Web {
             "HeapProfiler.addHeapSnapshotChunk" | "Tracing.dataCollected" | "Tracing.tracingComplete" => {
                 self.collect(method, params)
             }
-            _ if method.starts_with("Network.") => self.note_traffic(session, method, &params),
+            _ if method.starts_with("Network.") => self.traffic.note(session, method, &params),
             _ => {
                 if self.state.send_if_modified(|state| state.note(session, method, &params).is_some()) {
                     self.sink.stirred();
@@ -91,12 +89,7 @@ impl Web {
             }
         });
         self.cdp.abandon(session);
-        self.sink.log(LogLine {
-            at: crate::now(),
-            level: Level::Error,
-            text: "The page crashed.".into(),
-            detail: String::new(),
-        });
+        self.sink.log(LogLine::new(crate::now(), Level::Error, "The page crashed."));
         self.sink.stirred();
     }
 

@@ -15,7 +15,8 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::mirror::Id;
 use super::probe::World;
 use super::sight::or_gone;
-use super::{Web, cdp, keys};
+use super::{Web, keys};
+use crate::devtools;
 use crate::{Button, Input, Receipt, unsent};
 
 /// Longer text is inserted at once, as an input method would.
@@ -51,7 +52,7 @@ pub fn insert(text: &str) -> Call {
 
 /// A dialog or a new page that cuts the answer short is the input's own doing.
 fn interrupted(failure: &Failure) -> bool {
-    failure.has_reason(Dialog::REASON) || failure.has_reason(cdp::PAGE_GONE)
+    failure.has_reason(Dialog::REASON) || failure.has_reason(devtools::PAGE_GONE)
 }
 
 impl Web {
@@ -161,7 +162,7 @@ impl Web {
     }
 
     async fn home_of(&self, element: Key) -> Result<(World, Id)> {
-        let (world, id, _) = self.nesting(element).await?.into_iter().next().ok_or_else(cdp::page_gone)?;
+        let (world, id, _) = self.nesting(element).await?.into_iter().next().ok_or_else(devtools::page_gone)?;
         Ok((world, id))
     }
 

@@ -1,16 +1,14 @@
 //! The web: Chromium, Chrome and Electron, through the DevTools protocol.
 
 mod browser;
-mod cdp;
-mod console;
 mod emulation;
 mod events;
 mod input;
 mod keys;
 mod mirror;
+mod mocks;
 mod names;
 mod navigation;
-mod network;
 mod page_tree;
 mod probe;
 mod profiling;
@@ -33,9 +31,9 @@ use tapdeck_core::tree::{Key, Tree};
 use tokio::sync::watch;
 
 pub use self::browser::{Browser, find as find_browser};
-use self::cdp::Cdp;
 pub use self::navigation::address;
 use self::tabs::State;
+use crate::devtools::{Cdp, Traffic};
 use crate::{Answer, Approach, Backend, Device, Input, Placement, Receipt, Scrutiny, SharedSink, unsent};
 
 const LAST_REQUESTS_WITHIN: Duration = Duration::from_millis(500);
@@ -50,7 +48,8 @@ pub struct Web {
     sink: SharedSink,
     state: watch::Sender<State>,
     sight: tokio::sync::Mutex<sight::Sight>,
-    traffic: parking_lot::Mutex<network::Traffic>,
+    traffic: Traffic,
+    mocks: parking_lot::Mutex<Vec<mocks::Mock>>,
     meters: parking_lot::Mutex<profiling::Meters>,
 }
 
@@ -69,7 +68,8 @@ impl Web {
             browser: Some(browser).into(),
             state: watch::Sender::default(),
             sight: Default::default(),
-            traffic: Default::default(),
+            traffic: Traffic::new(cdp.clone(), sink.clone()),
+            mocks: Default::default(),
             meters: Default::default(),
             cdp,
             context,
@@ -115,6 +115,10 @@ impl Web {
         self.call("Runtime.getIsolateId", json!({})).await.map(drop)
     }
 
+    async fn components(&self, action: &Action) -> Result<Answer> {
+        crate::react::components(action, async |params| self.call("Runtime.evaluate", params).await).await
+    }
+
     /// Calls the browser about our own context.
     async fn call_for_context(&self, method: &str, mut params: Value) -> Result<Value> {
         if let Some(context) = &self.context {
@@ -140,7 +144,7 @@ impl Web {
 #[async_trait]
 impl Backend for Web {
     fn device(&self) -> Device {
-        Device { platform: "web", id: "web".into(), name: self.product.clone() }
+        Device::ready("web", "web", &self.product)
     }
 
     fn lacks(&self, command: &str) -> Option<&'static str> {
@@ -148,7 +152,7 @@ impl Backend for Web {
             "boot" | "shutdown" | "apps" | "install" | "reinstall" | "install-from-source" => {
                 Some("a browser has no apps to manage")
             }
-            "home" | "app-switcher" | "tv-remote" | "fold" | "shake" | "action-button" => {
+            "home" | "app-switcher" | "hardware-button" | "tv-remote" | "fold" | "shake" | "action-button" => {
                 Some("a browser has no such hardware")
             }
             "push" | "trigger-app-event" | "metro" | "react-native" | "runtime" | "prepare" => {
@@ -190,6 +194,7 @@ impl Backend for Web {
             "storage" => self.storage(action).await,
             "network" => self.mock(action).await,
             "perf" => self.profile(action).await,
+            "components" => self.components(action).await,
             "keyboard" => Ok(Answer::new("A browser shows no soft keyboard.").with(json!({ "visible": false }))),
             other => Err(unsent(Failure::unsupported(format!("A browser cannot run `{other}`.")))),
         }
@@ -234,7 +239,7 @@ impl Backend for Web {
         let deadline = tokio::time::Instant::now() + LAST_REQUESTS_WITHIN;
         // Once the page has answered, every request that the last action started is known.
         let _ = tokio::time::timeout_at(deadline, self.catch_up()).await;
-        while self.traffic.lock().is_busy() && !self.cdp.is_closed() && tokio::time::Instant::now() < deadline {
+        while self.traffic.is_busy() && !self.cdp.is_closed() && tokio::time::Instant::now() < deadline {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
         let browser = self.browser.lock().take();

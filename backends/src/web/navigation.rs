@@ -9,8 +9,8 @@ use tapdeck_core::feed::Dialog;
 use tapdeck_core::text;
 
 use super::Web;
-use super::events::text_of;
 use super::tabs::{Loading, State};
+use crate::text_of;
 use crate::{Answer, unsent};
 
 const OPEN_WITHIN_MS: u64 = 30_000;

@@ -40,6 +40,7 @@ pub fn tree(main: Serial, mirrors: &FxHashMap<Serial, Mirror>, frames: &FxHashMa
         url: page.url.clone(),
         truncated: builder.truncated,
         skimmed: page.skimmed,
+        unmeasured: false,
     };
     Tree::new(screen, builder.nodes)
 }

@@ -9,8 +9,8 @@ use tapdeck_core::streams::{Metric, Sample};
 use tokio::sync::oneshot;
 
 use super::Web;
-use super::events::text_of;
 use crate::Answer;
+use crate::text_of;
 
 /// What the Performance panel records.
 const TRACED: [&str; 9] = [

@@ -10,11 +10,12 @@ use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::geometry::{Point, Rect};
 use tapdeck_core::tree::{Key, Tree};
 
-use super::events::text_of;
+use super::Web;
 use super::mirror::{Flags, Id, Mirror, Report};
 use super::page_tree::{self, Serial, key, split};
 use super::probe::{self, World};
-use super::{Web, cdp};
+use crate::devtools;
+use crate::text_of;
 use crate::{Approach, Placement, Scrutiny};
 
 /// A page that navigates without end gives up after this many tries.
@@ -47,7 +48,7 @@ struct Reached {
 
 /// If the document has gone, so has everything in it.
 pub fn or_gone<T: Default>(result: Result<T>) -> Result<T> {
-    result.or_else(|failure| if failure.has_reason(cdp::PAGE_GONE) { Ok(T::default()) } else { Err(failure) })
+    result.or_else(|failure| if failure.has_reason(devtools::PAGE_GONE) { Ok(T::default()) } else { Err(failure) })
 }
 
 impl Web {
@@ -56,7 +57,7 @@ impl Web {
         for _ in 0..MOST_TRIES {
             self.let_page_arrive().await;
             match self.read_documents(&mut sight, scrutiny).await {
-                Err(failure) if failure.has_reason(cdp::PAGE_GONE) => {
+                Err(failure) if failure.has_reason(devtools::PAGE_GONE) => {
                     tokio::time::sleep(Duration::from_millis(10)).await
                 }
                 Err(failure) => return Err(failure),
@@ -68,7 +69,7 @@ impl Web {
                 }
             }
         }
-        Err(cdp::page_gone())
+        Err(devtools::page_gone())
     }
 
     async fn read_documents(&self, sight: &mut Sight, scrutiny: Scrutiny) -> Result<()> {
@@ -174,7 +175,7 @@ impl Web {
         let made =
             self.cdp.call(session, "Page.createIsolatedWorld", json!({ "frameId": frame, "worldName": probe::WORLD }));
         self.unless_blocked(made).await?;
-        let world = known().ok_or_else(cdp::page_gone)?;
+        let world = known().ok_or_else(devtools::page_gone)?;
         self.evaluate::<Value>(&world, probe::SOURCE).await?;
         Ok(world)
     }
@@ -187,7 +188,7 @@ impl Web {
         let state = self.state.borrow();
         let levels = std::iter::successors(Some(element), owner_of).map(|element| {
             let (serial, id) = split(element);
-            let world = state.worlds.values().find(|world| world.serial == serial).ok_or_else(cdp::page_gone)?;
+            let world = state.worlds.values().find(|world| world.serial == serial).ok_or_else(devtools::page_gone)?;
             let inner = sight.frames.get(&element).and_then(|inner| sight.mirrors.get(inner));
             // Generated text is keyed by its element's id and two high bits.
             Ok((world.clone(), id & !(3 << 30), inner.map_or(0.0, |mirror| mirror.page.width)))

@@ -8,8 +8,8 @@ use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::secrets::{DOTS, is_token_name};
 use tapdeck_core::text::quote;
 
-use super::events::text_of;
 use super::{Web, address};
+use crate::text_of;
 use crate::{Answer, unsent};
 
 impl Web {

@@ -10,8 +10,9 @@ use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::feed::Dialog;
 use tapdeck_core::text;
 
+use super::Web;
 use super::probe::{self, World};
-use super::{Web, cdp};
+use crate::devtools;
 use crate::{Answer, unsent};
 
 /// `window.open` is announced a little before its tab exists.
@@ -65,7 +66,7 @@ pub enum Loading {
 impl State {
     pub fn tab(&self) -> Result<&Tab> {
         if self.disconnected {
-            return Err(cdp::browser_gone());
+            return Err(devtools::browser_gone());
         }
         let tab = self.stack.last().and_then(|&front| self.tabs.iter().find(|tab| tab.number == front));
         tab.ok_or_else(|| Failure::failed("The app has closed its last tab.").hint("`open` it again."))
@@ -150,7 +151,7 @@ impl Web {
         let is_made = |tab: &Tab| made["targetId"] == tab.target.as_str();
         self.until(Duration::from_secs(10), |state| state.tabs.iter().any(is_made)).await;
         let number = self.state.borrow().tabs.iter().find(|tab| is_made(tab)).map(|tab| tab.number);
-        self.switch_to(number.ok_or_else(cdp::browser_gone)?);
+        self.switch_to(number.ok_or_else(devtools::browser_gone)?);
         self.keep_focused().await
     }
 

@@ -85,6 +85,11 @@ impl Action {
         self.form.effect
     }
 
+    /// Whether it chooses a device for itself, and so needs no session.
+    pub fn can_run_alone(&self) -> bool {
+        self.command.flag("serial").is_some() && self.effect() != Effect::Local
+    }
+
     /// The form's keyword, such as `absent` in `wait absent`.
     pub fn verb(&self) -> &str {
         self.text("action")

@@ -67,6 +67,12 @@ const ENV: Flag = flag("env", List, "Set a variable, as KEY=VALUE").short('e');
 const DEVICE: Flag = flag("device", Text, "The device's name or id; on the web, `phone` emulates one").ours();
 const SERIAL: Flag = flag("serial", Text, "An Android device's serial").unrecorded();
 const UDID: Flag = flag("udid", Text, "An Apple device's id").unrecorded();
+const ALLOWLIST: Flag = flag("android-device-allowlist", Text, "The only serials that may be used").unrecorded();
+const METRO_HOST: Flag = flag("metro-host", Text, "The host of the app's Metro");
+const METRO_PORT: Flag = flag("metro-port", Whole, "The port of the app's Metro");
+const BUNDLE_URL: Flag = flag("bundle-url", Text, "The address of the app's bundle");
+/// A command with these can choose its device, and needs no session.
+const ON_A_DEVICE: &[Flag] = &[DEVICE, SERIAL, UDID, ALLOWLIST];
 const HEADED: Flag = switch("headed", "Show the browser's window").unrecorded();
 
 pub static GROUPS: &[(&str, &[Command])] = &[
@@ -102,17 +108,19 @@ const SESSIONS: &[Command] = &[
         DEVICE,
         SERIAL,
         UDID,
+        ALLOWLIST,
         HEADED,
+        flag("launch-args", Text, "Arguments for the app, split as a shell would").ours(),
         flag("cdp", Text, "Attach to a running Chrome or Electron at this DevTools address").unrecorded(),
         flag("surface", Text, "What to inspect on macOS"),
         flag("launch-url", Text, "A link to open once the app runs"),
-        flag("metro-host", Text, "The host of the app's Metro"),
-        flag("metro-port", Whole, "The port of the app's Metro"),
-        flag("bundle-url", Text, "The address of the app's bundle"),
+        METRO_HOST,
+        METRO_PORT,
+        BUNDLE_URL,
         switch("test-ime", "Use agent-device's keyboard"),
         switch("no-test-ime", "Keep the device's keyboard"),
     ]),
-    command("close", "End the session and keep its recording", &[acts("[APP]")]),
+    command("close", "End the session and keep its recording, or only stop an app", &[acts("[APP]")]),
     command(
         "session",
         "List sessions, or save the script or some of its steps",
@@ -123,7 +131,14 @@ const SESSIONS: &[Command] = &[
         flag("from", Whole, "The first step to save, from 1"),
         flag("to", Whole, "The last step to save"),
     ]),
-    command("devices", "List the devices that can be opened", &[reads("")]),
+    command("devices", "List the devices that can be opened", &[reads("")]).flags(ON_A_DEVICE),
+    command("doctor", "Check what tapdeck needs, or each capability of one device", &[local("")]).flags(&[
+        DEVICE,
+        SERIAL,
+        UDID,
+        ALLOWLIST,
+        flag("app", Text, "The app to check, if not the one in front"),
+    ]),
     command("capabilities", "List the commands that the session's device can run", &[reads("")]),
     command("export", "Write the session as one file for `view`", &[reads("[PATH]")]).flags(&[FORCE]).ours(),
     command("daemon", "Close every session and stop the daemon", &[local("stop")]),
@@ -138,6 +153,8 @@ const LOOKING: &[Command] = &[
         switch("diff", "Only what changed since the last snapshot"),
         switch("force-full", "Print off-screen nodes too"),
     ]),
+    command("components", "Print React's components, with props, state and re-render counts", &[reads("[QUERY]")])
+        .ours(),
     command("get", "Print an element's text or attributes", &[reads("what=text|attrs TARGET...")]),
     command(
         "find",
@@ -174,7 +191,7 @@ const LOOKING: &[Command] = &[
         flag("threshold", Number, "Colour difference to ignore, from 0 to 1 (default 0.1)"),
         OUT,
     ]),
-    command("record", "Film the screen, through ffmpeg", &[reads("start [PATH]"), reads("stop")]).flags(&[
+    command("record", "Film the screen", &[reads("start [PATH]"), reads("stop")]).flags(&[
         flag("fps", Whole, "Frames a second"),
         flag("quality", Text, "medium or high"),
         switch("hide-touches", "Do not draw touches"),
@@ -252,7 +269,7 @@ const ACTING: &[Command] = &[
     ]),
     command("back", "Go back", &[acts("")])
         .flags(&[switch("in-app", "The app's own way back").ours(), switch("system", "The system's way back").ours()]),
-    command("reload", "Load the page again", &[acts("")]).ours(),
+    command("reload", "Load the page, or a React Native bundle, again", &[acts("")]).ours(),
     command(
         "alert",
         "Read or answer an alert, confirm or prompt",
@@ -379,6 +396,8 @@ const SCRIPTS: &[Command] = &[
         DEVICE,
         SERIAL,
         UDID,
+        ALLOWLIST,
+        METRO_PORT,
         HEADED,
     ]),
     command("test", "Run files, folders or globs of scripts as a suite", &[local("FILES...")]).flags(&[
@@ -389,6 +408,10 @@ const SCRIPTS: &[Command] = &[
         flag("artifacts-dir", Path, "Where failures are saved (default .tapdeck/test-artifacts)"),
         flag("reporter", Text, "Also write a report, as junit:PATH"),
         DEVICE,
+        SERIAL,
+        UDID,
+        ALLOWLIST,
+        METRO_PORT,
     ]),
     command("check", "Find mistakes in scripts, with no device", &[local("FILES...")])
         .flags(&[ENV, switch("portable", "Also report what agent-device could not run")])
@@ -420,13 +443,31 @@ const PAIRING: &[Command] = &[
 ];
 
 const NATIVE: &[Command] = &[
-    command("boot", "Start an emulator or simulator", &[acts("")]).flags(&[DEVICE, SERIAL, UDID]),
-    command("shutdown", "Stop an emulator or simulator", &[acts("")]).flags(&[DEVICE, SERIAL, UDID]),
-    command("apps", "List the installed apps", &[reads("")]).flags(&[switch("all", "System apps too")]),
+    command("boot", "Start an emulator or simulator", &[acts("")]).flags(&[
+        DEVICE,
+        SERIAL,
+        UDID,
+        ALLOWLIST,
+        switch("headless", "Open no window; over SSH none opens anyway"),
+    ]),
+    command("shutdown", "Stop an emulator or simulator", &[acts("")]).flags(ON_A_DEVICE),
+    command("apps", "List the installed apps", &[reads("")]).flags(&[
+        DEVICE,
+        SERIAL,
+        UDID,
+        ALLOWLIST,
+        switch("all", "System apps too"),
+    ]),
     command("appstate", "Say which app is in front", &[reads("")]),
-    command("install", "Install an app over its data", &[acts("APP PATH")]),
-    command("reinstall", "Remove an app, then install it", &[acts("APP PATH")]),
-    command("install-from-source", "Install an app from a URL", &[acts("URL")]),
+    command("install", "Install an app over its data", &[acts("[APP] PATH")]).flags(ON_A_DEVICE),
+    command("reinstall", "Remove an app, then install it", &[acts("APP PATH")]).flags(ON_A_DEVICE),
+    command("install-from-source", "Install an app from a URL, or from eas:BUILD_ID", &[acts("URL")])
+        .flags(ON_A_DEVICE),
+    command(
+        "hardware-button",
+        "Press a button such as volume-up, power or wake",
+        &[acts("[press] BUTTON"), acts("longpress BUTTON")],
+    ),
     command("home", "Go to the home screen", &[acts("")]),
     command("app-switcher", "Show the recent apps", &[acts("")]),
     command("tv-remote", "Press a button of the remote", &[acts("press|longpress BUTTON")]).flags(&[flag(
@@ -439,15 +480,29 @@ const NATIVE: &[Command] = &[
     command("trigger-app-event", "Send the app an event by deep link", &[acts("EVENT [PAYLOAD]")]),
     command("fold", "Fold or unfold the device", &[acts("[POSE]")]).flags(&[flag("keyframes", Text, "Timed angles")]),
     command("shake", "Shake the device", &[acts("")]),
-    command("metro", "Reload the app through Metro", &[acts("ARGS...")]),
-    command("react-native", "Dismiss React Native's error overlay", &[acts("ARGS...")]),
+    command(
+        "metro",
+        "Reload this app through Metro, or take it from another debugger",
+        &[acts("reload"), reads("attach").ours()],
+    )
+    .flags(&[METRO_HOST, METRO_PORT, BUNDLE_URL]),
+    command(
+        "react-native",
+        "Dismiss React Native's error overlay, or open its dev menu",
+        &[acts("dismiss-overlay"), acts("dev-menu").ours()],
+    ),
     command("runtime", "Set where a React Native app loads from", &[acts("[ARGS...]")]).flags(&[
-        flag("metro-host", Text, "The host of the app's Metro"),
-        flag("metro-port", Whole, "The port of the app's Metro"),
-        flag("bundle-url", Text, "The address of the app's bundle"),
+        METRO_HOST,
+        METRO_PORT,
+        BUNDLE_URL,
         flag("launch-url", Text, "A link to open once the app runs"),
     ]),
-    command("prepare", "Set up a device's helper", &[acts("ARGS...")]),
+    command(
+        "prepare",
+        "Download and install a device's helper, or install it from a file",
+        &[reads("android-helper|ios-runner [PATH]")],
+    )
+    .flags(ON_A_DEVICE),
     command("action-button", "Press the iPhone's Action button", &[acts("")]),
     command("audio", "Measure what the app plays", &[reads("ARGS...")]),
     command("trace", "Record agent-device's own trace", &[reads("ARGS...")]),

@@ -82,7 +82,8 @@ fn matching(terms: &[Term], tree: &Tree) -> Vec<usize> {
 fn any_text(key: TextKey, tree: &Tree, index: usize, test: impl Fn(&str) -> bool) -> bool {
     let node = &tree[index];
     match key {
-        TextKey::Id => test(&node.id),
+        // An Android resource id counts with or without its package.
+        TextKey::Id => test(&node.id) || node.id.split_once(":id/").is_some_and(|(_, name)| test(name)),
         TextKey::Role => test(&node.role),
         TextKey::Label => test(&node.label),
         TextKey::Value => test(node.raw_value()),
@@ -100,7 +101,11 @@ fn any_text(key: TextKey, tree: &Tree, index: usize, test: impl Fn(&str) -> bool
 /// `wanted` may be an ARIA role, one of agent-device's kinds or a platform's type.
 fn has_role(node: &Node, wanted: &str) -> bool {
     let role = node.role.as_str();
+    let is_class =
+        |class: &str| !class.is_empty() && text::folds_to(class, wanted.trim_start_matches("android.widget."));
     role == wanted
+        || is_class(&node.class)
+        || node.class.rsplit('.').next().is_some_and(is_class)
         || match wanted {
             "text-field" | "textfield" | "edittext" | "securetextfield" | "text-view" | "textarea" => role == "textbox",
             "search" | "searchfield" => role == "searchbox",
@@ -109,6 +114,7 @@ fn has_role(node: &Node, wanted: &str) -> bool {
             "imagebutton" => role == "button",
             "radiobutton" => role == "radio",
             "menu-item" => role == "menuitem",
+            "cell" => role == "listitem",
             "navigation-bar" => role == "navigation",
             "tab-bar" => role == "tablist",
             "progress-indicator" | "activity-indicator" => role == "progressbar",

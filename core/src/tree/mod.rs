@@ -1,6 +1,7 @@
 //! The element tree that every platform is read into.
 
 mod diff;
+mod identity;
 mod node;
 mod outline;
 mod patch;
@@ -12,6 +13,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 pub use diff::Diff;
+pub use identity::Identities;
 pub use node::{Choice, Extra, Key, Node, Ref, Scroll, States};
 pub use outline::{Entry, Outline, Shown};
 pub use patch::Patch;
@@ -32,6 +34,8 @@ pub struct Screen {
     pub url: String,
     /// Part of the app is missing from the tree, so nothing can be proven absent.
     pub truncated: bool,
+    /// The device gives no rectangles. Those of the nodes only keep them apart.
+    pub unmeasured: bool,
     /// It comes from a quick look, and may still list what a style alone has hidden.
     #[serde(skip)]
     pub skimmed: bool,

@@ -60,6 +60,8 @@ bitflags::bitflags! {
         const PROSE = 1 << 16;
         /// Changes by itself, like a clock, so a change in it proves no action.
         const TICKING = 1 << 17;
+        /// A password of which the device tells only the length, if that.
+        const MASKED = 1 << 18;
     }
 }
 
@@ -99,6 +101,9 @@ pub struct Node {
     /// The test id.
     #[serde(skip_serializing_if = "CompactString::is_empty")]
     pub id: CompactString,
+    /// The platform's own type, such as `EditText`.
+    #[serde(skip_serializing_if = "CompactString::is_empty")]
+    pub class: CompactString,
     pub rect: Rect,
     #[serde(skip_serializing_if = "States::is_empty")]
     pub states: States,
@@ -138,6 +143,13 @@ pub struct Scroll {
 }
 
 impl Scroll {
+    /// For a device that tells only which way a container scrolls: it is taken to be far from both ends.
+    pub fn unbounded(sideways: bool) -> Self {
+        const FAR: f32 = 1_000_000.0;
+        let along = |length: f32| if sideways { Point::new(length, 0.0) } else { Point::new(0.0, length) };
+        Self { offset: along(FAR), range: along(2.0 * FAR) }
+    }
+
     /// How much further it can go this way.
     pub fn room(self, direction: Direction) -> f32 {
         match direction {
@@ -183,6 +195,18 @@ impl Node {
         self.states |= States::PASSWORD;
         self.value = if password.is_empty() { "" } else { DOTS }.into();
         self.extra_mut().concealed = password.into();
+    }
+
+    /// Like [`Self::set_password`], from the dots that a device shows. The last letter typed may be among them.
+    pub fn set_masked(&mut self, shown: &str) {
+        self.set_password(&"•".repeat(shown.chars().count()));
+        self.states |= States::MASKED;
+    }
+
+    pub fn set_attribute(&mut self, name: &str, value: &str) {
+        if !value.is_empty() {
+            self.extra_mut().attributes.push((name.into(), value.into()));
+        }
     }
 
     pub fn raw_value(&self) -> &str {

@@ -136,9 +136,12 @@ impl Tree {
         let mut json = json!({ "ref": format!("e{}", node.reference.0), "role": node.role });
         let round = |length: f32| (f64::from(length) * 100.0).round() / 100.0;
         let rect = node.rect;
-        json["rect"] =
-            json!({ "x": round(rect.x), "y": round(rect.y), "width": round(rect.width), "height": round(rect.height) });
-        for (name, text) in [("label", &node.label), ("value", &node.value), ("identifier", &node.id)] {
+        if !self.screen.unmeasured {
+            json["rect"] = json!({ "x": round(rect.x), "y": round(rect.y), "width": round(rect.width), "height": round(rect.height) });
+        }
+        for (name, text) in
+            [("label", &node.label), ("value", &node.value), ("identifier", &node.id), ("type", &node.class)]
+        {
             if !text.is_empty() || name == "value" && node.holds_value() {
                 json[name] = text.as_str().into();
             }

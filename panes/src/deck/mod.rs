@@ -15,6 +15,7 @@ use jiff::tz::TimeZone;
 use ratatui::layout::{Position, Rect};
 use rustc_hash::FxHashMap;
 use tapdeck_core::commands::Action;
+use tapdeck_core::failure::Failure;
 use tapdeck_core::failure::Result;
 use tapdeck_core::feed::{Moment, Picture, Status, Update};
 use tapdeck_core::script::{Edit, Variables};
@@ -23,6 +24,7 @@ use tapdeck_core::tree::{Ref, Tree};
 use self::debugger::Debugger;
 use crate::layout::{Arrangement, Pane};
 use crate::mirror::{Mirror, Past};
+use crate::panes::components::ComponentsPane;
 use crate::panes::{
     logs::LogsPane, network::NetworkPane, perf::PerfPane, screen::ScreenPane, script::ScriptPane, tree::TreePane,
 };
@@ -52,7 +54,9 @@ pub enum Effect {
     ListFolder(String),
     /// Answer with [`Deck::open_picker`].
     ListSessions,
-    Open(String),
+    /// Answer with [`Deck::show_components`].
+    FetchComponents,
+    Open(Box<Action>),
     Attach(String),
     Copy(String),
     Remember(String),
@@ -104,6 +108,13 @@ pub(crate) enum Mode {
     },
 }
 
+/// A line of the picker: a session to join or a device to open.
+pub struct Offer {
+    pub name: String,
+    pub about: String,
+    pub effect: Effect,
+}
+
 pub struct Deck {
     pub theme: Theme,
     pub bindings: Vec<Binding>,
@@ -121,6 +132,8 @@ pub struct Deck {
     pub(crate) debugger: Debugger,
     zone: TimeZone,
     tree: TreePane,
+    /// Shown in the Tree pane in place of the elements.
+    pub(crate) components: Option<ComponentsPane>,
     screen: ScreenPane,
     logs: LogsPane,
     network: NetworkPane,
@@ -136,8 +149,7 @@ pub struct Deck {
     /// The node that was selected when the app's focus last moved. It is the older choice of the two.
     passed_over: Option<tapdeck_core::tree::Ref>,
     paths: Vec<String>,
-    /// The open sessions' names and apps, for the picker.
-    sessions: Vec<(String, String)>,
+    offers: Vec<Offer>,
     effects: Vec<Effect>,
 }
 
@@ -158,6 +170,7 @@ impl Deck {
             running: 0,
             debugger: Debugger::default(),
             tree: TreePane::default(),
+            components: None,
             screen: ScreenPane::default(),
             logs: LogsPane::default(),
             network: NetworkPane::default(),
@@ -170,7 +183,7 @@ impl Deck {
             drag_start: None,
             passed_over: None,
             paths: Vec::new(),
-            sessions: Vec::new(),
+            offers: Vec::new(),
             effects: Vec::new(),
         }
     }
@@ -179,6 +192,11 @@ impl Deck {
     pub fn reset(&mut self) {
         (self.mirror, self.debugger, self.tree, self.script) = Default::default();
         (self.logs, self.network, self.perf, self.screen.blocks) = Default::default();
+    }
+
+    /// Returns whether they are still wanted.
+    pub fn show_components(&mut self, found: Result<tapdeck_core::components::Components, Failure>) -> bool {
+        self.components.as_mut().map(|pane| pane.show(found)).is_some()
     }
 
     pub fn status(&self) -> &Status {
@@ -312,6 +330,7 @@ impl Deck {
 
     fn pane_layers(&self) -> Vec<&'static str> {
         let pane = match self.focus {
+            Pane::Tree if self.components.is_some() => "components",
             Pane::Tree => "tree",
             Pane::Screen => "screen",
             Pane::Logs => "logs",

@@ -48,6 +48,7 @@ impl Deck {
 
     fn click_row(&mut self, pane: Pane, line: u16) {
         match pane {
+            Pane::Tree if let Some(components) = &mut self.components => components.click(line),
             Pane::Tree => self.tree.cursor.click(line, self.tree.len()),
             Pane::Logs => self.logs.cursor.click(line, self.logs.len(&self.mirror)),
             Pane::Network => self.network.cursor.click(line, self.network.len()),

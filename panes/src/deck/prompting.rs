@@ -1,6 +1,7 @@
 //! The palette, searches and every other line that the person types.
 
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use tapdeck_core::commands::Action;
 use tapdeck_core::commands::{self, Dialect};
 use tapdeck_core::script::{Edit, read_line};
 use tapdeck_core::selector::{Selector, Target};
@@ -39,10 +40,23 @@ impl Deck {
         self.open_prompt(Prompt::new(Purpose::Search(pane), "", &text));
     }
 
-    /// `sessions` are the names and apps of those that are open.
-    pub fn open_picker(&mut self, sessions: Vec<(String, String)>) {
-        self.sessions = sessions;
+    pub fn open_picker(&mut self) {
         self.open_prompt(Prompt::new(Purpose::Picker, "Open an app, or join a session", ""));
+    }
+
+    /// Returns whether the picker is still open.
+    pub fn offer(&mut self, offers: Vec<super::Offer>) -> bool {
+        let is_open = matches!(&self.mode, Mode::Prompt(prompt) if prompt.purpose == Purpose::Picker);
+        let is_same = self
+            .offers
+            .iter()
+            .map(|offer| (&offer.name, &offer.about))
+            .eq(offers.iter().map(|offer| (&offer.name, &offer.about)));
+        self.offers = offers;
+        if is_open && !is_same {
+            self.suggest();
+        }
+        is_open
     }
 
     pub fn set_paths(&mut self, paths: Vec<String>) {
@@ -60,6 +74,7 @@ impl Deck {
                 self.network.filter = text.into();
                 self.network.refilter(&self.mirror);
             }
+            _ if let Some(components) = &mut self.components => components.search(text),
             _ => self.tree.search(text),
         }
     }
@@ -124,7 +139,7 @@ impl Deck {
                 matches.unwrap_or_default()
                     + &command.map(|command| command.usages().collect::<Vec<_>>().join("; ")).unwrap_or_default()
             }
-            Purpose::Picker => "Type an address, such as localhost:3000".into(),
+            Purpose::Picker => "Type an address or an app, such as localhost:3000 or com.example.shop".into(),
             _ => String::new(),
         };
         if purpose == Purpose::Load || purpose == Purpose::Palette && command.is_some_and(completion::takes_path) {
@@ -164,9 +179,9 @@ impl Deck {
             Purpose::Load => sources.for_path(prompt.text()),
             Purpose::Picker => {
                 let sessions = self
-                    .sessions
+                    .offers
                     .iter()
-                    .map(|(name, app)| Suggestion::new(name, format!("Join the session on {app}"), name.clone()));
+                    .map(|offer| Suggestion::new(&offer.name, offer.about.clone(), offer.name.clone()));
                 let demo = Suggestion::new(DEMO, "Open the bundled shop", DEMO.into());
                 completion::rank(prompt.text(), sessions.chain([demo]).map(Suggestion::ready))
             }
@@ -222,10 +237,11 @@ impl Deck {
                 self.act("answer", &[("verdict", "allow"), ("question", &id.to_string()), ("text", &text)], Job::Key);
             }
             Purpose::Note { .. } => self.act("handback", &[("text", &text)], Job::Key),
-            Purpose::Picker if self.sessions.iter().any(|(name, _)| *name == text) => {
-                self.effects.push(Effect::Attach(text))
+            Purpose::Picker => {
+                let offered = self.offers.iter().find(|offer| offer.name == text).map(|offer| offer.effect.clone());
+                let typed = || Action::new("open", [("app", text.trim())]).ok().map(|open| Effect::Open(open.into()));
+                self.effects.extend(offered.or_else(typed));
             }
-            Purpose::Picker => self.effects.push(Effect::Open(text.trim().into())),
         }
     }
 }

@@ -8,10 +8,11 @@ use crate::layout::Pane;
 use crate::popups::menu::{Item, Menu, Outcome};
 use crate::popups::sheets;
 
-const LAYER_TITLES: [(&str, &str); 9] = [
+const LAYER_TITLES: [(&str, &str); 10] = [
     ("global", "Everywhere"),
     ("list", "In any list"),
     ("tree", "Tree"),
+    ("components", "Tree, showing components"),
     ("screen", "Screen"),
     ("logs", "Logs"),
     ("network", "Network"),
@@ -52,6 +53,11 @@ impl Deck {
             }
             Intent::Quit | Intent::Cancel => self.quit(),
             Intent::Detach => self.effects.push(Effect::Quit { close: false }),
+            Intent::Components if self.is_export => self.complain("An export has no components."),
+            Intent::Components => {
+                self.components = self.components.is_none().then(Default::default);
+                self.effects.extend(self.components.is_some().then_some(Effect::FetchComponents));
+            }
             Intent::Copy => self.copy_selected(),
             Intent::Open => self.open_selected(),
             Intent::Pause => self.pause(),
@@ -64,6 +70,7 @@ impl Deck {
 
     pub(super) fn steer(&mut self, pane: Pane, intent: Intent) {
         match pane {
+            Pane::Tree if let Some(components) = &mut self.components => components.steer(intent),
             Pane::Tree | Pane::Screen => self.tree.steer(intent),
             Pane::Logs if !self.logs.steer(intent, &self.mirror) => self.say("There is none."),
             Pane::Network => drop(self.network.cursor.steer(intent, self.network.len(), true)),
@@ -87,7 +94,7 @@ impl Deck {
             return self.turn_to(None);
         }
         match self.focus {
-            Pane::Tree if self.tree.clear_highlight() => {}
+            Pane::Tree if self.components.take().is_some() || self.tree.clear_highlight() => {}
             Pane::Logs if !self.logs.filter.is_empty() => self.search(Pane::Logs, ""),
             Pane::Network if !self.network.filter.is_empty() => self.search(Pane::Network, ""),
             Pane::Script if self.script.range_start.take().is_some() => {}
@@ -151,6 +158,9 @@ impl Deck {
                 .for_each(|sheet| self.show_sheet(sheet)),
             Pane::Network => {
                 self.effects.extend(self.network.selected().map(|number| Effect::OpenRequest { number, reveal: false }))
+            }
+            Pane::Tree if let Some(components) = &self.components => {
+                components.selected().map(sheets::component).into_iter().for_each(|sheet| self.show_sheet(sheet))
             }
             _ => drop(self.acting_intent(Intent::Inspect)),
         }

@@ -45,6 +45,7 @@ impl Deck {
     fn draw_pane(&mut self, buffer: &mut Buffer, pane: Pane, area: Rect) -> Rect {
         let (theme, focused, mirror) = (self.theme, pane == self.focus, &self.mirror);
         let (badge, is_bad) = match pane {
+            Pane::Tree if self.components.is_some() => ("components".into(), false),
             Pane::Tree => (self.tree.badge(), false),
             Pane::Logs => self.logs.badge(mirror),
             Pane::Network => self.network.badge(),
@@ -76,6 +77,7 @@ impl Deck {
             focused: focused || pane == Pane::Tree && self.focus == Pane::Screen,
         };
         match pane {
+            Pane::Tree if let Some(components) = &mut self.components => components.draw(canvas),
             Pane::Tree => self.tree.draw(canvas, mirror, hints),
             Pane::Screen => self.screen.draw(canvas, mirror, self.tree.selected(), hints),
             Pane::Logs => self.logs.draw(canvas, mirror, &self.zone),

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use jiff::tz::TimeZone;
 use ratatui::prelude::*;
+use tapdeck_core::feed::Stream;
 use tapdeck_core::streams::{Level, LogLine, clock};
 use tapdeck_core::text::plural;
 
@@ -127,7 +128,7 @@ impl LogsPane {
         let (count, theme) = (self.len(mirror), *canvas.theme);
         if count == 0 {
             return canvas.notice(if mirror.logs.is_empty() {
-                "The app has logged nothing."
+                mirror.status.why_no(Stream::Logs, "The app has logged nothing.")
             } else {
                 "No line matches."
             });

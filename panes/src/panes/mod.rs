@@ -1,5 +1,6 @@
 //! The six panes. Each keeps its own selection, and builds only the rows that it draws.
 
+pub mod components;
 pub mod logs;
 pub mod network;
 pub mod perf;

@@ -1,5 +1,6 @@
 //! The app's requests, with a waterfall.
 
+use tapdeck_core::feed::Stream;
 use tapdeck_core::streams::{Millis, Request};
 use tapdeck_core::text;
 
@@ -72,7 +73,7 @@ impl NetworkPane {
     pub fn draw(&mut self, canvas: &mut Canvas, mirror: &Mirror) {
         if self.rows.is_empty() {
             return canvas.notice(if mirror.requests.is_empty() {
-                "The app has made no requests."
+                mirror.status.why_no(Stream::Requests, "The app has made no requests.")
             } else {
                 "No request matches."
             });

@@ -1,6 +1,7 @@
 //! Frame times, long tasks, memory and CPU on one time axis, with the actions marked on it.
 
 use ratatui::prelude::*;
+use tapdeck_core::feed::Stream;
 use tapdeck_core::streams::{Metric, Millis, SLOW_FRAME_MS, Sample};
 use tapdeck_core::text;
 
@@ -36,7 +37,7 @@ impl PerfPane {
 
     pub fn draw(&self, canvas: &mut Canvas, mirror: &Mirror) {
         if mirror.samples.is_empty() {
-            return canvas.notice("No samples yet.");
+            return canvas.notice(mirror.status.why_no(Stream::Samples, "No samples yet."));
         }
         let (theme, end) = (*canvas.theme, self.end(mirror));
         let columns = usize::from(canvas.area.width.saturating_sub(NAME_WIDTH + FIGURE_WIDTH + 1));
@@ -50,13 +51,15 @@ impl PerfPane {
             mirror.samples.iter().filter_map(|sample| Some((column_of(sample.at)?, sample))).collect();
         let mut tracks = vec![("frames", Metric::Frame), ("memory", Metric::Memory), ("cpu", Metric::Cpu)];
         if canvas.area.height > 4 {
-            tracks.insert(1, ("tasks", Metric::LongTask));
+            let has_heap = recent.iter().any(|(_, sample)| sample.metric == Metric::Heap);
+            tracks.splice(1..1, (mirror.status.platform == "web").then_some(("tasks", Metric::LongTask)));
+            tracks.extend(has_heap.then_some(("heap", Metric::Heap)));
         }
         let spare = usize::from(canvas.area.height).saturating_sub(tracks.len() + 1);
         let mut line = 0;
         for (name, metric) in tracks {
             let height = match metric {
-                Metric::LongTask => 1,
+                Metric::LongTask | Metric::Heap => 1,
                 Metric::Frame => 1 + spare - 2 * (spare / 3),
                 _ => 1 + spare / 3,
             };
@@ -70,7 +73,7 @@ impl PerfPane {
             let (top, figure) = match metric {
                 Metric::Frame => (2.0 * SLOW_FRAME_MS, worst.map_or("idle".into(), |ms| format!("≤{ms:.0} ms"))),
                 Metric::LongTask => (4.0 * SLOW_FRAME_MS, worst.map_or("none".into(), |ms| format!("≤{ms:.0} ms"))),
-                Metric::Memory => {
+                Metric::Memory | Metric::Heap => {
                     (worst.unwrap_or(1.0) * 1.5, latest.map_or("–".into(), |bytes| text::size(bytes as u64)))
                 }
                 Metric::Cpu => (100.0, latest.map_or("–".into(), |percent| format!("{percent:.0}%"))),
@@ -81,6 +84,11 @@ impl PerfPane {
                 Metric::LongTask => theme.warning,
                 _ => theme.accent,
             };
+            if let Some(reason) = mirror.status.sourceless.get(&Stream::Frames).filter(|_| metric == Metric::Frame) {
+                line += height;
+                canvas.row(line - 1, vec![span(format!("{name} {reason}"), theme.faint)], Vec::new(), false);
+                continue;
+            }
             for level in (0..height).rev() {
                 let bars = peaks.iter().map(|peak| {
                     let eighths = peak.map_or(0, |value| ((value / top * 8.0 * height as f32) as usize).max(1));

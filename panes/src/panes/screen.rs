@@ -2,6 +2,7 @@
 
 use ratatui::prelude::*;
 use rustc_hash::FxHashMap;
+use tapdeck_core::feed::Stream;
 use tapdeck_core::geometry::{self, Point};
 use tapdeck_core::tree::{Ref, Shown, States, Tree};
 
@@ -92,7 +93,7 @@ impl ScreenPane {
         self.drawn.clear();
         if self.viewport.is_empty() || area.is_empty() {
             self.frame = Rect::ZERO;
-            return canvas.notice("No picture yet.");
+            return canvas.notice(mirror.status.why_no(Stream::Picture, "No picture yet."));
         }
         if self.shows_wireframe(mirror) {
             self.frame = area;

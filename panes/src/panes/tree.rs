@@ -6,6 +6,7 @@ use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 use ratatui::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use tapdeck_core::feed::Stream;
 use tapdeck_core::selector::Selector;
 use tapdeck_core::tree::{Entry, Outline, Ref, Shown, States, Tree};
 
@@ -183,7 +184,15 @@ impl TreePane {
 
     pub fn draw(&mut self, canvas: &mut Canvas, mirror: &Mirror, hints: &FxHashMap<Ref, String>) {
         if self.rows.is_empty() {
-            return canvas.notice(if self.narrowed { "Nothing matches." } else { "Nothing is on screen yet." });
+            return canvas.notice(if self.narrowed {
+                "Nothing matches."
+            } else {
+                mirror
+                    .status
+                    .trouble
+                    .as_deref()
+                    .unwrap_or(mirror.status.why_no(Stream::Tree, "Nothing is on screen yet."))
+            });
         }
         let (theme, tree) = (*canvas.theme, self.tree.clone());
         let window = self.cursor.window(self.rows.len(), canvas.area.height);
@@ -221,7 +230,10 @@ impl TreePane {
                     spans.push(span(format!("{role} "), if node.is_control() { theme.role } else { theme.faint }));
                     spans.push(match (node.label.is_empty(), node.id.is_empty()) {
                         (false, _) => span(format!("\"{}\"", node.label), label),
-                        (true, false) => span(format!("#{}", node.id), label.patch(theme.faint)),
+                        (true, false) => span(
+                            format!("#{}", node.id.rsplit(":id/").next().unwrap_or_default()),
+                            label.patch(theme.faint),
+                        ),
                         _ => span(if node.is_control() { "no name" } else { "" }, theme.warning),
                     });
                 }

@@ -1,6 +1,7 @@
 //! What each kind of sheet says.
 
 use jiff::tz::TimeZone;
+use tapdeck_core::components::Component;
 use tapdeck_core::failure::Failure;
 use tapdeck_core::selector;
 use tapdeck_core::streams::{Body, Level, LogLine, Request, clock};
@@ -43,6 +44,14 @@ pub fn failure(failure: &Failure) -> Sheet {
     sheet
 }
 
+pub fn component(component: &Component) -> Sheet {
+    let mut sheet = Sheet::new(component.title(), "");
+    sheet.field("re-renders", component.renders.to_string());
+    component.state.iter().for_each(|value| sheet.field("state", value));
+    component.props.iter().for_each(|(name, value)| sheet.field(name, value));
+    sheet
+}
+
 pub fn log_line(line: &LogLine, zone: &TimeZone) -> Sheet {
     let mut sheet = Sheet::new(format!("{} at {}", line.level, clock(line.at, zone)), "");
     sheet.add(pretty(&line.text), if line.level == Level::Error { Tone::Bad } else { Tone::Plain });
@@ -65,6 +74,7 @@ pub fn inspector(tree: &Tree, index: usize, obstacle: Option<&str>) -> Sheet {
         ("label", &node.label),
         ("value", &node.value),
         ("id", &node.id),
+        ("type", &node.class),
         ("rect", &rect),
         ("states", &states),
         ("options", &options),

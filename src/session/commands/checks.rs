@@ -165,8 +165,8 @@ async fn of_one_element(run: &mut Run<'_>, predicate: &str) -> Result<String, St
 }
 
 async fn in_streams(run: &mut Run<'_>, predicate: &str) -> Result<String, Stall> {
-    // Once the app has answered a look, everything that it said before has arrived.
-    let _ = run.look(Scrutiny::Content).await;
+    run.stirred.mark_unchanged();
+    super::diagnosis::catch_up(run).await;
     let (action, history) = (&run.action, run.session.store.history());
     let lacking = |message: String, evidence: Vec<String>| {
         Failure::failed(message).reason("predicate_failed").detail("candidates", evidence)

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
-use tapdeck_backends::{Scrutiny, Sink, now};
+use tapdeck_backends::{Scrutiny, Sensing, Sink, now};
 use tapdeck_core::failure::Result;
+use tapdeck_core::feed::Stream;
 use tapdeck_core::streams::{Headers, Level, LogLine, Metric, Request, SLOW_FRAME_MS, Step};
 use tapdeck_core::text;
 
@@ -18,8 +19,10 @@ const STEPS: usize = 100;
 const LONGEST_BODY_SHOWN: usize = 4_000;
 
 /// Once the app has answered a look, everything that it said before has arrived.
-async fn catch_up(run: &mut Run<'_>) {
-    let _ = tokio::time::timeout(Duration::from_millis(500), run.look(Scrutiny::Content)).await;
+pub async fn catch_up(run: &mut Run<'_>) {
+    if run.backend.sensing() == Sensing::Pushed {
+        let _ = tokio::time::timeout(Duration::from_millis(500), run.look(Scrutiny::Content)).await;
+    }
 }
 
 pub async fn logs(run: &mut Run<'_>) -> Result<Output> {
@@ -36,17 +39,12 @@ pub async fn logs(run: &mut Run<'_>) -> Result<Output> {
             let note = (dropped > 0).then(|| format!("[{dropped} older lines are no longer in memory]"));
             let output = Output::lines(
                 note.into_iter().chain(lines.iter().map(|line| file.format(line))),
-                "The app has logged nothing.",
+                &store.why_no(Stream::Logs, "The app has logged nothing."),
             );
             return Ok(output.with(json!({ "lines": lines, "dropped": dropped })));
         }
         "mark" => {
-            store.log(LogLine {
-                at: now(),
-                level: Level::Mark,
-                text: format!("[mark] {}", run.action.text("text")),
-                detail: String::new(),
-            });
+            store.log(LogLine::new(now(), Level::Mark, format!("[mark] {}", run.action.text("text"))));
             "Marked the log."
         }
         "clear" => {
@@ -78,7 +76,8 @@ pub async fn network(run: &mut Run<'_>) -> Result<Output> {
     let (headers, bodies) = (matches!(include, "headers" | "all"), matches!(include, "body" | "all"));
     let entries: Vec<Value> = requests.iter().map(|request| request_json(request, headers, bodies)).collect();
     let lines = requests.iter().map(|request| request_text(request, headers, bodies));
-    Ok(Output::lines(lines, "The app has made no requests.").with(json!({ "entries": entries, "include": include })))
+    Ok(Output::lines(lines, &store.why_no(Stream::Requests, "The app has made no requests."))
+        .with(json!({ "entries": entries, "include": include })))
 }
 
 fn request_json(request: &Request, headers: bool, bodies: bool) -> Value {
@@ -147,14 +146,17 @@ pub async fn perf(run: &mut Run<'_>) -> Result<Output> {
         (Some(median), Some(p95), Some(worst)) => {
             format!("frames  {} drawn, {slow} slow; median {median} ms, p95 {p95} ms, worst {worst} ms", frames.len())
         }
-        _ => "frames  none drawn yet".into(),
+        _ => format!("frames  {}", run.session.store.why_no(Stream::Frames, "none drawn yet")),
     }];
-    lines.push(format!("tasks   {long_tasks} long"));
+    let heap = values(Metric::Heap).next_back();
+    lines.extend((run.backend.sensing() == Sensing::Pushed).then(|| format!("tasks   {long_tasks} long")));
+    lines.extend(memory.is_none().then(|| run.session.store.why_no(Stream::Samples, "No samples yet.")));
+    lines.extend(heap.map(|bytes| format!("js heap {}", text::size(bytes as u64))));
     lines.extend(memory.map(|bytes| format!("memory  {}", text::size(bytes as u64))));
     lines.extend(cpu.map(|percent| format!("cpu     {percent:.0}%")));
     Ok(Output::lines(lines, "").with(json!({ "metrics": {
         "frames": { "count": frames.len(), "slow": slow, "p50Ms": percentile(50), "p95Ms": percentile(95), "worstMs": percentile(100), "longTasks": long_tasks },
-        "memory": { "available": memory.is_some(), "usedBytes": memory.map(|bytes| bytes as u64) },
+        "memory": { "available": memory.is_some(), "usedBytes": memory.map(|bytes| bytes as u64), "jsHeapBytes": heap.map(|bytes| bytes as u64) },
         "cpu": { "available": cpu.is_some(), "percent": cpu.map(|percent| percent.round()) },
     } })))
 }

@@ -259,7 +259,10 @@ fn guard(run: &Run<'_>, Found { tree, index }: &Found, is_named: bool) -> Result
         .lineage(*index)
         .map(|at| tree[at].attribute("url"))
         .find(|url| !url.is_empty() && !url.starts_with("about:"));
-    let (origin, home) = (origin_of(page.unwrap_or(&tree.screen.url)), run.session.memory.lock().origin.clone());
+    // On a phone, the title is the id of the app in front.
+    let place =
+        if run.backend.device().platform == "web" { page.unwrap_or(&tree.screen.url) } else { &tree.screen.title };
+    let (origin, home) = (origin_of(place), run.session.memory.lock().origin.clone());
     match run
         .order
         .secrets
@@ -285,6 +288,17 @@ async fn read_back(run: &mut Run<'_>, field: &Found, judge: impl Fn(&str) -> Ver
         let shown = if node.is(States::PASSWORD) || run.action.has("record-as") { DOTS } else { &node.value };
         let (held, output) =
             (quote(shown), Output::default().with(json!({ "value": shown, "ref": format!("e{}", node.reference.0) })));
+        if node.is(States::MASKED) && !run.action.text("text").is_empty() {
+            let kept = if run.action.name() == "fill" { 0 } else { field.node().raw_value().chars().count() };
+            let (wanted, length) =
+                (run.action.text("text").trim_end_matches('\n').chars().count(), node.raw_value().chars().count());
+            // A field that shows its hint when empty seems to have held that many.
+            if length == 0 || length == wanted || length == kept + wanted {
+                let known =
+                    if length == 0 { "so it cannot be read back" } else { "and holds as many characters as were sent" };
+                return Ok(Output { text: format!("The field hides its text, {known}."), ..output });
+            }
+        }
         match judge(node.raw_value()) {
             Verdict::Holds => {
                 run.delivery = Delivery::Checked;

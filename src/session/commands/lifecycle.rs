@@ -16,12 +16,19 @@ use crate::session::run::Run;
 pub async fn open(run: &mut Run<'_>) -> Result<Output> {
     let session = run.session;
     let platform = run.backend.device().platform;
-    if run.action.get("platform").is_some_and(|wanted| wanted != platform) {
+    if run.action.get("platform").is_some_and(|wanted| wanted.replace("apple", platform) != platform) {
         return Err(Failure::invalid(format!("This session is on {platform}."))
             .hint("Close it first, or pass another --session."));
     }
+    let (device, is_web) = (run.backend.device(), platform == "web");
+    let chosen = ["serial", "udid", "device"].into_iter().find_map(|flag| run.action.get(flag)).filter(|_| !is_web);
+    if chosen.is_some_and(|chosen| !device.is_called(chosen)) {
+        return Err(Failure::invalid(format!("This session is on {}.", device.name))
+            .hint("Close it first, or pass another --session."));
+    }
     let app = run.action.get("url").or(run.action.get("app")).unwrap_or_default().to_owned();
-    if run.client.role == Role::Guarded
+    if is_web
+        && run.client.role == Role::Guarded
         && !matches!(
             tapdeck_backends::web::address(&app).split(':').next(),
             Some("http" | "https" | "tapdeck" | "about")
@@ -44,24 +51,31 @@ pub async fn open(run: &mut Run<'_>) -> Result<Output> {
             session.recording.lock().move_to(Path::new(path), run.action.has("force"))?;
         }
     }
+    // No earlier look says what the screen was like, so only the backend can confirm this.
+    run.compares = is_web;
     let mut output = Output::from(run.perform().await?);
-    let opened = run.action.get("app").map(tapdeck_backends::web::address);
-    let seen = if opened.is_none() { run.look(Scrutiny::Everything).await?.screen.url.clone() } else { String::new() };
+    let opened = match run.action.get("app") {
+        _ if !is_web => output.data["appBundleId"].as_str().unwrap_or_default().into(),
+        Some(address) => tapdeck_backends::web::address(address),
+        None => run.look(Scrutiny::Everything).await?.screen.url.clone(),
+    };
     let mut memory = session.memory.lock();
-    if memory.app.is_none() {
-        (memory.app, memory.origin) = (Some(app), origin_of(&opened.unwrap_or(seen)));
+    if memory.app.as_ref().is_none_or(String::is_empty) {
+        (memory.app, memory.origin) = (Some(if is_web { app } else { opened.clone() }), origin_of(&opened));
     }
     let script = session.recording.lock().path().to_owned();
-    output.text = format!("Session {}, recording to {}", session.name, script.display());
-    let device = run.backend.device().name;
-    Ok(output.with(json!({ "session": session.name, "platform": platform, "device": device, "scriptPath": script, "sessionStateDir": session.dir })))
+    let note = if is_web { "" } else { &output.text };
+    output.text = format!("Session {}, recording to {}\n{note}", session.name, script.display()).trim_end().into();
+    Ok(output.with(json!({ "session": session.name, "platform": platform, "device": device.name, "scriptPath": script, "sessionStateDir": session.dir })))
 }
 
 async fn reconnect_if_lost(run: &mut Run<'_>) -> Result<()> {
     let session = run.session;
     if run.backend.is_lost() {
         run.backend.close().await;
-        run.backend = session.devices.connect(&run.order, session.store.clone()).await?;
+        session.claim.lock().take();
+        let (backend, claim) = session.devices.connect(&session.name, &run.order, session.store.clone()).await?;
+        (run.backend, *session.claim.lock()) = (backend, claim);
         *session.backend.write() = run.backend.clone();
         session.refs.lock().await.forget_elements();
         let filming = session.audience.borrow().picture_watchers > 0;

@@ -14,7 +14,9 @@ mod reading;
 mod scroll;
 mod verdict;
 
-use tapdeck_backends::Scrutiny;
+use std::time::Duration;
+
+use tapdeck_backends::{Scrutiny, Sensing};
 use tapdeck_core::commands::Effect;
 use tapdeck_core::failure::Result;
 
@@ -25,17 +27,19 @@ use crate::protocol::Output;
 pub async fn dispatch(run: &mut Run<'_>) -> Result<Output> {
     match (run.action.name(), run.action.verb().to_owned().as_str()) {
         ("open", _) => lifecycle::open(run).await,
+        ("close", _) if run.action.has("app") && run.backend.device().platform != "web" => by_backend(run).await,
         ("close", _) => lifecycle::close(run).await,
         ("session", _) => lifecycle::save_script(run),
         ("export", _) => lifecycle::export(run).await,
         ("capabilities", _) => Ok(lifecycle::capabilities(run)),
 
         ("snapshot", _) | ("diff", "snapshot") => reading::snapshot(run).await,
+        ("components", _) => reading::components(run).await,
         ("get", _) => reading::get(run).await,
         ("alert", "get" | "wait") => reading::alert(run).await,
         ("find", _) => find::find(run).await,
         ("screenshot", _) => pictures::screenshot(run).await,
-        ("record", _) => pictures::record(run).await,
+        ("record", _) if run.backend.sensing() == Sensing::Pushed => pictures::record(run).await,
 
         ("press" | "longpress", _) => pointer::press(run).await,
         ("hover", _) => pointer::hover(run).await,
@@ -65,8 +69,20 @@ pub async fn dispatch(run: &mut Run<'_>) -> Result<Output> {
 
 async fn by_backend(run: &mut Run<'_>) -> Result<Output> {
     if run.action.effect() == Effect::Acts {
-        // Only to compare with afterwards. These commands must also work on a page that cannot be read.
-        let _ = tokio::time::timeout(std::time::Duration::from_secs(1), run.look(Scrutiny::Content)).await;
+        let is_cheap = run.backend.sensing() == Sensing::Pushed;
+        let shows = !matches!(
+            run.action.name(),
+            "install" | "reinstall" | "install-from-source" | "prepare" | "settings" | "clipboard" | "close"
+        );
+        // Only to compare with afterwards. These commands must also work on a screen that cannot be read.
+        let patience = Duration::from_secs(if is_cheap { 1 } else { 4 });
+        run.compares = (is_cheap || shows)
+            && tokio::time::timeout(patience, run.look(Scrutiny::Content)).await.is_ok_and(|seen| seen.is_ok());
+        if run.action.name() == "back"
+            && let Some(obstruction) = run.backend.obstruction().filter(|_| !run.action.has("system"))
+        {
+            return Err(obstruction.hint("`back --system` goes back in whatever app is in front."));
+        }
     }
     let is_cookie = run.action.name() == "cookies";
     if run.action.verb() == "set" && (is_cookie || tapdeck_core::secrets::is_token_name(run.action.text("name"))) {

@@ -1,7 +1,8 @@
 //! Commands that read the tree.
 
 use serde_json::json;
-use tapdeck_backends::Scrutiny;
+use tapdeck_backends::{Scrutiny, Sensing};
+use tapdeck_core::components::Components;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::selector::Target;
 use tapdeck_core::text;
@@ -93,8 +94,17 @@ pub fn describe(Found { tree, index }: &Found, what: &str) -> Output {
     Output::new(format!("{attributes:#}")).with(json!({ "node": attributes }))
 }
 
+pub async fn components(run: &mut Run<'_>) -> Result<Output> {
+    let data = run.perform().await?.data;
+    let found: Components = serde_json::from_value(data.clone()).unwrap_or_default();
+    Ok(Output::lines(found.lines(), "No component matches.").with(data))
+}
+
 pub async fn alert(run: &mut Run<'_>) -> Result<Output> {
     loop {
+        if run.backend.sensing() != Sensing::Pushed {
+            run.look(Scrutiny::Content).await?;
+        }
         match run.backend.dialog() {
             Some(dialog) => return Ok(Output::new(dialog.to_string()).with(dialog)),
             None => {

@@ -39,7 +39,7 @@ pub async fn scroll(run: &mut Run<'_>) -> Result<Output> {
         (None, false) => 1,
     };
     let mut tree = run.look(Scrutiny::Everything).await?;
-    let mut moved = 0.0;
+    let (mut moved, mut has_stopped) = (0.0, true);
     for pass in 0..=passes {
         if let Some(index) =
             until.as_ref().and_then(|until| matches(&tree, until).into_iter().find(|&at| is_in_view(&tree, at)))
@@ -51,6 +51,7 @@ pub async fn scroll(run: &mut Run<'_>) -> Result<Output> {
             );
         }
         if pass == passes || pass > 0 && run.action.has("timeout") && Instant::now() > run.deadline {
+            has_stopped = false;
             break;
         }
         run.checkpoint().await?;
@@ -95,6 +96,7 @@ pub async fn scroll(run: &mut Run<'_>) -> Result<Output> {
             )));
         }
         None if moved == 0.0 => format!("Nothing moved; there is no more to scroll {direction}."),
+        None if to_end && !has_stopped => format!("Moved {moved} px, and there is more to scroll {direction}."),
         None => format!("Moved {moved} px."),
     };
     Ok(Output::new(said).with(json!({ "pixels": moved })))

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tapdeck_core::streams::{Level, LogLine};
 
-use super::events::text_of;
+use crate::text_of;
 
 pub fn read(method: &str, params: &Value) -> Option<LogLine> {
     let (level, text, detail) = match method {

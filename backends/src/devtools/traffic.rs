@@ -1,30 +1,32 @@
-//! Follows the page's requests and WebSockets, and answers those that are mocked.
+//! Follows an app's requests and WebSockets through the events of the Network domain.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use base64::prelude::*;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
-use tapdeck_core::commands::Action;
-use tapdeck_core::failure::{Failure, Result};
-use tapdeck_core::streams::{Body, Headers, LARGEST_BODY, Request, RequestPattern, SocketMessage};
+use tapdeck_core::streams::{Body, Headers, LARGEST_BODY, Request, SocketMessage};
 
-use super::Web;
-use super::events::text_of;
-use crate::{Answer, unsent};
+use super::Cdp;
+use crate::{SharedSink, text_of};
 
 const MOST_MESSAGES: usize = 1_000;
 /// Requests that never end, or headers that no request claims, are forgotten past this many.
 const MOST_OPEN: usize = 10_000;
-const MOCK_HEADER: &str = "X-Tapdeck-Mock";
+pub const MOCK_HEADER: &str = "X-Tapdeck-Mock";
+
+pub struct Traffic {
+    cdp: Cdp,
+    sink: SharedSink,
+    ledger: Mutex<Ledger>,
+}
 
 #[derive(Default)]
-pub struct Traffic {
+struct Ledger {
     open: FxHashMap<String, Open>,
     /// Headers as they went over the wire, which may be announced before their request.
     early_headers: FxHashMap<String, Headers>,
-    mocks: Vec<Mock>,
 }
 
 #[derive(Clone, Copy)]
@@ -36,20 +38,6 @@ struct Open {
     received: u64,
     answered: bool,
     is_text: bool,
-}
-
-struct Mock {
-    pattern: RequestPattern,
-    status: u16,
-    content_type: String,
-    body: String,
-}
-
-impl Traffic {
-    /// Whether a request that began lately still waits for its answer.
-    pub fn is_busy(&self) -> bool {
-        self.open.values().any(|open| !open.answered && open.seen.elapsed().as_secs() < 5)
-    }
 }
 
 fn headers(object: &Value) -> Headers {
@@ -73,16 +61,25 @@ fn note_response(request: &mut Request, response: &Value) {
     request.mocked = exchange.response_headers.iter().any(|(name, _)| name.eq_ignore_ascii_case(MOCK_HEADER));
 }
 
-impl Web {
-    pub(super) fn note_traffic(self: Arc<Self>, session: &str, method: &str, params: &Value) {
+impl Traffic {
+    pub fn new(cdp: Cdp, sink: SharedSink) -> Self {
+        Self { cdp, sink, ledger: Mutex::default() }
+    }
+
+    /// Whether a request that began lately still waits for its answer.
+    pub fn is_busy(&self) -> bool {
+        self.ledger.lock().open.values().any(|open| !open.answered && open.seen.elapsed().as_secs() < 5)
+    }
+
+    pub fn note(&self, session: &str, method: &str, params: &Value) {
         let (id, event) = (text_of(&params["requestId"]), method.trim_start_matches("Network."));
-        let mut traffic = self.traffic.lock();
+        let mut ledger = self.ledger.lock();
         if matches!(event, "requestWillBeSent" | "webSocketCreated") {
-            return self.begin_request(&mut traffic, id, params);
+            return self.begin_request(&mut ledger, id, params);
         }
-        let Some(open) = traffic.open.get_mut(id) else {
-            if event == "requestWillBeSentExtraInfo" && traffic.early_headers.len() < MOST_OPEN {
-                traffic.early_headers.insert(id.into(), headers(&params["headers"]));
+        let Some(open) = ledger.open.get_mut(id) else {
+            if event == "requestWillBeSentExtraInfo" && ledger.early_headers.len() < MOST_OPEN {
+                ledger.early_headers.insert(id.into(), headers(&params["headers"]));
             }
             return;
         };
@@ -118,7 +115,7 @@ impl Web {
                 amend(&mut |request| request.error = Some(text_of(&params["errorMessage"]).into()))
             }
             "loadingFailed" | "webSocketClosed" => {
-                traffic.open.remove(id);
+                ledger.open.remove(id);
                 amend(&mut |request| {
                     request.duration_ms = Some(elapsed);
                     request.error = params["errorText"].as_str().map(String::from).or(request.error.take());
@@ -126,24 +123,24 @@ impl Web {
             }
             "loadingFinished" => {
                 let open = *open;
-                traffic.open.remove(id);
+                ledger.open.remove(id);
                 self.finish_request(session, id, open, elapsed);
             }
             _ => {}
         }
     }
 
-    fn begin_request(&self, traffic: &mut Traffic, id: &str, params: &Value) {
+    fn begin_request(&self, ledger: &mut Ledger, id: &str, params: &Value) {
         let sent = &params["request"];
         let url = sent["url"].as_str().unwrap_or(text_of(&params["url"]));
         // A redirect reuses the id.
-        if let Some(open) = traffic.open.remove(id) {
+        if let Some(open) = ledger.open.remove(id) {
             self.sink.amend_request(open.number, &mut |request| {
                 note_response(request, &params["redirectResponse"]);
                 (request.duration_ms, request.redirected_to) = (Some(open.elapsed_ms(params)), Some(url.into()));
             });
         }
-        let wire_headers = traffic.early_headers.remove(id);
+        let wire_headers = ledger.early_headers.remove(id);
         if url.starts_with("data:")
             || url.starts_with("chrome")
             || url.ends_with("/favicon.ico") && params["type"] == "Other"
@@ -165,10 +162,11 @@ impl Web {
         exchange.request_headers = wire_headers.unwrap_or_else(|| headers(&sent["headers"]));
         exchange.request_body = (sent["hasPostData"] == true).then(|| match sent["postDataEntries"].as_array() {
             Some(parts) => Body::from_bytes(parts.iter().flat_map(|part| decode(&part["bytes"])).collect()),
+            None if sent["postData"].is_string() => Body::from_bytes(text_of(&sent["postData"]).into()),
             None => Body::Omitted("a file, a stream, or over the 1 MB limit".into()),
         });
-        if traffic.open.len() >= MOST_OPEN {
-            traffic.open.retain(|_, open| open.seen.elapsed().as_secs() < 60);
+        if ledger.open.len() >= MOST_OPEN {
+            ledger.open.retain(|_, open| open.seen.elapsed().as_secs() < 60);
         }
         let started = params["timestamp"].as_f64().unwrap_or_default();
         let open = Open {
@@ -179,7 +177,7 @@ impl Web {
             answered: false,
             is_text: false,
         };
-        traffic.open.insert(id.into(), open);
+        ledger.open.insert(id.into(), open);
     }
 
     /// A request counts as finished only once its body is in, so that nobody reads it half done.
@@ -207,47 +205,6 @@ impl Web {
                 request.exchange_mut().response_body = body.take();
             });
         });
-    }
-
-    pub(super) async fn mock(&self, action: &Action) -> Result<Answer> {
-        if action.verb() == "unmock" {
-            let count = std::mem::take(&mut self.traffic.lock().mocks).len();
-            self.impose("Fetch.enable", json!({ "patterns": [] })).await?;
-            return Ok(Answer::new(format!("Removed {}", tapdeck_core::text::plural(count, "mock"))));
-        }
-        let status = action.parsed("status").filter(|status| (200..600).contains(status));
-        let mock = Mock {
-            pattern: RequestPattern::new(action.text("method"), action.text("url")).map_err(unsent)?,
-            status: status.ok_or_else(|| unsent(Failure::invalid("The status must be from 200 to 599.")))?,
-            content_type: action.get("content-type").unwrap_or("application/json").replace(['\r', '\n'], ""),
-            body: action.text("body").into(),
-        };
-        let answer = Answer::new(format!("{} now answers {}", mock.pattern, mock.status));
-        self.traffic.lock().mocks.push(mock);
-        self.impose("Fetch.enable", json!({ "patterns": [{ "urlPattern": "*" }] })).await?;
-        Ok(answer)
-    }
-
-    pub(super) fn answer_paused(&self, session: &str, params: &Value) {
-        let request = &params["request"];
-        let traffic = self.traffic.lock();
-        let Some(mock) = traffic
-            .mocks
-            .iter()
-            .rfind(|mock| mock.pattern.matches(text_of(&request["method"]), text_of(&request["url"])))
-        else {
-            return self.cdp.cast(session, "Fetch.continueRequest", json!({ "requestId": params["requestId"] }));
-        };
-        let mut fields =
-            vec![("Content-Type", mock.content_type.as_str()), (MOCK_HEADER, "1"), ("Cache-Control", "no-store")];
-        if let Some(origin) = request["headers"]["Origin"].as_str() {
-            fields.extend([("Access-Control-Allow-Origin", origin), ("Access-Control-Allow-Credentials", "true")]);
-        }
-        let fields: Vec<Value> =
-            fields.into_iter().map(|(name, value)| json!({ "name": name, "value": value })).collect();
-        let body = BASE64_STANDARD.encode(&mock.body);
-        let answer = json!({ "requestId": params["requestId"], "responseCode": mock.status, "responsePhrase": "Mocked", "responseHeaders": fields, "body": body });
-        self.cdp.cast(session, "Fetch.fulfillRequest", answer);
     }
 }
 

@@ -1,0 +1,161 @@
+//! The device's settings and state. Each is read back where Android allows it.
+
+use std::time::Duration;
+
+use serde_json::json;
+use tapdeck_core::commands::Action;
+use tapdeck_core::failure::{Failure, Result};
+
+use super::adb::words;
+use super::input::keycode;
+use super::{Android, emulator};
+use crate::native::{cannot, within};
+use crate::programs::complaint;
+use crate::{Answer, unsent};
+
+const TAKES_EFFECT_WITHIN: Duration = Duration::from_secs(2);
+const ANIMATION_SCALES: [&str; 3] = ["window_animation_scale", "transition_animation_scale", "animator_duration_scale"];
+const ORIENTATIONS: [&str; 4] = ["portrait", "landscape-left", "portrait-upside-down", "landscape-right"];
+/// An app declares only some of those under one name, depending on the release that it targets.
+const PERMISSIONS: [(&str, &[&str]); 7] = [
+    ("camera", &["CAMERA"]),
+    ("microphone", &["RECORD_AUDIO"]),
+    ("contacts", &["READ_CONTACTS", "WRITE_CONTACTS"]),
+    ("calendar", &["READ_CALENDAR", "WRITE_CALENDAR"]),
+    ("location", &["ACCESS_COARSE_LOCATION", "ACCESS_FINE_LOCATION"]),
+    ("photos", &["READ_MEDIA_IMAGES", "READ_EXTERNAL_STORAGE"]),
+    ("notifications", &["POST_NOTIFICATIONS"]),
+];
+
+impl Android {
+    /// Runs `change`, and waits for `query` to print `expected`.
+    async fn set(&self, change: &str, query: &str, expected: &str) -> Result<Answer> {
+        self.adb.shell(change).await?;
+        let holds = || async { Ok(self.adb.run(query, &[]).await?.text().contains(expected)) };
+        Ok(Answer::default().confirmed(within(TAKES_EFFECT_WITHIN, holds).await?))
+    }
+
+    pub(super) async fn change_setting(&self, action: &Action) -> Result<Answer> {
+        let (setting, state) = (action.text("setting"), action.text("state"));
+        let is_on = state == "on";
+        let (digit, verb) = (if is_on { "1" } else { "0" }, if is_on { "enable" } else { "disable" });
+        let goes_offline = matches!((setting, is_on), ("wifi", false) | ("airplane" | "offline", true));
+        if goes_offline && self.adb.serial.contains([':', '.']) && !self.adb.serial.starts_with("127.") {
+            return Err(unsent(
+                Failure::failed("That would cut off adb, which reaches this device by Wi-Fi.")
+                    .hint("Connect it by USB."),
+            ));
+        }
+        match (setting, state) {
+            ("appearance", _) => {
+                let is_dark =
+                    state == "dark" || state == "toggle" && !self.adb.shell("cmd uimode night").await?.contains("yes");
+                let mode = if is_dark { "yes" } else { "no" };
+                self.set(&format!("cmd uimode night {mode}"), "cmd uimode night", mode).await
+            }
+            ("animations", _) => {
+                let changes = ANIMATION_SCALES.map(|scale| format!("settings put global {scale} {digit}"));
+                self.set(&changes.join(" && "), "settings get global animator_duration_scale", digit).await
+            }
+            ("wifi", _) => self.set(&format!("svc wifi {verb}"), "settings get global wifi_on", digit).await,
+            ("airplane" | "offline", _) => {
+                self.set(&format!("cmd connectivity airplane-mode {verb}"), "cmd connectivity airplane-mode", verb)
+                    .await
+            }
+            ("location", "set") => {
+                let place = format!("geo fix {} {}", action.text("longitude"), action.text("latitude"));
+                emulator::tell(&self.adb, &place).await.map(|_| Answer::default())
+            }
+            ("location", _) => {
+                let mode = if is_on { "3" } else { "0" };
+                self.set(
+                    &format!("settings put secure location_mode {mode}"),
+                    "settings get secure location_mode",
+                    mode,
+                )
+                .await
+            }
+            ("fingerprint", "match" | "nonmatch") => {
+                let finger = if state == "match" { 1 } else { 9_999 };
+                emulator::tell(&self.adb, &format!("finger touch {finger}")).await.map(|_| Answer::default())
+            }
+            ("permission", _) => self.permit(action).await,
+            ("clear-app-state", _) => {
+                match self.adb.shell(&words(["pm", "clear", &self.resolve(action.get("app")).await?])).await? {
+                    said if said.contains("Success") => Ok(Answer::default().confirmed(true)),
+                    said => Err(complaint("pm clear", said.as_bytes())),
+                }
+            }
+            _ => Err(cannot("Android", &format!("set {setting} {state}"))),
+        }
+    }
+
+    async fn permit(&self, action: &Action) -> Result<Answer> {
+        let (package, wanted, state) = (self.package()?, action.text("permission"), action.text("state"));
+        let known =
+            PERMISSIONS.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).filter(|_| !action.has("mode"));
+        let names = PERMISSIONS.map(|(name, _)| name).join(", ");
+        let (_, permissions) = known.ok_or_else(|| {
+            unsent(Failure::invalid(format!("Android has these permissions, and no modes: {names}.")))
+        })?;
+        // `pm` would act on user 0, whoever is in front.
+        let user = self.adb.shell("am get-current-user").await.map_err(unsent)?;
+        let mut outcomes = Vec::new();
+        for permission in permissions.iter().map(|name| format!("android.permission.{name}")) {
+            let pm = |verb: &str| words(["pm", verb, "--user", user.trim(), &package, &permission]);
+            outcomes.push(self.adb.shell(&pm(if state == "grant" { "grant" } else { "revoke" })).await);
+            if state == "reset" {
+                self.adb.run(&format!("{} user-set user-fixed", pm("clear-permission-flags")), &[]).await?;
+            }
+        }
+        outcomes.into_iter().reduce(Result::or).transpose()?;
+        Ok(Answer::new(if state == "grant" {
+            ""
+        } else {
+            "Android stops an app that loses a permission; `open` starts it again."
+        }))
+    }
+
+    pub(super) async fn turn(&self, action: &Action) -> Result<Answer> {
+        let turns = ORIENTATIONS.iter().position(|&name| name == action.text("orientation")).unwrap_or_default();
+        let change =
+            format!("settings put system accelerometer_rotation 0 && settings put system user_rotation {turns}");
+        self.set(&change, "dumpsys display | grep -m1 mCurrentOrientation", &format!("={turns}")).await
+    }
+
+    pub(super) async fn keyboard(&self, action: &Action) -> Result<Answer> {
+        let is_shown = self.windows().await.map_err(unsent)?.keyboard.is_some();
+        if action.verb() != "dismiss" || !is_shown {
+            let said = if is_shown { "The keyboard is showing." } else { "The keyboard is hidden." };
+            return Ok(Answer::new(said).with(json!({ "visible": is_shown })).confirmed(true));
+        }
+        // Back is what every keyboard closes on, and it goes no further while one shows.
+        self.press_key(keycode("back")?, false).await?;
+        match within(TAKES_EFFECT_WITHIN, || async { Ok(self.windows().await?.keyboard.is_none()) }).await? {
+            true => Ok(Answer::default().with(json!({ "visible": false })).confirmed(true)),
+            false => Err(Failure::failed("The keyboard stays.").hint("Press the app's own Done button.")),
+        }
+    }
+
+    /// Most builds have no shell for the clipboard, and say so with an exit code of 0.
+    pub(super) async fn read_clipboard(&self) -> Result<String> {
+        let ran = self.adb.run("cmd clipboard get text", &[]).await.map_err(unsent)?;
+        if ran.code != 0 || !ran.errors.is_empty() || ran.text().starts_with("No shell command") {
+            return Err(
+                cannot("This build of Android", "share its clipboard with adb").hint("`fill` puts text into a field.")
+            );
+        }
+        let text = ran.text();
+        let text = text.strip_suffix('\n').unwrap_or(&text);
+        Ok(if text == "null" { "" } else { text.strip_prefix("clipboard text: ").unwrap_or(text) }.into())
+    }
+
+    pub(super) async fn clipboard(&self, action: &Action) -> Result<Answer> {
+        let held = self.read_clipboard().await?;
+        let Some(text) = action.get("text") else { return Ok(Answer::new(&held).with(json!({ "text": held }))) };
+        self.adb
+            .quietly("cmd clipboard", &format!("{} >/dev/null", words(["cmd", "clipboard", "set", "text", text])))
+            .await?;
+        Ok(Answer::default().confirmed(self.read_clipboard().await? == text))
+    }
+}

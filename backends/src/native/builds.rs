@@ -1,0 +1,65 @@
+//! Fetches a build from a URL or from EAS, and unpacks it.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use tapdeck_core::failure::{Failure, Result};
+
+use crate::programs::{self, Program};
+use crate::{Environment, http, text_of};
+
+const LARGEST_UNPACKED: u64 = 8_000_000_000;
+
+/// `source` is an HTTP address, or `eas:` and a build's id. The file lasts as long as the folder.
+pub async fn fetch(source: &str, environment: &Environment) -> Result<(tempfile::TempDir, PathBuf)> {
+    let address = match source.strip_prefix("eas:") {
+        Some(id) => eas_archive(id, environment).await?,
+        None => source.into(),
+    };
+    let url = url::Url::parse(&address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or_else(|| {
+        Failure::invalid("The source must be an http or https address, or eas:BUILD_ID.")
+            .hint("`install` takes a file.")
+    })?;
+    let ending = [".aab", ".ipa", ".zip", ".tar.gz", ".apk"].into_iter().find(|ending| url.path().ends_with(ending));
+    let folder = programs::scratch()?;
+    let path = folder.path().join(format!("build{}", ending.unwrap_or_default()));
+    http::download(&address, &path, environment).await?;
+    Ok((folder, path))
+}
+
+async fn eas_archive(id: &str, environment: &Environment) -> Result<String> {
+    if id.is_empty() || !id.chars().all(|c| c.is_ascii_hexdigit() || c == '-') || id.starts_with('-') {
+        return Err(Failure::invalid("That is not the id of an EAS build.").hint("`eas build:list` shows the ids."));
+    }
+    let eas = Program::find("eas", &[], environment, "Install it: npm install --global eas-cli")?;
+    let mut command = eas.command(&["build:view", id, "--json"]);
+    // It reads the project that it is run in.
+    command.current_dir(environment.get("PWD").map_or("/", String::as_str));
+    let build: Value = serde_json::from_str(&programs::finish(command, "").await?).unwrap_or_default();
+    let archive = ["applicationArchiveUrl", "buildUrl"].into_iter().find_map(|name| build["artifacts"][name].as_str());
+    archive.map(String::from).ok_or_else(|| {
+        Failure::failed(format!("That build has no app to install; its status is {}.", text_of(&build["status"])))
+            .hint("Wait for it to finish, or choose another from `eas build:list`.")
+    })
+}
+
+/// Unpacks a zip or a tar.gz. Both libraries refuse entries that would land outside the folder.
+pub async fn unpack(archive: &Path, folder: &Path) -> Result<()> {
+    let (archive, folder) = (archive.to_owned(), folder.to_owned());
+    let unpacking = move || -> std::io::Result<()> {
+        let file = std::fs::File::open(&archive)?;
+        let too_large = || std::io::Error::other("it unpacks to more than 8 GB");
+        if archive.extension().is_some_and(|ending| ending == "gz") {
+            return tar::Archive::new(flate2::read::GzDecoder::new(file).take(LARGEST_UNPACKED)).unpack(&folder);
+        }
+        let mut zip = zip::ZipArchive::new(file)?;
+        zip.decompressed_size().filter(|&size| size <= LARGEST_UNPACKED.into()).ok_or_else(too_large)?;
+        Ok(zip.extract(&folder)?)
+    };
+    let unpacked = tokio::task::spawn_blocking(unpacking).await.map_err(std::io::Error::from).flatten();
+    unpacked.map_err(|error| {
+        Failure::invalid(format!("The build cannot be unpacked: {error}.")).hint("Check that the file is whole.")
+    })
+}

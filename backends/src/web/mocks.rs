@@ -1,0 +1,59 @@
+//! Answers the requests that are mocked.
+
+use base64::prelude::*;
+use serde_json::{Value, json};
+use tapdeck_core::commands::Action;
+use tapdeck_core::failure::{Failure, Result};
+use tapdeck_core::streams::RequestPattern;
+
+use super::Web;
+use crate::devtools::MOCK_HEADER;
+use crate::{Answer, text_of, unsent};
+
+pub struct Mock {
+    pattern: RequestPattern,
+    status: u16,
+    content_type: String,
+    body: String,
+}
+
+impl Web {
+    pub(super) async fn mock(&self, action: &Action) -> Result<Answer> {
+        if action.verb() == "unmock" {
+            let count = std::mem::take(&mut *self.mocks.lock()).len();
+            self.impose("Fetch.enable", json!({ "patterns": [] })).await?;
+            return Ok(Answer::new(format!("Removed {}", tapdeck_core::text::plural(count, "mock"))));
+        }
+        let status = action.parsed("status").filter(|status| (200..600).contains(status));
+        let mock = Mock {
+            pattern: RequestPattern::new(action.text("method"), action.text("url")).map_err(unsent)?,
+            status: status.ok_or_else(|| unsent(Failure::invalid("The status must be from 200 to 599.")))?,
+            content_type: action.get("content-type").unwrap_or("application/json").replace(['\r', '\n'], ""),
+            body: action.text("body").into(),
+        };
+        let answer = Answer::new(format!("{} now answers {}", mock.pattern, mock.status));
+        self.mocks.lock().push(mock);
+        self.impose("Fetch.enable", json!({ "patterns": [{ "urlPattern": "*" }] })).await?;
+        Ok(answer)
+    }
+
+    pub(super) fn answer_paused(&self, session: &str, params: &Value) {
+        let request = &params["request"];
+        let mocks = self.mocks.lock();
+        let Some(mock) =
+            mocks.iter().rfind(|mock| mock.pattern.matches(text_of(&request["method"]), text_of(&request["url"])))
+        else {
+            return self.cdp.cast(session, "Fetch.continueRequest", json!({ "requestId": params["requestId"] }));
+        };
+        let mut fields =
+            vec![("Content-Type", mock.content_type.as_str()), (MOCK_HEADER, "1"), ("Cache-Control", "no-store")];
+        if let Some(origin) = request["headers"]["Origin"].as_str() {
+            fields.extend([("Access-Control-Allow-Origin", origin), ("Access-Control-Allow-Credentials", "true")]);
+        }
+        let fields: Vec<Value> =
+            fields.into_iter().map(|(name, value)| json!({ "name": name, "value": value })).collect();
+        let body = BASE64_STANDARD.encode(&mock.body);
+        let answer = json!({ "requestId": params["requestId"], "responseCode": mock.status, "responsePhrase": "Mocked", "responseHeaders": fields, "body": body });
+        self.cdp.cast(session, "Fetch.fulfillRequest", answer);
+    }
+}

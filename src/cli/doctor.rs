@@ -1,0 +1,62 @@
+//! `doctor`: what this machine has, or what one device can do.
+
+use serde_json::json;
+use tapdeck_backends::native::checkup::{Checkup, Finding, Health};
+use tapdeck_backends::react::DevServer;
+use tapdeck_backends::{Environment, android, web};
+use tapdeck_core::commands::Action;
+use tapdeck_core::failure::{Failure, Result};
+use tapdeck_core::text::plural;
+
+use crate::protocol::{Output, VERSION};
+use crate::session;
+
+pub fn run(action: &Action) -> Result<Output> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|error| Failure::failed(error.to_string()))?;
+    let Checkup(findings) = runtime.block_on(examine(action, &crate::client::environment()));
+    let heading = format!("tapdeck {VERSION} on {} {}", std::env::consts::OS, std::env::consts::ARCH);
+    let report = [heading].into_iter().chain(findings.iter().map(line)).collect::<Vec<_>>().join("\n");
+    match findings.iter().filter(|finding| finding.status == Health::Failed).count() {
+        0 => Ok(Output::new(report).with(json!({ "version": VERSION, "checks": findings }))),
+        failed => {
+            Err(Failure::failed(format!("{} failed.\n{report}", plural(failed, "check"))).detail("checks", findings))
+        }
+    }
+}
+
+fn line(Finding { name, status, found, fix, ms }: &Finding) -> String {
+    let mark = match status {
+        Health::Ok => "ok  ",
+        Health::Absent => "--  ",
+        Health::Failed => "FAIL",
+    };
+    let fix = fix.as_ref().map(|fix| format!("\n{:18}{fix}", "")).unwrap_or_default();
+    format!("{mark} {name:12} {found} ({ms} ms){fix}")
+}
+
+async fn examine(action: &Action, environment: &Environment) -> Checkup {
+    let mut checkup = Checkup::default();
+    let platform = action.get("platform").or(action.has("serial").then_some("android"));
+    let health = if platform.is_some() { Health::Failed } else { Health::Absent };
+    let covers = |own: &str| platform.is_none_or(|platform| platform == own);
+    if covers("web") {
+        checkup
+            .get("browser", health, async {
+                web::find_browser(environment).map(|path| ((), path.display().to_string()))
+            })
+            .await;
+    }
+    if covers("android") && android::doctor::check_server(&mut checkup, health, environment).await && platform.is_some()
+    {
+        let choosing =
+            async { session::choose_device(action, environment).await.map(|device| (device.clone(), device.name)) };
+        if let Some(device) = checkup.get("choice", health, choosing).await {
+            android::doctor::check_device(&mut checkup, &device, action.get("app"), environment).await;
+        }
+    }
+    if platform.is_none() {
+        checkup.wants("metro", DevServer::usual(environment).describe()).await;
+    }
+    checkup
+}

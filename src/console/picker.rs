@@ -1,0 +1,85 @@
+//! Keeps the picker's sessions and devices up to date, and opens what is picked.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use tapdeck_backends::text_of;
+use tapdeck_core::commands::Action;
+use tapdeck_panes::{Effect, Offer};
+
+use super::Console;
+use crate::client::Client;
+use crate::protocol::Manner;
+
+const LISTED_EVERY: Duration = Duration::from_secs(1);
+
+fn rows(client: &mut Client, command: &str, field: &str) -> Vec<Value> {
+    let listed = Action::new::<&str, &str>(command, []).and_then(|action| client.run(action, Manner::default()).result);
+    listed.ok().and_then(|output| output.data[field].as_array().cloned()).unwrap_or_default()
+}
+
+fn sessions(client: &mut Client) -> Vec<Offer> {
+    let offer = |session: Value| {
+        let name = text_of(&session["name"]).to_owned();
+        Offer {
+            about: format!("Join the session on {}", text_of(&session["app"])),
+            effect: Effect::Attach(name.clone()),
+            name,
+        }
+    };
+    rows(client, "session", "sessions").into_iter().map(offer).collect()
+}
+
+fn devices(client: &mut Client) -> Vec<Offer> {
+    let offer = |device: Value| {
+        let [platform, id, name, state] = ["platform", "id", "name", "state"].map(|field| text_of(&device[field]));
+        let open = Action::new("open", [("platform", platform), ("device", id)]).ok().filter(|_| platform != "web")?;
+        Some(Offer {
+            name: format!("{name} ({id})"),
+            about: format!("{platform}, {state}"),
+            effect: Effect::Open(open.into()),
+        })
+    };
+    rows(client, "devices", "devices").into_iter().filter_map(offer).collect()
+}
+
+impl Console {
+    pub(super) fn list_sessions(&mut self) {
+        if self.archive.is_some() {
+            return self.deck.complain("This is an export. Run `tapdeck` for live sessions.");
+        }
+        // Devices take longer to list, and follow.
+        self.link.at_once(sessions, |console, offers| {
+            console.deck.offer(offers);
+            console.deck.open_picker();
+            console.refresh_picker(Duration::ZERO);
+        });
+    }
+
+    fn refresh_picker(&self, after: Duration) {
+        let list = move |client: &mut Client| {
+            std::thread::sleep(after);
+            sessions(client).into_iter().chain(devices(client)).collect()
+        };
+        self.link.at_once(list, |console, offers| {
+            if console.deck.offer(offers) {
+                console.refresh_picker(LISTED_EVERY);
+            }
+        });
+    }
+
+    pub(super) fn open(&mut self, open: Action) {
+        self.deck.say(format!("Opening {}…", open.get("app").unwrap_or(open.text("device"))));
+        let is_first = self.deck.status().session.is_empty();
+        self.link.in_turn(
+            |client| client.run(open, Manner::default()).result,
+            move |console, opened| {
+                let opened = opened.and_then(|_| if is_first { console.attach() } else { Ok(()) });
+                if opened.is_err() && is_first {
+                    console.list_sessions();
+                }
+                console.deck.report(opened.map(|()| "Opened.".into()));
+            },
+        );
+    }
+}
