@@ -2,18 +2,21 @@
 //! and refusing are the session's job, and nothing here knows of a terminal.
 
 pub mod android;
+pub mod bridge;
 mod devtools;
 pub mod http;
+pub mod ios;
 pub mod native;
 pub mod programs;
 pub mod react;
 pub mod web;
+pub mod webdriver;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Delivery, Failure, Result};
 use tapdeck_core::feed::{Dialog, Picture, Stream};
@@ -90,6 +93,8 @@ pub struct Device {
 impl Device {
     pub const READY: &str = "booted";
     pub const OFF: &str = "shutdown";
+    /// A real iPhone, which only agent-device can drive.
+    pub const BRIDGED: &str = "via agent-device";
 
     pub fn ready(platform: &'static str, id: &str, name: &str) -> Self {
         Self { platform, id: id.into(), name: name.into(), state: Self::READY.into() }
@@ -232,6 +237,20 @@ impl Answer {
         Self { text: text.into(), ..Self::default() }
     }
 
+    pub fn keyboard(is_shown: bool) -> Self {
+        let said = if is_shown { "The keyboard is showing." } else { "The keyboard is hidden." };
+        Self::new(said).with(json!({ "visible": is_shown })).confirmed(true)
+    }
+
+    pub fn clipboard(text: String) -> Self {
+        Self::new(&text).with(json!({ "text": text }))
+    }
+
+    pub fn apps(apps: Vec<String>) -> Self {
+        let none = "No apps were installed by a user; --all lists the system's.";
+        Self::new(if apps.is_empty() { none.into() } else { apps.join("\n") }).with(json!({ "apps": apps }))
+    }
+
     pub fn with(self, data: Value) -> Self {
         Self { data, ..self }
     }
@@ -259,6 +278,12 @@ pub trait Sink: Send + Sync {
 
     /// Says why a stream has no source and how to get one. An empty reason means that it has one.
     fn explain(&self, stream: Stream, reason: &str);
+
+    /// What another tool has done on the device. It goes into the journal, and not into the script.
+    fn foreign_step(&self, by: &str, line: &str, failure: Option<&str>);
+
+    /// Masks the session's secrets, in text that a backend writes to a file itself.
+    fn conceal(&self, text: &str) -> String;
 }
 
 /// For a visit to a device that no session watches.
@@ -280,6 +305,12 @@ impl Sink for Nowhere {
     fn stirred(&self) {}
 
     fn explain(&self, _: Stream, _: &str) {}
+
+    fn foreign_step(&self, _: &str, _: &str, _: Option<&str>) {}
+
+    fn conceal(&self, text: &str) -> String {
+        text.into()
+    }
 }
 
 pub type SharedSink = Arc<dyn Sink>;
@@ -294,6 +325,14 @@ pub fn now() -> Millis {
 /// Marks a failure as having happened before anything was sent.
 pub fn unsent(failure: Failure) -> Failure {
     failure.detail("delivery", Delivery::NotSent)
+}
+
+pub fn already_filming() -> Failure {
+    Failure::invalid("A film is already being made; `record stop` ends it.")
+}
+
+pub fn not_filming() -> Failure {
+    Failure::failed("Nothing is being filmed.").hint("`record start` begins a film.")
 }
 
 /// Empty if the value is not a string.

@@ -52,9 +52,18 @@ impl Program {
     /// that it ends even if we are killed.
     pub fn follow(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Child> {
         const TETHER: &str = r#"exec 3<&0; (cat <&3; kill $$) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-"#;
+        self.start_in_shell(TETHER, arguments)
+    }
+
+    /// Runs it once the returned child is dropped or waited for, or we are killed.
+    pub fn run_when_dropped(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Child> {
+        self.start_in_shell(r#"cat >/dev/null; exec "$@" >/dev/null"#, arguments)
+    }
+
+    fn start_in_shell(&self, script: &str, arguments: &[impl AsRef<OsStr>]) -> Result<Child> {
         let shell = Self { path: "/bin/sh".into(), environment: self.environment.clone() };
-        let mut command = shell.command(&["-c", TETHER, "sh"]);
-        command.arg(&self.path).args(arguments).stdin(Stdio::piped()).stderr(Stdio::null());
+        let mut command = shell.command(&["-c", script, "sh"]);
+        command.arg(&self.path).args(arguments).stdin(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(false);
         command.spawn().map_err(|error| Failure::failed(format!("{} did not start: {error}.", self.path.display())))
     }
 }

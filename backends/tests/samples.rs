@@ -5,6 +5,7 @@
 use std::path::Path;
 
 use tapdeck_backends::android::{adb, hierarchy, logcat, perf, pictures, windows};
+use tapdeck_backends::ios::{logs, simctl, source};
 use tapdeck_core::tree::Node;
 
 /// Nothing, with a note, if the captures are not there.
@@ -106,4 +107,49 @@ fn android_devices_displays_and_windows_are_read() {
     let popup = android("window-windows-popup.txt").unwrap();
     assert_eq!(windows::read(&popup).keyboard, None);
     assert_eq!(windows::read(&popup.replace("isOnScreen=false", "isOnScreen=true")).keyboard.unwrap().y, 136.0);
+}
+
+fn json(name: &str) -> Option<serde_json::Value> {
+    sample(name).map(|text| serde_json::from_str(&text).unwrap())
+}
+
+#[test]
+fn ios_trees_are_read() {
+    let Some(react_native) = json("ios/wda-source-react-native.json") else { return };
+    let dump = source::read(&react_native["value"]);
+    assert_eq!((dump.screen.viewport.width, dump.screen.truncated), (402.0, false));
+    let texts: Vec<_> = dump.nodes.iter().filter(|node| node.label == "Scaffold is running.").collect();
+    assert_eq!((texts.len(), texts[0].id.as_str()), (1, "placeholder_status"));
+    assert_node(&dump.nodes, "heading", "MyPort");
+    assert_node(
+        &source::read(&json("ios/wda-source-swiftui-pin.json").unwrap()["value"]).nodes,
+        "button",
+        "Forgot PIN?",
+    );
+}
+
+#[test]
+fn simulators_phones_apps_and_logs_are_read() {
+    let Some(booted) = sample("ios/simctl-list-devices-booted-ios27.json") else { return };
+    assert!(
+        simctl::read_simulators(&booted)
+            .iter()
+            .any(|device| device.name == "lane-ipadinput-fix-1" && device.is_ready())
+    );
+    for name in ["simctl-list-devices-ios12.json", "simctl-list-all-ios16.json"] {
+        let simulators = simctl::read_simulators(&sample(&format!("ios/{name}")).unwrap());
+        assert!(
+            simulators.iter().any(|device| device.name.starts_with("iPhone") && device.state == "shutdown"),
+            "{name}"
+        );
+        assert!(!simulators.iter().any(|device| device.name.contains("Watch")), "{name}");
+    }
+    assert!(simctl::read_phones(&sample("ios/devicectl-list-devices.json").unwrap())[0].id.starts_with("00008110-"));
+    let apps = simctl::read_apps(&sample("ios/simctl-listapps.plist").unwrap()).unwrap();
+    assert_eq!((apps[0].name.as_str(), apps[0].executable.as_str()), ("Watch", "Bridge"));
+    let stream = sample("ios/log-stream.ndjson").unwrap();
+    let lines: Vec<_> =
+        stream.lines().filter_map(|line| logs::read(line.as_bytes())).map(logs::Entry::into_line).collect();
+    assert_eq!(lines.len(), stream.matches("\"logEvent\"").count());
+    assert_eq!((lines[0].at / 1_000, lines[0].level), (1_787_678_285, tapdeck_core::streams::Level::Debug));
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 use tapdeck_backends::native::checkup::{Checkup, Finding, Health};
 use tapdeck_backends::react::DevServer;
-use tapdeck_backends::{Environment, android, web};
+use tapdeck_backends::{Environment, android, bridge, ios, web};
 use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::text::plural;
@@ -37,7 +37,8 @@ fn line(Finding { name, status, found, fix, ms }: &Finding) -> String {
 
 async fn examine(action: &Action, environment: &Environment) -> Checkup {
     let mut checkup = Checkup::default();
-    let platform = action.get("platform").or(action.has("serial").then_some("android"));
+    let platform =
+        action.get("platform").or(action.has("serial").then_some("android")).or(action.has("udid").then_some("ios"));
     let health = if platform.is_some() { Health::Failed } else { Health::Absent };
     let covers = |own: &str| platform.is_none_or(|platform| platform == own);
     if covers("web") {
@@ -47,13 +48,29 @@ async fn examine(action: &Action, environment: &Environment) -> Checkup {
             })
             .await;
     }
-    if covers("android") && android::doctor::check_server(&mut checkup, health, environment).await && platform.is_some()
-    {
+    let has_adb = covers("android") && android::doctor::check_server(&mut checkup, health, environment).await;
+    let has_xcode =
+        (covers("ios") || covers("apple")) && ios::doctor::check_xcode(&mut checkup, health, environment).await;
+    if platform.is_some() && (has_adb || has_xcode) {
         let choosing =
             async { session::choose_device(action, environment).await.map(|device| (device.clone(), device.name)) };
-        if let Some(device) = checkup.get("choice", health, choosing).await {
-            android::doctor::check_device(&mut checkup, &device, action.get("app"), environment).await;
+        match checkup.get("choice", health, choosing).await {
+            Some(device) if has_adb => {
+                android::doctor::check_device(&mut checkup, &device, action.get("app"), environment).await
+            }
+            Some(device) => ios::doctor::check_device(&mut checkup, &device, environment).await,
+            None => {}
         }
+    }
+    if checkup.0.is_empty() || platform.is_none() {
+        let daemon = bridge::Daemon::of(environment);
+        let finding = async {
+            match daemon.sessions().await {
+                Ok(sessions) => Ok(((), format!("its daemon answers, with {}", plural(sessions.len(), "session")))),
+                Err(_) => daemon.program().map(|program| ((), program.path().display().to_string())),
+            }
+        };
+        checkup.get("agent-device", health, finding).await;
     }
     if platform.is_none() {
         checkup.wants("metro", DevServer::usual(environment).describe()).await;

@@ -10,7 +10,8 @@ use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use tapdeck_core::commands::{self, Dialect, Word};
+use tapdeck_backends::native::builds::NEEDS_CONSENT;
+use tapdeck_core::commands::{self, Action, Dialect, Word};
 use tapdeck_core::failure::{Code, Failure, Result};
 
 pub use self::print::Printer;
@@ -48,7 +49,13 @@ fn words(arguments: &[OsString]) -> Result<Vec<Word>> {
     }) {
         leading += if flag.kind == commands::Kind::Switch || words[leading].text.contains('=') { 1 } else { 2 };
     }
-    if leading < words.len() {
+    // An app's name is no command, and stays behind the flags that say so.
+    let is_app = |word: &Word| {
+        leading > 0
+            && words[..leading].iter().any(|flag| flag.text.starts_with("--platform"))
+            && commands::find(&word.text).is_err()
+    };
+    if words.get(leading).is_some_and(|word| !is_app(word)) {
         words[..=leading].rotate_right(1);
     }
     Ok(words)
@@ -92,6 +99,7 @@ fn run(mut words: Vec<Word>, printer: &mut Printer) -> Result<Output> {
         ("attach", _) => console::run(&action, Start::Attach),
         ("view", _) => console::run(&action, Start::View(action.text("file").into())),
         ("doctor", _) => doctor::run(&action),
+        ("prepare", _) => prepare(action.clone(), &mut client()?, printer),
         ("daemon", _) => stop_daemon(&client()?.address),
         ("replay", _) => runner::replay(&action, printer),
         ("test", _) => runner::test(&action, printer),
@@ -102,6 +110,22 @@ fn run(mut words: Vec<Word>, printer: &mut Printer) -> Result<Output> {
         ("diff", "screenshot") => pictures::compare(&action, &mut client()?),
         ("screenshot", _) if action.has("show") => pictures::show(&action, &mut client()?),
         _ => printer.accept(client()?.run(action, Manner::default())),
+    }
+}
+
+/// Asks before a download, where there is somebody to ask.
+fn prepare(action: Action, client: &mut Client, printer: &mut Printer) -> Result<Output> {
+    match printer.accept(client.run(action.clone(), Manner::default())) {
+        Err(failure) if failure.has_reason(NEEDS_CONSENT) && std::io::stdin().is_terminal() => {
+            printer.remark(&format!("{failure} Go ahead? [y/N]"));
+            match std::io::stdin().lines().next() {
+                Some(Ok(answer)) if answer.trim().to_lowercase().starts_with('y') => {
+                    printer.accept(client.run(action.with("yes", true), Manner::default()))
+                }
+                _ => Err(Failure::failed("Nothing was downloaded.")),
+            }
+        }
+        answer => answer,
     }
 }
 

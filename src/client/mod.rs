@@ -142,7 +142,7 @@ fn order(mut action: Action, manner: Manner, own_secrets: &[Secret]) -> Result<O
     let names: Vec<&str> = action.fields().flat_map(|(_, value)| tapdeck_core::secrets::names_in(value)).collect();
     let secrets = if names.is_empty() { Vec::new() } else { [own_secrets, &secrets::known()?].concat() };
     let secrets = secrets.into_iter().filter(|secret| names.contains(&secret.name.as_str())).collect();
-    let starts_programs = action.can_run_alone() || action.name() == "record";
+    let starts_programs = action.can_run_alone() || matches!(action.name(), "record" | "session");
     if action.name() == "push" && !action.text("payload").trim_start().starts_with('{') {
         action.set("payload", files::read_text(&files::absolute(action.text("payload"))?, LARGEST_PAYLOAD)?);
     }

@@ -55,7 +55,10 @@ impl Start {
     pub fn for_target(open: Action) -> Self {
         match open.get("app") {
             Some(path) if path.ends_with(".ad") && !path.contains("://") => Self::Script(path.into()),
-            None if !["cdp", "platform", "device", "serial", "udid"].iter().any(|flag| open.has(flag)) => {
+            None if !["cdp", "platform", "device", "serial", "udid", "wda", "agent-device-session"]
+                .iter()
+                .any(|flag| open.has(flag)) =>
+            {
                 Self::Whatever
             }
             _ => Self::Open(Box::new(open)),

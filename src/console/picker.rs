@@ -27,7 +27,17 @@ fn sessions(client: &mut Client) -> Vec<Offer> {
             name,
         }
     };
-    rows(client, "session", "sessions").into_iter().map(offer).collect()
+    let theirs = |session: Value| {
+        let name = text_of(&session["address"]);
+        let open = Action::new("open", [("agent-device-session", name)]).ok()?;
+        Some(Offer {
+            name: name.into(),
+            about: format!("Watch agent-device on {}", text_of(&session["device"])),
+            effect: Effect::Open(open.into()),
+        })
+    };
+    let own = rows(client, "session", "sessions").into_iter().map(offer);
+    own.chain(rows(client, "session", "agentDeviceSessions").into_iter().filter_map(theirs)).collect()
 }
 
 fn devices(client: &mut Client) -> Vec<Offer> {

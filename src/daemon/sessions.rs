@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use tapdeck_backends::unsent;
+use tapdeck_backends::{Environment, bridge, text_of, unsent};
 use tapdeck_core::failure::{Failure, Result};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -14,6 +14,8 @@ use tokio_util::sync::CancellationToken;
 use crate::client::no_session;
 use crate::protocol::{Identity, Order, Output, Reply};
 use crate::session::{Devices, Session};
+
+const AGENT_DEVICE_ANSWERS_WITHIN: std::time::Duration = std::time::Duration::from_secs(1);
 
 pub struct Sessions {
     state_dir: PathBuf,
@@ -55,7 +57,7 @@ impl Sessions {
     pub async fn run(&self, name: &str, order: Order, client: &Identity, cancel: &CancellationToken) -> Reply {
         let command = order.action.name();
         let reply = match (command, order.action.verb()) {
-            ("session", "list") => Ok(self.list()).into(),
+            ("session", "list") => Ok(self.list(&order.environment).await).into(),
             ("devices", _) => self.devices.list(&order).await.into(),
             ("boot" | "shutdown", _) => self.devices.power(name, &order).await.into(),
             ("open", _) => self.open(name, order, client, cancel).await,
@@ -105,7 +107,15 @@ impl Sessions {
         Session::start(name, &home, order, client, self.devices.clone(), self.stopped.clone()).await
     }
 
-    fn list(&self) -> Output {
+    async fn list(&self, environment: &Environment) -> Output {
+        let asking = tokio::time::timeout(AGENT_DEVICE_ANSWERS_WITHIN, async {
+            bridge::Daemon::of(environment).sessions().await
+        });
+        let mut theirs = asking.await.ok().and_then(Result::ok).unwrap_or_default();
+        theirs.retain(|session| !text_of(&session["address"]).starts_with("tapdeck-"));
+        let joinable = theirs.iter().map(|session| {
+            format!("agent-device's {}  {}", text_of(&session["address"]), text_of(&session["platform"]))
+        });
         let statuses: Vec<_> = self.live().values().map(|session| session.status()).collect();
         let lines = statuses
             .iter()
@@ -113,8 +123,8 @@ impl Sessions {
         let sessions = statuses.iter().map(|status| {
             serde_json::json!({ "name": status.session, "platform": status.platform, "device": status.device, "app": status.app, "scriptPath": status.script_path, "openedBy": status.opened_by, "consoles": status.control.consoles })
         });
-        Output::lines(lines, "No sessions are open.")
-            .with(serde_json::json!({ "sessions": sessions.collect::<Vec<_>>() }))
+        Output::lines(lines.chain(joinable), "No sessions are open.")
+            .with(serde_json::json!({ "sessions": sessions.collect::<Vec<_>>(), "agentDeviceSessions": theirs }))
     }
 
     /// Returns a line for each, which says where its script is.

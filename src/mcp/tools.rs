@@ -6,7 +6,12 @@ use tapdeck_core::commands::{self, Action, Command, Effect, Kind};
 use tapdeck_core::failure::{Failure, Result};
 
 /// An agent has no use for these, or must not choose which browser or file a session uses.
-const WITHHELD_FLAGS: [&str; 11] = [
+const WITHHELD_FLAGS: [&str; 16] = [
+    "via",
+    "wda",
+    "agent-device-session",
+    "launch-console",
+    "surface",
     "serial",
     "udid",
     "android-device-allowlist",
@@ -50,7 +55,9 @@ fn tool(command: &'static Command) -> Tool {
     let waits = matches!(command.name, "ask" | "is")
         || command.forms.iter().any(|form| form.usage.contains("TARGET") && form.effect == Effect::Acts);
     let timeout = command.flag("timeout").filter(|_| waits);
-    for flag in command.flags.iter().filter(|flag| !WITHHELD_FLAGS.contains(&flag.name)).chain(timeout) {
+    for flag in
+        command.flags.iter().filter(|flag| !WITHHELD_FLAGS.contains(&flag.name) && flag.name != "target").chain(timeout)
+    {
         add_property(&mut properties, flag.name, flag.kind);
     }
     let needs = |name: &&String| {

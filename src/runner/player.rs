@@ -115,11 +115,22 @@ impl Player<'_> {
             beside.map_or_else(|| value.into(), |path| path.display().to_string())
         });
         if action.can_run_alone() {
-            let given = ["platform", "device", "serial", "udid", "headed", "android-device-allowlist", "metro-port"]
-                .into_iter()
-                .filter(|name| action.command.flag(name).is_some())
-                .filter_map(|name| Some((name, self.command_line.get(name)?)))
-                .collect::<Vec<_>>();
+            let given = [
+                "platform",
+                "device",
+                "serial",
+                "udid",
+                "headed",
+                "android-device-allowlist",
+                "via",
+                "target",
+                "wda",
+                "metro-port",
+            ]
+            .into_iter()
+            .filter(|name| action.command.flag(name).is_some())
+            .filter_map(|name| Some((name, self.command_line.get(name)?)))
+            .collect::<Vec<_>>();
             plan.platform
                 .iter()
                 .map(|platform| ("platform", platform.as_str()))

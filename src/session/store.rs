@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use tapdeck_backends::Sink;
+use tapdeck_core::failure::Delivery;
 use tapdeck_core::feed::{Picture, Stream};
 use tapdeck_core::secrets::{Mask, Secrets};
-use tapdeck_core::streams::{LONGEST_LOG_LINE, LogLine, Request, Sample};
+use tapdeck_core::streams::{LONGEST_LOG_LINE, Level, LogLine, Request, Sample, Step};
 use tapdeck_core::text;
 use tapdeck_core::tree::Tree;
 use tokio::sync::watch;
@@ -108,6 +109,24 @@ impl Sink for Store {
         if earlier.unwrap_or_default() != reason {
             self.announce();
         }
+    }
+
+    fn foreign_step(&self, by: &str, line: &str, failure: Option<&str>) {
+        let delivery = Some(if failure.is_some() { Delivery::MaybeSent } else { Delivery::Sent });
+        let step = Step {
+            by: by.into(),
+            line: line.into(),
+            failure: failure.map(String::from),
+            delivery,
+            duration_ms: Some(0),
+            ..Step::default()
+        };
+        let number = self.change(|history| history.begin_step(step, true));
+        self.log(LogLine::new(tapdeck_backends::now(), Level::Mark, format!("{number} {by} {line}")));
+    }
+
+    fn conceal(&self, text: &str) -> String {
+        self.masked(text.to_owned())
     }
 
     fn stirred(&self) {

@@ -1,6 +1,6 @@
 //! What every backend must do alike, on the same small app.
 
-use crate::standins::{APP, AdbServer, BAKERY_PAGE, HELPER_APK, Phone};
+use crate::standins::{APP, AdbServer, BAKERY_PAGE, HELPER_APK, Mac, Phone};
 use crate::support::{Site, User, assert_has, assert_lacks};
 
 /// `open` starts the app afresh, and `received` takes what the app has been made to do.
@@ -64,4 +64,10 @@ fn android_conforms_through_uiautomator_and_through_the_helper() {
     phone.state().runs.clear();
     conform(&user, &format!("open {APP} --relaunch"), || phone.received());
     assert!(!phone.ran(&["uiautomator"]) && !phone.ran(&["input"]));
+}
+
+#[test]
+fn ios_conforms() {
+    let mac = Mac::new(true);
+    conform(&mac.user(), &format!("open {APP} --relaunch"), || mac.received());
 }

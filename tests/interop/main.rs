@@ -4,7 +4,9 @@
 
 mod android;
 mod apps;
+mod bridge;
 mod conformance;
+mod ios;
 mod peers;
 mod react;
 #[path = "../standins/mod.rs"]

@@ -8,10 +8,13 @@ mod android;
 mod android_helper;
 mod android_tools;
 mod bakery;
+mod ios;
 mod tools;
+mod wda;
 
 pub use android::{AdbServer, NO_SCANNING, Phone};
 pub use android_helper::HELPER_APK;
 pub use android_tools::hierarchy;
 pub use bakery::{APP, BAKERY_PAGE, Bakery};
+pub use ios::{Mac, RUNNER};
 pub use tools::write_program;

@@ -98,6 +98,7 @@ impl User {
             ("ANDROID_SERIAL".into(), String::new()),
             ("RCT_METRO_PORT".into(), "0".into()),
             ("AGENT_DEVICE_STATE_DIR".into(), inside("agent-device")),
+            ("DEVELOPER_DIR".into(), inside("no-xcode")),
         ];
         Self { dir, environment }
     }

@@ -39,16 +39,6 @@ impl Android {
         choose_app(wanted, &named.collect::<Vec<_>>()).map(String::from)
     }
 
-    pub(super) async fn list_apps(&self, action: &Action) -> Result<Answer> {
-        let packages = self.packages(action.has("all")).await?;
-        let text = if packages.is_empty() {
-            "No apps were installed by a user; --all lists the system's.".into()
-        } else {
-            packages.join("\n")
-        };
-        Ok(Answer::new(text).with(json!({ "apps": packages })))
-    }
-
     pub(super) async fn windows(&self) -> Result<windows::Windows> {
         Ok(windows::read(&self.adb.shell(windows::QUERY).await?))
     }

@@ -8,7 +8,7 @@ use tapdeck_core::text::{plural, size};
 use super::adb::{Adb, Server, refusal};
 use super::{Android, emulator, logcat};
 use crate::native::Driver;
-use crate::native::checkup::{Checkup, Health, describe_picture};
+use crate::native::checkup::{Checkup, Health, describe_picture, describe_tree};
 use crate::react::DevServer;
 use crate::{Device, Environment, Nowhere};
 
@@ -44,18 +44,7 @@ pub async fn check_device(checkup: &mut Checkup, device: &Device, app: Option<&s
     checkup
         .needs("awake", async { android.windows().await?.check_usable(false).map(|()| "and unlocked".into()) })
         .await;
-    let reading = async || {
-        let dump = android.dump().await?;
-        let (screen, controls) = (dump.screen.viewport, dump.nodes.iter().filter(|node| node.is_control()).count());
-        let keyboard = if dump.keyboard.is_some() { "shown" } else { "hidden" };
-        Ok(format!(
-            "{}, {}, {}x{}, keyboard {keyboard}",
-            plural(dump.nodes.len(), "node"),
-            plural(controls, "control"),
-            screen.width,
-            screen.height
-        ))
-    };
+    let reading = async || android.dump().await.map(|dump| describe_tree(&dump));
     let has_helper = android.automation.set_helper(false).await;
     checkup.needs("tree", reading()).await;
     let helping = async {

@@ -68,10 +68,9 @@ struct View<'a> {
 impl<'a> View<'a> {
     fn read(element: &'a BytesStart) -> Self {
         let mut view = Self::default();
-        for attribute in element.attributes().with_checks(false).flatten() {
-            let (name, value) = (attribute.key.0, attribute.value);
-            let number = || str::from_utf8(&value).ok().and_then(|number| number.parse().ok()).unwrap_or_default();
-            match (name, &*value) {
+        for (name, value) in attributes(element) {
+            let number = || str::from_utf8(value).ok().and_then(|number| number.parse().ok()).unwrap_or_default();
+            match (name, value) {
                 (b"enabled", b"false") => view.states |= States::DISABLED,
                 (b"visible-to-user" | b"displayed", b"false") => view.hidden = true,
                 (_, b"") => {}
@@ -180,11 +179,19 @@ impl<'a> View<'a> {
     }
 }
 
-fn unescaped(value: Cow<'_, [u8]>) -> Cow<'_, str> {
-    let text = match value {
-        Cow::Borrowed(bytes) => String::from_utf8_lossy(bytes),
-        Cow::Owned(bytes) => Cow::Owned(String::from_utf8_lossy(&bytes).into()),
-    };
+/// Android's XML writers always use double quotes, and knowing that halves the time that a dump takes to read.
+fn attributes<'a>(element: &'a BytesStart) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
+    let raw = element.attributes_raw();
+    let (mut quotes, mut start) = (memchr::memchr_iter(b'"', raw), 0);
+    std::iter::from_fn(move || {
+        let (open, close) = (quotes.next()?, quotes.next()?);
+        let name = raw[std::mem::replace(&mut start, close + 1)..open].trim_ascii_start().strip_suffix(b"=")?;
+        Some((name, &raw[open + 1..close]))
+    })
+}
+
+fn unescaped(value: &[u8]) -> Cow<'_, str> {
+    let text = str::from_utf8(value).map_or_else(|_| String::from_utf8_lossy(value), Cow::Borrowed);
     if !text.contains('&') {
         return text;
     }
@@ -268,12 +275,7 @@ pub fn read(xml: &[u8]) -> Result<Hierarchy> {
 impl Hierarchy {
     fn finish(&mut self) {
         let dump = &mut self.dump;
-        labels::name_controls(&mut dump.nodes);
-        for at in 0..dump.nodes.len() {
-            if dump.nodes[at].scroll().is_some() && labels::runs_sideways(&dump.nodes, at) {
-                dump.nodes[at].extra_mut().scroll = Some(Scroll::unbounded(true));
-            }
-        }
+        labels::finish(&mut dump.nodes);
         dump.dialog = mark_dialog(&mut dump.nodes);
         let is_systems =
             ["android", "com.android.", "com.google.android."].iter().any(|maker| self.package.starts_with(maker))

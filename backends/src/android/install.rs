@@ -15,14 +15,10 @@ use crate::{Answer, http, unsent};
 
 impl Android {
     pub(super) async fn install(&self, action: &Action) -> Result<Answer> {
-        let fetched = match action.get("url") {
-            Some(source) => Some(builds::fetch(source, self.environment()).await.map_err(unsent)?),
-            None => None,
-        };
-        let build = fetched.as_ref().map_or(Path::new(action.text("path")), |(_, path)| path);
-        // Before anything is removed, so that a bad file loses no data.
         let folder = programs::scratch().map_err(unsent)?;
-        let apk = self.apk_of(build, folder.path()).await.map_err(unsent)?;
+        let build = builds::named_by(action, folder.path(), self.environment()).await?;
+        // Before anything is removed, so that a bad file loses no data.
+        let apk = self.apk_of(&build, folder.path()).await.map_err(unsent)?;
         let package = self.resolve(action.get("app")).await.ok().filter(|_| action.has("app"));
         if let Some(package) = package.filter(|_| action.name() == "reinstall") {
             self.send_apk(&apk).await.or_else(|failure| {
@@ -94,13 +90,10 @@ impl Android {
 
     pub(super) async fn install_helper(&self, action: &Action) -> Result<Answer> {
         let folder = programs::scratch().map_err(unsent)?;
-        let apk = action.get("path").map_or_else(|| folder.path().join("helper.apk"), PathBuf::from);
-        if !action.has("path") {
-            let own_copy = "Or pass the APK from agent-device 0.21.36: `prepare android-helper PATH`.";
-            http::download(helper::DOWNLOAD, &apk, self.environment())
-                .await
-                .map_err(|failure| unsent(failure.hint(own_copy)))?;
-        }
+        let apk = match action.get("path") {
+            Some(path) => path.into(),
+            None => builds::fetch_helper(action, helper::DOWNLOAD, folder.path(), self.environment()).await?,
+        };
         if tokio::fs::read(&apk).await.map(|bytes| http::sha256(&bytes)).ok().as_deref() != Some(helper::SHA256) {
             return Err(unsent(
                 Failure::invalid("That is not the snapshot helper of agent-device 0.21.36; its checksum differs.")

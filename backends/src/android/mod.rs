@@ -61,7 +61,7 @@ pub async fn connect(device: &Device, environment: &Environment, sink: SharedSin
     let adb = Adb { server: Server::of(environment)?, serial: device.id.clone() };
     let android = Arc::new(Android::new(adb, device, sink.clone()).await?);
     for stream in [Stream::Logs, Stream::Requests, Stream::Samples] {
-        sink.explain(stream, "This session has no app yet. `open` one.");
+        sink.explain(stream, links::NO_APP);
     }
     let own = android.clone();
     tokio::spawn(async move {
@@ -177,12 +177,8 @@ impl Driver for Android {
 
     fn lacks(&self, command: &str) -> Option<&'static str> {
         match command {
-            "hover" => Some("a touch screen has no pointer"),
-            "viewport" | "action-button" => Some("Android has no such thing"),
-            "audio" | "trace" | "debug" | "artifacts" | "runtime" => {
-                Some("only agent-device has it; open with --via agent-device")
-            }
-            _ => None,
+            "action-button" => Some("only an iPhone has one"),
+            _ => crate::native::phones_lack(command),
         }
     }
 
@@ -230,7 +226,7 @@ impl Driver for Android {
         match (action.name(), action.verb()) {
             ("open", _) => self.open(action).await,
             ("close", _) => self.stop(action.get("app")).await,
-            ("apps", _) => self.list_apps(action).await,
+            ("apps", _) => self.packages(action.has("all")).await.map(Answer::apps),
             ("appstate", _) => self.app_state().await,
             ("install" | "reinstall" | "install-from-source", _) => self.install(action).await,
             ("prepare", "android-helper") => self.install_helper(action).await,

@@ -58,10 +58,10 @@ impl Android {
         let mut film = self.film.lock().await;
         match (action.verb(), film.take()) {
             ("stop", Some(film)) => self.finish_film(film).await,
-            ("stop", None) => Err(Failure::failed("Nothing is being filmed.").hint("`record start` begins a film.")),
+            ("stop", None) => Err(crate::not_filming()),
             (_, running @ Some(_)) => {
                 *film = running;
-                Err(Failure::invalid("A film is already being made; `record stop` ends it."))
+                Err(crate::already_filming())
             }
             (_, None) => {
                 let is_unlimited = self.facts.api >= UNLIMITED_FROM_API;

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use serde_json::json;
 use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Failure, Result};
 
@@ -126,13 +125,12 @@ impl Android {
     pub(super) async fn keyboard(&self, action: &Action) -> Result<Answer> {
         let is_shown = self.windows().await.map_err(unsent)?.keyboard.is_some();
         if action.verb() != "dismiss" || !is_shown {
-            let said = if is_shown { "The keyboard is showing." } else { "The keyboard is hidden." };
-            return Ok(Answer::new(said).with(json!({ "visible": is_shown })).confirmed(true));
+            return Ok(Answer::keyboard(is_shown));
         }
         // Back is what every keyboard closes on, and it goes no further while one shows.
         self.press_key(keycode("back")?, false).await?;
         match within(TAKES_EFFECT_WITHIN, || async { Ok(self.windows().await?.keyboard.is_none()) }).await? {
-            true => Ok(Answer::default().with(json!({ "visible": false })).confirmed(true)),
+            true => Ok(Answer::keyboard(false)),
             false => Err(Failure::failed("The keyboard stays.").hint("Press the app's own Done button.")),
         }
     }
@@ -152,7 +150,7 @@ impl Android {
 
     pub(super) async fn clipboard(&self, action: &Action) -> Result<Answer> {
         let held = self.read_clipboard().await?;
-        let Some(text) = action.get("text") else { return Ok(Answer::new(&held).with(json!({ "text": held }))) };
+        let Some(text) = action.get("text") else { return Ok(Answer::clipboard(held)) };
         self.adb
             .quietly("cmd clipboard", &format!("{} >/dev/null", words(["cmd", "clipboard", "set", "text", text])))
             .await?;

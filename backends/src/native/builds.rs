@@ -4,15 +4,37 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Failure, Result};
 
 use crate::programs::{self, Program};
-use crate::{Environment, http, text_of};
+use crate::{Environment, http, text_of, unsent};
 
 const LARGEST_UNPACKED: u64 = 8_000_000_000;
 
-/// `source` is an HTTP address, or `eas:` and a build's id. The file lasts as long as the folder.
-pub async fn fetch(source: &str, environment: &Environment) -> Result<(tempfile::TempDir, PathBuf)> {
+/// The reason of a failure that `--yes` cures.
+pub const NEEDS_CONSENT: &str = "needs_consent";
+
+/// The file that an install names, fetched into `folder` if need be.
+pub async fn named_by(install: &Action, folder: &Path, environment: &Environment) -> Result<PathBuf> {
+    match install.get("url") {
+        Some(source) => fetch(source, folder, environment).await.map_err(unsent),
+        None => Ok(install.text("path").into()),
+    }
+}
+
+/// Downloads a device's helper, once the user has agreed.
+pub async fn fetch_helper(prepare: &Action, url: &str, folder: &Path, environment: &Environment) -> Result<PathBuf> {
+    let own_copy = format!("or give a copy of that file: `prepare {} PATH`.", prepare.verb());
+    if !prepare.has("yes") {
+        let failure = Failure::failed(format!("This would download {url} and install it on the device."));
+        return Err(failure.hint(format!("Pass --yes to allow that, {own_copy}")).reason(NEEDS_CONSENT));
+    }
+    fetch(url, folder, environment).await.map_err(|failure| failure.hint(format!("Check the network, {own_copy}")))
+}
+
+/// `source` is an HTTP address, or `eas:` and a build's id.
+async fn fetch(source: &str, folder: &Path, environment: &Environment) -> Result<PathBuf> {
     let address = match source.strip_prefix("eas:") {
         Some(id) => eas_archive(id, environment).await?,
         None => source.into(),
@@ -23,10 +45,9 @@ pub async fn fetch(source: &str, environment: &Environment) -> Result<(tempfile:
             .hint("`install` takes a file.")
     })?;
     let ending = [".aab", ".ipa", ".zip", ".tar.gz", ".apk"].into_iter().find(|ending| url.path().ends_with(ending));
-    let folder = programs::scratch()?;
-    let path = folder.path().join(format!("build{}", ending.unwrap_or_default()));
+    let path = folder.join(format!("build{}", ending.unwrap_or_default()));
     http::download(&address, &path, environment).await?;
-    Ok((folder, path))
+    Ok(path)
 }
 
 async fn eas_archive(id: &str, environment: &Environment) -> Result<String> {

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use tapdeck_core::failure::Result;
+use tapdeck_core::text::plural;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -49,6 +50,18 @@ impl Checkup {
     pub async fn wants(&mut self, name: &str, check: impl Future<Output = Result<String>>) -> bool {
         self.get(name, Health::Absent, async { Ok(((), check.await?)) }).await.is_some()
     }
+}
+
+pub fn describe_tree(dump: &super::Dump) -> String {
+    let (screen, controls) = (dump.screen.viewport, dump.nodes.iter().filter(|node| node.is_control()).count());
+    let keyboard = if dump.keyboard.is_some() { "shown" } else { "hidden" };
+    format!(
+        "{}, {}, {}x{}, keyboard {keyboard}",
+        plural(dump.nodes.len(), "node"),
+        plural(controls, "control"),
+        screen.width,
+        screen.height
+    )
 }
 
 /// The size of a screenshot, as proof that it is one.

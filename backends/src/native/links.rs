@@ -7,6 +7,8 @@ use tapdeck_core::text::{self, quote};
 
 use crate::{Environment, unsent};
 
+pub const NO_APP: &str = "This session has no app yet. `open` one.";
+
 pub fn is_link(word: &str) -> bool {
     word.split_once(':').is_some_and(|(scheme, _)| {
         scheme.starts_with(char::is_alphabetic)
@@ -52,7 +54,7 @@ pub fn choose_app<'a>(wanted: &str, apps: &[(&'a str, &str)]) -> Result<&'a str>
 }
 
 pub fn no_app() -> Failure {
-    unsent(Failure::invalid("This session has no app yet.").hint("`open` one first."))
+    unsent(Failure::invalid(NO_APP))
 }
 
 pub fn json_object(what: &str, text: &str) -> Result<Map<String, Value>> {

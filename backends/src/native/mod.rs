@@ -238,6 +238,17 @@ pub async fn within<F: Future<Output = Result<bool>>>(limit: Duration, mut holds
     Ok(true)
 }
 
+pub fn phones_lack(command: &str) -> Option<&'static str> {
+    match command {
+        "hover" => Some("a touch screen has no pointer"),
+        "viewport" => Some("its screen has one size"),
+        "audio" | "trace" | "debug" | "artifacts" | "runtime" => {
+            Some("only agent-device has it; open with --via agent-device")
+        }
+        _ => None,
+    }
+}
+
 pub fn cannot(device: &str, what: &str) -> Failure {
     crate::unsent(Failure::unsupported(format!("{device} cannot {what}.")))
 }

@@ -31,15 +31,17 @@ impl Native {
         let button = sight.tree.nodes().iter().find(|node| node.attribute("answer") == action.verb());
         let pressing = async {
             match button {
-                Some(button) => self.driver.tap(Tap { target: Some(button), ..Tap::at(button.rect.center()) }).await,
-                None => self.driver.perform(action).await.map(drop),
+                Some(button) => {
+                    self.driver.tap(Tap { target: Some(button), ..Tap::at(button.rect.center()) }).await?;
+                    Ok(Answer::new(format!("Pressed {}.", quote(&button.label))))
+                }
+                None => self.driver.perform(action).await,
             }
         };
-        self.eyes.touching(pressing).await?;
+        let answer = self.eyes.touching(pressing).await?;
         let gone =
             within(GOES_WITHIN, || async { Ok(self.eyes.fresh().await?.dialog.as_ref() != Some(dialog)) }).await?;
-        let said = button.map(|button| format!("Pressed {}.", quote(&button.label))).unwrap_or_default();
-        Ok(Answer::new(said).confirmed(gone))
+        Ok(answer.confirmed(gone))
     }
 
     pub(super) async fn dismiss_overlay(&self) -> Result<Answer> {

@@ -35,6 +35,7 @@ pub struct Metro {
     link: watch::Sender<Link>,
     /// The user has allowed us to take the app from another debugger, once.
     may_evict: AtomicBool,
+    sees_requests: AtomicBool,
     asked: Notify,
     lines: mpsc::Sender<LogLine>,
     /// The app's clock at its latest console call. Each connection replays the earlier ones.
@@ -65,6 +66,7 @@ impl Metro {
             app: app.into(),
             device_name: device_name.into(),
             may_evict: false.into(),
+            sees_requests: false.into(),
             asked: Notify::new(),
             logged_until: Mutex::default(),
             server,
@@ -82,6 +84,10 @@ impl Metro {
     /// Whether the app's console comes through here, so that the device's copy of it can be left out.
     pub fn is_linked(&self) -> bool {
         matches!(*self.link.borrow(), Link::On(_))
+    }
+
+    pub fn sees_requests(&self) -> bool {
+        self.is_linked() && self.sees_requests.load(SeqCst)
     }
 
     async fn pass_on(&self, mut queue: mpsc::Receiver<LogLine>) {
@@ -254,7 +260,10 @@ impl Listener for Debugger {
                     metro.sink.log(full.into_inner());
                 }
             }
-            method if method.starts_with("Network.") => self.traffic.note("", method, &params),
+            method if method.starts_with("Network.") => {
+                metro.sees_requests.store(true, SeqCst);
+                self.traffic.note("", method, &params);
+            }
             _ => {}
         }
     }

@@ -40,7 +40,7 @@ pub fn tree(main: Serial, mirrors: &FxHashMap<Serial, Mirror>, frames: &FxHashMa
         url: page.url.clone(),
         truncated: builder.truncated,
         skimmed: page.skimmed,
-        unmeasured: false,
+        ..Screen::default()
     };
     Tree::new(screen, builder.nodes)
 }

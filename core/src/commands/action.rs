@@ -147,6 +147,16 @@ impl Action {
         self.fields.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
+    /// The arguments as they stand on a command line, without the flags.
+    pub fn positionals(&self) -> Vec<String> {
+        let given = self.form.params().filter(|param| self.has(&param.name));
+        given
+            .flat_map(|param| {
+                if param.kind == Kind::List { self.list(&param.name) } else { vec![self.text(&param.name).into()] }
+            })
+            .collect()
+    }
+
     pub fn kind_of(&self, name: &str) -> Option<Kind> {
         let param = self.form.params().find(|param| param.name == name);
         param.map(|param| param.kind).or_else(|| Some(self.command.flag(name)?.kind))

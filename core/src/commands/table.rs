@@ -72,7 +72,10 @@ const METRO_HOST: Flag = flag("metro-host", Text, "The host of the app's Metro")
 const METRO_PORT: Flag = flag("metro-port", Whole, "The port of the app's Metro");
 const BUNDLE_URL: Flag = flag("bundle-url", Text, "The address of the app's bundle");
 /// A command with these can choose its device, and needs no session.
-const ON_A_DEVICE: &[Flag] = &[DEVICE, SERIAL, UDID, ALLOWLIST];
+const ON_A_DEVICE: &[Flag] = &[DEVICE, SERIAL, UDID, ALLOWLIST, VIA, CLASS, WDA];
+const VIA: Flag = flag("via", Choice("agent-device"), "Drive the device through agent-device").ours();
+const CLASS: Flag = flag("target", Choice("mobile|tv|desktop"), "The class of device, for agent-device").unrecorded();
+const WDA: Flag = flag("wda", Text, "Use the WebDriverAgent that runs at this address").unrecorded();
 const HEADED: Flag = switch("headed", "Show the browser's window").unrecorded();
 
 pub static GROUPS: &[(&str, &[Command])] = &[
@@ -109,8 +112,13 @@ const SESSIONS: &[Command] = &[
         SERIAL,
         UDID,
         ALLOWLIST,
+        VIA,
+        CLASS,
+        WDA,
         HEADED,
         flag("launch-args", Text, "Arguments for the app, split as a shell would").ours(),
+        flag("launch-console", Path, "Restart an iOS app, and write what it prints to Logs and to this file"),
+        flag("agent-device-session", Text, "Join this session of agent-device").unrecorded(),
         flag("cdp", Text, "Attach to a running Chrome or Electron at this DevTools address").unrecorded(),
         flag("surface", Text, "What to inspect on macOS"),
         flag("launch-url", Text, "A link to open once the app runs"),
@@ -137,6 +145,9 @@ const SESSIONS: &[Command] = &[
         SERIAL,
         UDID,
         ALLOWLIST,
+        VIA,
+        CLASS,
+        WDA,
         flag("app", Text, "The app to check, if not the one in front"),
     ]),
     command("capabilities", "List the commands that the session's device can run", &[reads("")]),
@@ -397,6 +408,9 @@ const SCRIPTS: &[Command] = &[
         SERIAL,
         UDID,
         ALLOWLIST,
+        VIA,
+        CLASS,
+        WDA,
         METRO_PORT,
         HEADED,
     ]),
@@ -411,6 +425,9 @@ const SCRIPTS: &[Command] = &[
         SERIAL,
         UDID,
         ALLOWLIST,
+        VIA,
+        CLASS,
+        WDA,
         METRO_PORT,
     ]),
     command("check", "Find mistakes in scripts, with no device", &[local("FILES...")])
@@ -448,6 +465,9 @@ const NATIVE: &[Command] = &[
         SERIAL,
         UDID,
         ALLOWLIST,
+        VIA,
+        CLASS,
+        WDA,
         switch("headless", "Open no window; over SSH none opens anyway"),
     ]),
     command("shutdown", "Stop an emulator or simulator", &[acts("")]).flags(ON_A_DEVICE),
@@ -456,6 +476,9 @@ const NATIVE: &[Command] = &[
         SERIAL,
         UDID,
         ALLOWLIST,
+        VIA,
+        CLASS,
+        WDA,
         switch("all", "System apps too"),
     ]),
     command("appstate", "Say which app is in front", &[reads("")]),
@@ -502,10 +525,19 @@ const NATIVE: &[Command] = &[
         "Download and install a device's helper, or install it from a file",
         &[reads("android-helper|ios-runner [PATH]")],
     )
-    .flags(ON_A_DEVICE),
+    .flags(&[DEVICE, SERIAL, UDID, ALLOWLIST, switch("yes", "Allow the download")]),
     command("action-button", "Press the iPhone's Action button", &[acts("")]),
     command("audio", "Measure what the app plays", &[reads("ARGS...")]),
     command("trace", "Record agent-device's own trace", &[reads("ARGS...")]),
-    command("debug", "Symbolicate a crash report", &[reads("ARGS...")]),
-    command("artifacts", "List a cloud session's files", &[reads("[ARGS...]")]),
+    command("debug", "Symbolicate a crash report", &[reads("ARGS...")]).flags(&[
+        flag("artifact", Path, "The crash report"),
+        flag("dsym", Path, "Its symbols"),
+        flag("search-path", Path, "A folder to look for them in"),
+        OUT,
+    ]),
+    command("artifacts", "List a cloud session's files", &[reads("[ARGS...]")]).flags(&[flag(
+        "provider",
+        Text,
+        "The cloud provider",
+    )]),
 ];

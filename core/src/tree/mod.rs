@@ -36,6 +36,8 @@ pub struct Screen {
     pub truncated: bool,
     /// The device gives no rectangles. Those of the nodes only keep them apart.
     pub unmeasured: bool,
+    /// States of which the device says nothing.
+    pub unreported: States,
     /// It comes from a quick look, and may still list what a style alone has hidden.
     #[serde(skip)]
     pub skimmed: bool,

@@ -17,6 +17,8 @@ use crate::mirror::Mirror;
 /// Below this width the time gives way to the text.
 const NARROWEST_WITH_TIME: u16 = 56;
 
+const NOTICE_HEIGHT: u16 = 2;
+
 #[derive(Default)]
 pub struct LogsPane {
     rows: VecDeque<Row>,
@@ -132,6 +134,17 @@ impl LogsPane {
             } else {
                 "No line matches."
             });
+        }
+        // The marks of actions are there even where the device has no log.
+        if let Some(reason) = mirror.status.sourceless.get(&Stream::Logs).filter(|_| canvas.area.height > NOTICE_HEIGHT)
+        {
+            canvas.area.height -= NOTICE_HEIGHT;
+            Canvas {
+                area: Rect { y: canvas.area.bottom(), height: NOTICE_HEIGHT, ..canvas.area },
+                buffer: canvas.buffer,
+                ..*canvas
+            }
+            .notice(reason);
         }
         for (place, at) in self.cursor.window(count, canvas.area.height).enumerate() {
             let row = self.rows[at];

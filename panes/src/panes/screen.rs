@@ -91,7 +91,7 @@ impl ScreenPane {
         let (tree, area) = (mirror.tree(), canvas.area);
         self.viewport = tree.screen.viewport;
         self.drawn.clear();
-        if self.viewport.is_empty() || area.is_empty() {
+        if self.viewport.is_empty() && self.shows_wireframe(mirror) || area.is_empty() {
             self.frame = Rect::ZERO;
             return canvas.notice(mirror.status.why_no(Stream::Picture, "No picture yet."));
         }

@@ -149,6 +149,18 @@ async fn of_one_element(run: &mut Run<'_>, predicate: &str) -> Result<String, St
         "disabled" => (StateKey::Enabled, false),
         other => (other.parse().map_err(|_| Failure::invalid(format!("`is` has no {other}.")))?, true),
     };
+    let asked = [
+        (StateKey::Checked, States::CHECKED),
+        (StateKey::Focused, States::FOCUSED),
+        (StateKey::Enabled, States::DISABLED),
+    ];
+    if key == StateKey::OnScreen && tree.screen.unmeasured
+        || asked.iter().any(|&(own, state)| own == key && tree.screen.unreported.contains(state))
+    {
+        return Err(Failure::unsupported(format!("This device does not say whether an element is {predicate}."))
+            .hint("Check what it shows instead, or `is exists`.")
+            .into());
+    }
     if key == StateKey::Checked && !node.is_checkable() && node.role != "button" {
         return Err(Failure::failed(format!("{} cannot be checked.", node.name())).into());
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use tapdeck_backends::{Scrutiny, Sensing, Sink, now};
-use tapdeck_core::failure::Result;
+use tapdeck_core::failure::{Code, Result};
 use tapdeck_core::feed::Stream;
 use tapdeck_core::streams::{Headers, Level, LogLine, Metric, Request, SLOW_FRAME_MS, Step};
 use tapdeck_core::text;
@@ -129,7 +129,11 @@ fn request_text(request: &Request, headers: bool, bodies: bool) -> String {
 }
 
 pub async fn perf(run: &mut Run<'_>) -> Result<Output> {
-    run.unless_cancelled(run.backend.sample()).await??;
+    match run.unless_cancelled(run.backend.sample()).await? {
+        // A device that cannot be sampled may still answer the question itself.
+        Err(failure) if failure.code == Code::UnsupportedOperation => return run.perform().await.map(Output::from),
+        sampled => sampled?,
+    }
     let history = run.session.store.history();
     let values = |metric: Metric| {
         history.samples.iter().filter(move |sample| sample.metric == metric).map(|sample| sample.value)

@@ -1,5 +1,6 @@
 //! What a person and an agent say to each other. None of it is recorded.
 
+use tapdeck_backends::Sensing;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::feed::Question;
 
@@ -17,7 +18,12 @@ pub async fn direct(run: &mut Run<'_>) -> Result<Output> {
             if !*control.stopped.borrow() {
                 drop(run.session.turn.lock().await);
             }
-            "You have control. Agents can read, but not act."
+            match run.backend.sensing() {
+                Sensing::OnRequest => {
+                    "tapdeck's agents cannot act, but it cannot hold the agent that uses agent-device. Stop that one yourself."
+                }
+                _ => "You have control. Agents can read, but not act.",
+            }
         }
         "handback" if control.hand_back("The person has handed back control.", action.text("text")) => "Handed back.",
         "handback" => {

@@ -40,7 +40,10 @@ pub async fn screenshot(run: &mut Run<'_>) -> Result<Output> {
         retouch.crop = crop.map(on_picture);
         retouch.logical_width = Some(tree.screen.viewport.width + scroll.range.x);
     }
-    let png = run.unless_cancelled(run.backend.screenshot(whole_page)).await??;
+    let png = match run.action.has("normalize-status-bar") && run.backend.device().platform == "ios" {
+        true => File::Png(run.perform().await?.text).into_bytes()?,
+        false => run.unless_cancelled(run.backend.screenshot(whole_page)).await??,
+    };
     let labels: Vec<_> =
         retouch.labels.iter().map(|(name, rect)| json!({ "ref": name[1..], "center": rect.center() })).collect();
     let (png, (width, height)) = tokio::task::spawn_blocking(move || imaging::retouch(png, &retouch))
@@ -56,23 +59,17 @@ pub async fn screenshot(run: &mut Run<'_>) -> Result<Output> {
 
 pub async fn record(run: &mut Run<'_>) -> Result<Output> {
     if run.action.verb() == "stop" {
-        let video = run
-            .session
-            .video
-            .lock()
-            .take()
-            .ok_or_else(|| Failure::failed("Nothing is being filmed.").hint("`record start` begins a film."))?;
+        let video = run.session.video.lock().take().ok_or_else(tapdeck_backends::not_filming)?;
         let path = video.finish().await?;
         return Ok(Output::new(format!("Saved {}", path.display())).with(json!({ "path": path })));
     }
     let fps = run.action.parsed("fps").unwrap_or(FPS);
     let mut video = run.session.video.lock();
-    if video.is_some() || !(1..=120).contains(&fps) {
-        return Err(Failure::invalid(if video.is_some() {
-            "A film is already being made; `record stop` ends it."
-        } else {
-            "--fps must be from 1 to 120."
-        }));
+    if video.is_some() {
+        return Err(tapdeck_backends::already_filming());
+    }
+    if !(1..=120).contains(&fps) {
+        return Err(Failure::invalid("--fps must be from 1 to 120."));
     }
     let path = Path::new(run.action.text("path"));
     *video = Some(Video::start(run.session, path, fps, run.action.text("quality") == "high", &run.order.environment)?);

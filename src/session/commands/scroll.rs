@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
-use tapdeck_backends::{Input, Scrutiny};
+use tapdeck_backends::{Input, Scrutiny, Sensing};
 use tapdeck_core::failure::{Delivery, Failure, Result};
 use tapdeck_core::geometry::{Direction, Point};
 use tapdeck_core::selector::Target;
@@ -94,6 +94,12 @@ pub async fn scroll(run: &mut Run<'_>) -> Result<Output> {
             return Err(Failure::failed(format!(
                 "{other} did not come on screen in {moved} px of scrolling {direction}."
             )));
+        }
+        None if moved == 0.0
+            && tree.nodes().iter().all(|node| node.scroll().is_none())
+            && run.backend.sensing() != Sensing::Pushed =>
+        {
+            String::new()
         }
         None if moved == 0.0 => format!("Nothing moved; there is no more to scroll {direction}."),
         None if to_end && !has_stopped => format!("Moved {moved} px, and there is more to scroll {direction}."),
@@ -200,7 +206,9 @@ async fn scroll_once(
         let after = run.look(Scrutiny::Everything).await?;
         let end = offset(&after, after.find_key(tree[container].key));
         let went = ((end.x - start.x).abs() + (end.y - start.y).abs()).round();
-        if went + 1.0 >= distance.min(room) || went == last && Instant::now() >= deadline {
+        if went + 1.0 >= distance.min(room)
+            || went == last && (Instant::now() >= deadline || went > 0.0 && run.backend.sensing() != Sensing::Pushed)
+        {
             return Ok((after, went));
         }
         last = went;

@@ -1,7 +1,7 @@
 //! Which device a command means. With several, it lists them and does not guess.
 
 use tapdeck_backends::native::links::is_link;
-use tapdeck_backends::{Device, Environment, android};
+use tapdeck_backends::{Device, Environment, android, ios};
 use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Code, Failure, Result};
 use tapdeck_core::text;
@@ -43,9 +43,20 @@ pub fn names_an_app(word: &str) -> bool {
     }
 }
 
+pub fn wants_bridge(action: &Action) -> bool {
+    let is_apples = matches!(action.text("platform"), "ios" | "apple");
+    action.has("via")
+        || action.has("agent-device-session")
+        || matches!(action.text("platform"), "macos" | "linux" | "harmonyos" | "vega")
+        || is_apples && matches!(action.text("target"), "tv" | "desktop")
+}
+
 /// The phones, emulators and simulators that the command may use, and why a kind of them could not be listed.
 pub async fn phones(action: &Action, environment: &Environment) -> (Vec<Device>, Vec<Failure>) {
-    let implied = action.has("serial").then_some("android").or(action.has("udid").then_some("ios"));
+    let is_androids = action.has("serial") || action.verb() == "android-helper";
+    let implied = is_androids
+        .then_some("android")
+        .or((action.has("udid") || action.has("wda") || action.verb() == "ios-runner").then_some("ios"));
     let wants = |platform: &str| {
         action.get("platform").or(implied).is_none_or(|wanted| wanted.replace("apple", "ios") == platform)
     };
@@ -64,6 +75,17 @@ pub async fn phones(action: &Action, environment: &Environment) -> (Vec<Device>,
         match android::list(environment).await {
             Ok(listed) => devices.extend(listed.into_iter().filter(is_allowed)),
             Err(failure) => failures.push(failure),
+        }
+    }
+    if wants("ios") {
+        match ios::simulators(environment).await {
+            Ok(listed) => devices.extend(listed),
+            Err(failure) => failures.push(failure),
+        }
+        let named = action.get("udid").or(action.get("device"));
+        let is_missing = named.is_some_and(|named| !devices.iter().any(|device| device.is_called(named)));
+        if is_missing || action.name() == "devices" && action.has("platform") {
+            devices.extend(ios::phones(environment).await.unwrap_or_default());
         }
     }
     (devices, failures)
@@ -87,7 +109,7 @@ pub async fn choose(action: &Action, environment: &Environment) -> Result<Device
     let lines =
         |devices: &mut dyn Iterator<Item = &Device>| devices.take(20).map(ToString::to_string).collect::<Vec<_>>();
     match (&found[..], &failures[..]) {
-        ([only], _) if only.is_ready() || only.state == Device::OFF => Ok((*only).clone()),
+        ([only], _) if only.is_ready() || only.state == Device::OFF || only.platform == "ios" => Ok((*only).clone()),
         ([only], _) => Err(android::adb::refusal(&only.state)),
         ([], [failure]) if all.is_empty() && action.has("platform") => Err(failure.clone()),
         ([], _) => Err(Failure::new(Code::DeviceNotFound, wanted.map_or("No phone, emulator or simulator was found.".into(), |wanted| format!("There is no device {}.", text::quote(wanted))))

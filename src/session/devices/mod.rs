@@ -8,9 +8,9 @@ use std::sync::{Arc, Weak};
 
 use serde_json::json;
 use tapdeck_backends::web::{self, Browser, Web};
-use tapdeck_backends::{Answer, Backend, Device, Nowhere, SharedSink, android};
+use tapdeck_backends::{Answer, Backend, Device, Nowhere, SharedSink, android, bridge, ios};
 use tapdeck_core::commands::{Action, Effect};
-use tapdeck_core::failure::{Code, Delivery, Failure, Result};
+use tapdeck_core::failure::{Delivery, Failure, Result};
 use tokio::sync::{Mutex, OnceCell};
 
 pub use self::choice::choose;
@@ -33,6 +33,9 @@ impl Devices {
     }
 
     pub async fn list(&self, order: &Order) -> Result<Output> {
+        if choice::wants_bridge(&order.action) {
+            return bridge::visit(&order.action, &order.environment).await.map(Output::from);
+        }
         let (mut devices, mut failures) = choice::phones(&order.action, &order.environment).await;
         if order.action.get("platform").is_none_or(|wanted| wanted == "web") {
             match web::find_browser(&order.environment) {
@@ -53,35 +56,55 @@ impl Devices {
         sink: SharedSink,
     ) -> Result<(Arc<dyn Backend>, Option<Claim>)> {
         let (action, environment) = (&order.action, &order.environment);
+        if choice::wants_bridge(action) {
+            return Ok((bridge::connect(session, action, environment, sink).await?, None));
+        }
         let names_a_phone =
             action.has("serial") || action.has("udid") || action.get("device").is_some_and(|name| name != "phone");
         let is_web = match action.get("platform") {
             Some(platform) => platform == "web",
             None => {
                 action.name() == "open"
-                    && (action.has("cdp") || !names_a_phone && !choice::names_an_app(action.text("app")))
+                    && (action.has("cdp")
+                        || !names_a_phone && !action.has("wda") && !choice::names_an_app(action.text("app")))
             }
         };
         if is_web {
             return Ok((self.connect_web(order, sink).await?, None));
         }
-        if let Some(platform) = action.get("platform").filter(|&platform| platform != "android") {
-            return Err(Failure::new(Code::UnsupportedPlatform, format!("tapdeck cannot drive {platform} devices.")));
-        }
-        let device = started(order).await?;
+        let device = match action.get("wda").filter(|_| !names_a_phone) {
+            Some(wda) => ios::behind(wda).await?,
+            None => started(order).await?,
+        };
         let claim = Claim::take(&device, session)?;
-        Ok((android::connect(&device, environment, sink).await?, Some(claim)))
+        let backend = match device.platform {
+            "android" => android::connect(&device, environment, sink).await?,
+            _ if device.state == Device::BRIDGED && !action.has("wda") => {
+                bridge::connect(session, &action.clone().with("platform", "ios"), environment, sink).await?
+            }
+            _ if device.state == Device::BRIDGED => {
+                ios::connect(&ios::behind(action.text("wda")).await?, action.get("wda"), environment, sink)?
+            }
+            _ => ios::connect(&device, action.get("wda"), environment, sink)?,
+        };
+        Ok((backend, Some(claim)))
     }
 
     /// `boot` and `shutdown`, which need no session.
     pub async fn power(&self, session: &str, order: &Order) -> Result<Output> {
+        if choice::wants_bridge(&order.action) {
+            return self.visit(session, order).await;
+        }
         let (device, is_done) = match order.action.name() {
             "boot" => (started(order).await?, true),
             _ => {
                 let device = choice::choose(&order.action, &order.environment).await?;
                 let _claim = Claim::take(&device, session)?;
-                let is_off =
-                    device.state == Device::OFF || android::emulator::shut_down(&device, &order.environment).await?;
+                let is_off = match device.platform {
+                    _ if device.state == Device::OFF => true,
+                    "android" => android::emulator::shut_down(&device, &order.environment).await?,
+                    _ => ios::shut_down(&device, &order.environment).await?,
+                };
                 (Device { state: if is_off { Device::OFF } else { "stopping" }.into(), ..device }, is_off)
             }
         };
@@ -91,9 +114,14 @@ impl Devices {
 
     /// Runs a command that needs a device but no session, such as `install`.
     pub async fn visit(&self, session: &str, order: &Order) -> Result<Output> {
-        let (backend, _claim) = self.connect(session, order, Arc::new(Nowhere)).await?;
-        let answer = backend.perform(&order.action).await;
-        backend.close().await;
+        let answer = if choice::wants_bridge(&order.action) {
+            bridge::visit(&order.action, &order.environment).await
+        } else {
+            let (backend, _claim) = self.connect(session, order, Arc::new(Nowhere)).await?;
+            let answer = backend.perform(&order.action).await;
+            backend.close().await;
+            answer
+        };
         let maybe = |failure: Failure| {
             if failure.delivery().is_some() { failure } else { failure.detail("delivery", Delivery::MaybeSent) }
         };
@@ -141,7 +169,8 @@ impl Devices {
 /// The device that a command means, booted if need be.
 async fn started(order: &Order) -> Result<Device> {
     match choice::choose(&order.action, &order.environment).await? {
-        device if device.is_ready() => Ok(device),
+        device if device.is_ready() || device.state == Device::BRIDGED => Ok(device),
+        device if device.platform == "ios" => ios::boot(&device, &order.environment).await,
         device => android::emulator::boot(&device, &order.action, &order.environment).await,
     }
 }
