@@ -24,11 +24,11 @@ lint: node_modules
 	npx tsc -p tools
 
 interop: peers
-	tools/setup ffmpeg adb
+	tools/setup ffmpeg adb sshd grid desktop
 	$(WITH_NODE) cargo test --locked -p tapdeck --test interop -- --nocapture --test-threads 1
 
 bench: peers
-	tools/setup adb
+	tools/setup adb sshd
 	$(WITH_NODE) cargo bench --locked -p tapdeck --bench peers -- $(ONLY)
 
 fuzz:

@@ -19,8 +19,8 @@ fn print_row(what: &str, times: Vec<f64>) {
 
 pub fn run(site: &Site) {
     println!("| | |\n|---|---|");
-    key_to_paint(site, "Key to paint, 200 rows", &pages::list(200));
-    key_to_paint(site, "Key to paint, 20,000 nodes in a log flood", &(pages::list(5_000) + FLOOD));
+    key_to_paint(User::new(), site, "Key to paint, 200 rows", &pages::list(200));
+    key_to_paint(User::new(), site, "Key to paint, 20,000 nodes in a log flood", &(pages::list(5_000) + FLOOD));
     for rows in [200, 2_000] {
         change_to_paint(site, rows);
     }
@@ -32,8 +32,22 @@ pub fn run(site: &Site) {
     idle(&user);
 }
 
-fn key_to_paint(site: &Site, what: &str, html: &str) {
-    let user = User::on(site, html);
+/// Through a real sshd, with the link's delay added to each round trip.
+pub fn over_ssh(site: &Site) {
+    println!("| | |\n|---|---|");
+    for delay in [0, 150] {
+        let mini = crate::standins::Mini::start(Duration::from_millis(delay));
+        key_to_paint(
+            mini.visitor(),
+            site,
+            &format!("Key to paint under --host, {delay} ms of delay"),
+            &format!("{STAMPS}{}", pages::list(200)),
+        );
+    }
+}
+
+fn key_to_paint(user: User, site: &Site, what: &str, html: &str) {
+    user.visit(site, html);
     let mut console = Terminal::open(&user, "attach");
     let (_, first) = console.locate("textbox \"Name\"");
     let is_selected = |screen: &vt100::Screen, row: usize| screen.cell(row as u16, 4).unwrap().inverse();

@@ -25,6 +25,7 @@ fn main() {
         ("commands", commands::each as fn(&Site)),
         ("flows", commands::flows),
         ("console", console::run),
+        ("ssh", console::over_ssh),
         ("mcp", mcp),
         ("android", android::run),
     ];

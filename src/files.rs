@@ -88,6 +88,14 @@ pub fn make_dir(dir: &Path) -> Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(|error| cannot("create", dir, &error))
 }
 
+pub fn check_owner_only(path: &Path) -> Result<()> {
+    match path.metadata().is_ok_and(|found| found.mode() & 0o077 != 0) {
+        true => Err(Failure::invalid(format!("Other users can read {}.", path.display()))
+            .hint(format!("Run: chmod 600 {}", path.display()))),
+        false => Ok(()),
+    }
+}
+
 pub fn open_to_append(path: &Path) -> io::Result<File> {
     OpenOptions::new().append(true).create(true).mode(0o600).open(path)
 }

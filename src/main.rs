@@ -10,6 +10,7 @@ mod imaging;
 mod mcp;
 mod protocol;
 mod runner;
+mod serve;
 mod session;
 
 use std::process::ExitCode;
@@ -25,6 +26,9 @@ fn main() -> ExitCode {
             },
             |()| ExitCode::SUCCESS,
         ),
+        [first, starts_daemon] if first == client::RELAY => {
+            client::relay(starts_daemon == "true").map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+        }
         _ => cli::main(arguments),
     }
 }

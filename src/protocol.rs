@@ -16,6 +16,9 @@ use tapdeck_core::tree::Ref;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub const LARGEST_CALL: usize = 16_000_000;
+pub const LARGEST_UPLOAD: u64 = 500 << 20;
+/// How much of a file one call carries.
+pub const CHUNK: u64 = 4 << 20;
 pub const OTHER_VERSION: &str = "other_version";
 
 /// These fields, and the ops `close` and `stop`, are the same in every version.
@@ -46,11 +49,13 @@ pub enum Role {
     Agent,
     /// An agent whose use of secrets and of destructive commands is restricted.
     Guarded,
+    /// A client of `tapdeck serve`. It may edit its script, and the machine's owner can take over from it.
+    Lessee,
 }
 
 impl Role {
     pub fn is_agent(self) -> bool {
-        matches!(self, Self::Agent | Self::Guarded)
+        matches!(self, Self::Agent | Self::Guarded | Self::Lessee)
     }
 }
 
@@ -60,6 +65,8 @@ pub enum Op {
     Run(Box<Order>),
     Watch {
         pictures: bool,
+        /// The client answers each picture with [`Op::Seen`], and gets no other until it has.
+        paced: bool,
         hold_lapses_ms: u64,
     },
     Script(ScriptOp),
@@ -74,6 +81,20 @@ pub enum Op {
     },
     /// Why a node cannot be pressed.
     Obstacle(Ref),
+    Seen,
+    /// Adds to a file of a far client's, in base64. `name` is a folder and a file in it.
+    Put {
+        name: String,
+        chunk: String,
+    },
+    Get {
+        name: String,
+        offset: u64,
+    },
+    /// The reply to the far order with this id.
+    Outcome(u64),
+    /// Ends the session, and removes its files, when this connection ends.
+    Hold,
     Close,
     Stop,
 }
@@ -85,6 +106,34 @@ pub enum ScriptOp {
     Undo,
     /// Makes this file the session's script.
     Load(PathBuf),
+    /// The same, for a file on another machine.
+    LoadCopy {
+        name: PathBuf,
+        script: String,
+    },
+    Adopt(EditedCopy),
+    /// Does nothing but take in what was edited outside.
+    Refresh,
+}
+
+/// A far client's copy of the script, which its user has changed.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct EditedCopy {
+    /// The script's path in the daemon.
+    pub of: String,
+    /// The length and fingerprint of the script before the edit.
+    pub base: (usize, u64),
+    pub script: String,
+}
+
+/// What an order from another machine carries.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Far {
+    pub id: u64,
+    /// For each file that the action names, what it was uploaded as.
+    pub uploads: std::collections::BTreeMap<String, String>,
+    pub edit: Option<EditedCopy>,
+    pub wants_script: bool,
 }
 
 /// An action, with what only its client knows.
@@ -98,6 +147,24 @@ pub struct Order {
     pub environment: Environment,
     #[serde(default)]
     pub secrets: Vec<Secret>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub far: Option<Far>,
+    /// The action with a far client's own paths, for the script.
+    #[serde(skip)]
+    pub as_written: Option<Action>,
+}
+
+impl Order {
+    pub fn new(action: Action) -> Self {
+        Self {
+            action,
+            manner: Manner::default(),
+            environment: Environment::new(),
+            secrets: Vec::new(),
+            far: None,
+            as_written: None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -111,6 +178,8 @@ pub struct Manner {
     pub budget_ms: Option<u64>,
     /// Use one browser for all the sessions that ask so, for as long as their clients stay connected.
     pub share_browser: bool,
+    /// The port of the proxy that confines a lessee's browser.
+    pub fence: Option<u16>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -130,11 +199,14 @@ pub struct Reply {
     /// How long `stop` held the command.
     #[serde(default)]
     pub held_ms: u64,
+    /// For a far client: the script's path, and all of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub script: Option<(String, String)>,
 }
 
 impl From<Result<Output, Failure>> for Reply {
     fn from(result: Result<Output, Failure>) -> Self {
-        Self { result, notices: Vec::new(), held_ms: 0 }
+        Self { result, notices: Vec::new(), held_ms: 0, script: None }
     }
 }
 

@@ -4,9 +4,11 @@
 pub mod android;
 pub mod bridge;
 mod devtools;
+pub mod grid;
 pub mod http;
 pub mod ios;
 pub mod native;
+pub mod pictures;
 pub mod programs;
 pub mod react;
 pub mod web;

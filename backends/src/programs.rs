@@ -49,9 +49,9 @@ impl Program {
     }
 
     /// Starts it for as long as the returned child lives. A shell watches our end of its input, so
-    /// that it ends even if we are killed.
+    /// that it ends even if we are killed. All that it prints is on its standard output.
     pub fn follow(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Child> {
-        const TETHER: &str = r#"exec 3<&0; (cat <&3; kill $$) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-"#;
+        const TETHER: &str = r#"exec 3<&0; (cat <&3; kill $$) >/dev/null 2>&1 & exec "$@" </dev/null 2>&1 3<&-"#;
         self.start_in_shell(TETHER, arguments)
     }
 

@@ -12,6 +12,10 @@ use crate::protocol::{Output, VERSION};
 use crate::session;
 
 pub fn run(action: &Action) -> Result<Output> {
+    if crate::client::Place::named_by(action)? != crate::client::Place::Here {
+        return Err(Failure::invalid("`doctor` checks the machine that it runs on.")
+            .hint("Run it there: ssh HOST tapdeck doctor"));
+    }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(|error| Failure::failed(error.to_string()))?;
     let Checkup(findings) = runtime.block_on(examine(action, &crate::client::environment()));

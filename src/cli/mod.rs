@@ -18,7 +18,7 @@ pub use self::print::Printer;
 use crate::client::{Address, Client, Connection};
 use crate::console::{self, Start};
 use crate::protocol::{Manner, Op, Output, Role, VERSION};
-use crate::{demo, files, mcp, runner};
+use crate::{demo, files, mcp, runner, serve};
 
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
     let flags = || arguments.iter().take_while(|&argument| argument != "--");
@@ -100,6 +100,7 @@ fn run(mut words: Vec<Word>, printer: &mut Printer) -> Result<Output> {
         ("view", _) => console::run(&action, Start::View(action.text("file").into())),
         ("doctor", _) => doctor::run(&action),
         ("prepare", _) => prepare(action.clone(), &mut client()?, printer),
+        ("serve", _) => serve::run(&action, printer),
         ("daemon", _) => stop_daemon(&client()?.address),
         ("replay", _) => runner::replay(&action, printer),
         ("test", _) => runner::test(&action, printer),
@@ -137,6 +138,8 @@ fn stop_daemon(address: &Address) -> Result<Output> {
     };
     connection.send(&address.call(Op::Stop))?;
     let stopped = connection.receive::<crate::protocol::Reply>()?.result;
-    let _ = std::fs::File::open(address.state_dir.join("daemon.lock")).and_then(|lock| lock.lock());
+    if address.place == crate::client::Place::Here {
+        let _ = std::fs::File::open(address.state_dir.join("daemon.lock")).and_then(|lock| lock.lock());
+    }
     stopped
 }

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tapdeck_core::failure::{Failure, Result};
 
-use super::{Address, no_session};
+use super::{Address, Place, far, no_session};
 use crate::files;
 use crate::protocol::{Call, LARGEST_CALL};
 
@@ -54,14 +54,9 @@ impl Hangup {
 
 impl Connection {
     pub fn open(address: &Address, start_daemon: bool) -> Result<Self> {
-        let socket = files::socket(&address.state_dir)?;
-        let stream = match UnixStream::connect(&socket) {
-            Ok(stream) => stream,
-            Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
-                return Err(files::cannot("reach", &socket, &error));
-            }
-            Err(_) if start_daemon => start(&address.state_dir, &socket)?,
-            Err(_) => return Err(no_session(&address.session)),
+        let stream = match address.place {
+            Place::Here => dial(&address.state_dir, start_daemon)?.ok_or_else(|| no_session(&address.session))?,
+            _ => far::connect(address, start_daemon)?,
         };
         Ok(Self { stream: BufReader::with_capacity(1 << 16, stream) })
     }
@@ -88,9 +83,21 @@ impl Connection {
     }
 }
 
-fn cut_off() -> Failure {
-    Failure::failed("The daemon stopped before it answered.")
-        .hint("The recording is kept. `tapdeck open` starts a new session.")
+/// The daemon of this machine, if one runs or may be started.
+pub fn dial(state_dir: &Path, start_daemon: bool) -> Result<Option<UnixStream>> {
+    let socket = files::socket(state_dir)?;
+    match UnixStream::connect(&socket) {
+        Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
+            Err(files::cannot("reach", &socket, &error))
+        }
+        Err(_) if start_daemon => start(state_dir, &socket).map(Some),
+        connected => Ok(connected.ok()),
+    }
+}
+
+pub fn cut_off() -> Failure {
+    Failure::failed("The connection to the daemon ended before it answered.")
+        .hint("The recording is kept. If the session is still there, `events` shows what ran; else `tapdeck open` starts another.")
         .reason(CUT_OFF)
 }
 

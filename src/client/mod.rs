@@ -1,6 +1,7 @@
 //! The one way in which the CLI, console, runner and MCP server reach a session.
 
 mod connection;
+pub mod far;
 mod secrets;
 
 use std::path::{Path, PathBuf};
@@ -11,7 +12,8 @@ use tapdeck_core::commands::{Action, Effect, Kind};
 use tapdeck_core::failure::{Code, Delivery, Failure, Result};
 use tapdeck_core::text;
 
-pub use self::connection::{Connection, Hangup};
+pub use self::connection::{Connection, Hangup, cut_off, dial};
+pub use self::far::{Place, RELAY, relay};
 pub use self::secrets::known as known_secrets;
 use crate::files;
 use crate::protocol::{Call, File, Identity, Manner, OTHER_VERSION, Op, Order, Output, Reply, Role, Secret, VERSION};
@@ -22,6 +24,7 @@ const LARGEST_PAYLOAD: usize = 60_000;
 /// Which session, in which daemon, and who is asking.
 #[derive(Clone, Debug)]
 pub struct Address {
+    pub place: Place,
     pub state_dir: PathBuf,
     pub session: String,
     pub identity: Identity,
@@ -40,6 +43,7 @@ impl Address {
             return Err(failure.hint(format!("Use up to {LONGEST_SESSION_NAME} letters, digits, `-`, `_` and `.`.")));
         }
         Ok(Self {
+            place: Place::named_by(command_line)?,
             state_dir: files::state_dir(command_line.get("state-dir"))?,
             session,
             identity: Identity { name: name.into(), role },
@@ -118,6 +122,21 @@ impl Client {
     }
 
     fn exchange(&mut self, op: Op, starts_daemon: bool) -> Reply {
+        if self.address.place == Place::Here {
+            self.exchange_once(op, starts_daemon)
+        } else {
+            self.exchange_far(op, starts_daemon)
+        }
+    }
+
+    /// Has the daemon close the session once the returned connection ends, however this program does.
+    pub fn hold(&self) -> Result<Connection> {
+        let mut connection = Connection::open(&self.address, true)?;
+        connection.send(&self.address.call(Op::Hold))?;
+        connection.receive::<Reply>()?.result.map(|_| connection)
+    }
+
+    fn exchange_once(&mut self, op: Op, starts_daemon: bool) -> Reply {
         let attempt = || {
             let mut connection = match self.connection.take().filter(Connection::is_open) {
                 Some(connection) => connection,
@@ -142,12 +161,14 @@ fn order(mut action: Action, manner: Manner, own_secrets: &[Secret]) -> Result<O
     let names: Vec<&str> = action.fields().flat_map(|(_, value)| tapdeck_core::secrets::names_in(value)).collect();
     let secrets = if names.is_empty() { Vec::new() } else { [own_secrets, &secrets::known()?].concat() };
     let secrets = secrets.into_iter().filter(|secret| names.contains(&secret.name.as_str())).collect();
-    let starts_programs = action.can_run_alone() || matches!(action.name(), "record" | "session");
+    if let Some(path) = action.get("capabilities") {
+        action.set("capabilities", files::read_text(&files::absolute(path)?, LARGEST_PAYLOAD)?);
+    }
     if action.name() == "push" && !action.text("payload").trim_start().starts_with('{') {
         action.set("payload", files::read_text(&files::absolute(action.text("payload"))?, LARGEST_PAYLOAD)?);
     }
-    let environment = if starts_programs { environment() } else { Environment::new() };
-    Ok(Order { action, manner, environment, secrets })
+    let environment = if action.starts_programs() { environment() } else { Environment::new() };
+    Ok(Order { manner, environment, secrets, ..Order::new(action) })
 }
 
 /// What the programs that the daemon starts for us may see.

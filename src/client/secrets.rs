@@ -1,7 +1,6 @@
 //! Secrets that the user has named, in the environment or in `secrets.toml`.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::MetadataExt;
 
 use serde::Deserialize;
 use tapdeck_core::failure::{Failure, Result};
@@ -44,17 +43,10 @@ pub fn known() -> Result<Vec<Secret>> {
 }
 
 fn from_file() -> Result<BTreeMap<String, Entry>> {
-    let Some((path, found)) = files::config_dir()
-        .ok()
-        .map(|dir| dir.join("secrets.toml"))
-        .and_then(|path| Some((path.clone(), path.metadata().ok()?)))
-    else {
+    let Some(path) = files::config_dir().ok().map(|dir| dir.join("secrets.toml")).filter(|path| path.exists()) else {
         return Ok(BTreeMap::new());
     };
-    if found.mode() & 0o077 != 0 {
-        return Err(Failure::invalid(format!("Other users can read {}.", path.display()))
-            .hint(format!("Run: chmod 600 {}", path.display())));
-    }
+    files::check_owner_only(&path)?;
     let text = files::read_text(&path, LARGEST_FILE)?;
     // The parser's own message would quote the line, and with it the secret.
     toml::from_str(&text).map_err(|error| {

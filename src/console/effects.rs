@@ -193,6 +193,7 @@ impl Console {
         if !self.screen.edit(self.deck.status().script_path.as_ref())? {
             self.deck.complain("The editor failed. Set VISUAL or EDITOR to one that works.");
         }
+        self.edit_script(Ok(ScriptOp::Refresh));
         Ok(())
     }
 }

@@ -8,9 +8,9 @@ use std::sync::mpsc::{Sender, channel};
 use tapdeck_core::failure::Result;
 use tokio::sync::mpsc;
 
+use super::following::{Follower, begin_watching};
 use super::{Console, Message};
-use crate::client::{Address, Client, Connection, Hangup};
-use crate::protocol::{Op, Reply};
+use crate::client::{Address, Client, Hangup};
 
 type Finish = Box<dyn FnOnce(&mut Console) + Send>;
 type Work = Box<dyn FnOnce(&mut Client) -> Finish + Send>;
@@ -58,20 +58,18 @@ impl Link {
 
     /// Starts following the session at `address`, in place of any other.
     pub fn watch(&mut self, hold_lapses_ms: u64) -> Result<()> {
-        let mut connection = Connection::open(&self.address, false)?;
-        connection.send(&self.address.call(Op::Watch { pictures: true, hold_lapses_ms }))?;
-        connection.receive::<Reply>()?.result?;
+        let connection = begin_watching(&self.address, hold_lapses_ms)?;
         std::mem::take(&mut self.feed_hangup).cancel();
         self.feed_hangup.attach(&connection)?;
         self.feed += 1;
-        let (feed, messages) = (self.feed, self.sender());
-        std::thread::spawn(move || {
-            while connection
-                .receive()
-                .is_ok_and(|updates| messages.blocking_send(Message::Updates(feed, updates)).is_ok())
-            {}
-            let _ = messages.blocking_send(Message::FeedEnded(feed));
-        });
+        let follower = Follower {
+            feed: self.feed,
+            address: self.address.clone(),
+            messages: self.sender(),
+            hangup: self.feed_hangup.clone(),
+            hold_lapses_ms,
+        };
+        std::thread::spawn(move || follower.follow(connection));
         Ok(())
     }
 

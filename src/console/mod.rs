@@ -3,6 +3,7 @@
 mod archive;
 mod clipboard;
 mod effects;
+mod following;
 mod link;
 mod painter;
 mod picker;
@@ -30,7 +31,7 @@ use self::painter::Painter;
 use self::settings::Configuration;
 pub use self::settings::key_reference;
 use self::terminal::Screen;
-use crate::client::{Address, Client};
+use crate::client::{Address, Client, Place};
 use crate::files;
 use crate::protocol::{Manner, Op, Output, Role};
 use crate::runner::Inputs;
@@ -55,7 +56,7 @@ impl Start {
     pub fn for_target(open: Action) -> Self {
         match open.get("app") {
             Some(path) if path.ends_with(".ad") && !path.contains("://") => Self::Script(path.into()),
-            None if !["cdp", "platform", "device", "serial", "udid", "wda", "agent-device-session"]
+            None if !["cdp", "platform", "device", "serial", "udid", "wda", "grid", "agent-device-session"]
                 .iter()
                 .any(|flag| open.has(flag)) =>
             {
@@ -141,6 +142,10 @@ fn prepare(start: &Start, client: &mut Client) -> Result<Option<Archive>> {
             files::read_text(&path, tapdeck_core::script::LARGEST_SCRIPT)?;
             run(Action::new("open", [("app", "about:blank"), ("no-record", "true")])?)?;
             client.ask(Op::Script(crate::protocol::ScriptOp::Load(path)))?;
+        }
+        // ssh may have to ask for a password, which it cannot once the console has the terminal.
+        Start::Whatever | Start::Attach if client.address.place != Place::Here => {
+            client.run(Action::new("session", [("action", "list")])?, Manner::default()).result?;
         }
         Start::Whatever | Start::Attach => {}
     }
@@ -296,8 +301,9 @@ impl Console {
             _ if self.link.has_ended => format!("The session has ended. The script is {script}"),
             Some(true) => format!("{}\nReplay it with: tapdeck replay {script}", client.ask(Op::Close)?.text),
             _ => format!(
-                "The session {0} is still running; `tapdeck attach --session {0}` joins it.\nThe script is {script}",
-                status.session
+                "The session {0} is still running; `tapdeck attach --session {0}{1}` joins it.\nThe script is {script}",
+                status.session,
+                client.address.place.flag()
             ),
         }))
     }

@@ -19,6 +19,11 @@ use crate::{files, imaging};
 /// For a terminal that does not say how large its cells are.
 const USUAL_CELL: (u16, u16) = (10, 20);
 
+/// Over SSH, pictures get this much of the link. The other two estimate what one costs, for each half block.
+const SSH_BYTES_PER_MS: usize = 100;
+const BLOCK_BYTES_PER_PIXEL: usize = 20;
+const GRAPHIC_BYTES_PER_PIXEL: usize = 150;
+
 pub struct Painter {
     orders: Sender<(Wish, Option<Picker>)>,
     picker: Option<Picker>,
@@ -83,7 +88,8 @@ impl Painter {
 fn work(orders: &Receiver<(Wish, Option<Picker>)>, messages: &mpsc::Sender<Message>) {
     let has_true_colour = files::variable("COLORTERM").is_some_and(|depth| depth == "truecolor" || depth == "24bit");
     let mut decoded: Option<(Picture, RgbImage)> = None;
-    let mut shrunk = RgbImage::default();
+    let (mut shrunk, mut shown) = (RgbImage::default(), Vec::new());
+    let is_over_ssh = files::variable("SSH_TTY").is_some();
     while let Ok(first) = orders.recv() {
         let (wish, picker) = orders.try_iter().last().unwrap_or(first);
         if decoded.as_ref().is_none_or(|(picture, _)| *picture != wish.picture) {
@@ -113,12 +119,24 @@ fn work(orders: &Receiver<(Wish, Option<Picker>)>, messages: &mpsc::Sender<Messa
             );
             picker.new_protocol(outlined(fitted, &wish, 2.0).into(), wish.area.as_size(), Resize::Fit(None)).ok()
         });
+        // What a frame sends cannot be taken back, so text would wait behind it in ssh's buffers.
+        let changed = blocks.pixels.iter().zip(&shown).filter(|(new, old)| new != old).count()
+            + blocks.pixels.len().saturating_sub(shown.len());
+        let bytes = if graphic.is_some() {
+            blocks.pixels.len() * GRAPHIC_BYTES_PER_PIXEL
+        } else {
+            changed * BLOCK_BYTES_PER_PIXEL
+        };
+        shown.clone_from(&blocks.pixels);
         let show = move |console: &mut Console| {
             console.deck.set_blocks(blocks);
             console.painter.graphic = graphic.map(|graphic| (wish.area, graphic));
         };
         if messages.blocking_send(Message::Done(Box::new(show))).is_err() {
             return;
+        }
+        if is_over_ssh {
+            std::thread::sleep(std::time::Duration::from_millis((bytes / SSH_BYTES_PER_MS) as u64));
         }
     }
 }

@@ -30,13 +30,19 @@ pub async fn serve(stream: UnixStream, sessions: Arc<Sessions>) {
             .and_then(|line| parse(&line));
         let reply = match call {
             Err(failure) => Err(failure).into(),
-            Ok(Call { op: Op::Watch { pictures, hold_lapses_ms }, session, client, .. }) => {
+            Ok(Call { op: Op::Watch { pictures, paced, hold_lapses_ms }, session, client, .. }) => {
                 match sessions.get(&session) {
                     Ok(session) => {
-                        return push(Feed::new(session, client.role, pictures, hold_lapses_ms), lines, writer).await;
+                        return push(Feed::new(session, client.role, pictures, paced, hold_lapses_ms), lines, writer)
+                            .await;
                     }
                     Err(failure) => Err(failure).into(),
                 }
+            }
+            Ok(Call { op: Op::Hold, session, .. }) => {
+                let _ = write(&mut writer, &Reply::from(Ok(Output::default()))).await;
+                sessions.stopping.run_until_cancelled(lines.next()).await;
+                return sessions.erase(&session).await;
             }
             Ok(call) => {
                 let shares = matches!(&call.op, Op::Run(order) if order.manner.share_browser);
@@ -81,12 +87,14 @@ async fn answer(sessions: &Arc<Sessions>, call: Call, cancel: &CancellationToken
     let Call { session: name, client, op, .. } = call;
     let order = match op {
         Op::Run(order) => Ok(*order),
-        Op::Close => Action::new::<&str, &str>("close", []).map(|action| Order {
-            action,
-            manner: Default::default(),
-            environment: Default::default(),
-            secrets: Vec::new(),
-        }),
+        Op::Close => Action::new::<&str, &str>("close", []).map(Order::new),
+        Op::Put { name: file, chunk } => {
+            return sessions.transfers(&name).and_then(|own| own.put(&file, &chunk)).into();
+        }
+        Op::Get { name: file, offset } => {
+            return sessions.transfers(&name).and_then(|own| own.get(&file, offset)).into();
+        }
+        Op::Outcome(id) => return Ok(Output::default().with(sessions.outcomes.of(&name, id).await)).into(),
         Op::Stop => {
             let closed = sessions.close_all().await;
             sessions.stopping.cancel();
@@ -95,6 +103,7 @@ async fn answer(sessions: &Arc<Sessions>, call: Call, cancel: &CancellationToken
         op => return async { sessions.get(&name)?.serve_console(op, client.role).await }.await.into(),
     };
     match order {
+        Ok(order) if order.far.is_some() => sessions.run_far(&name, order, &client, cancel).await,
         Ok(order) => sessions.run(&name, order, &client, cancel).await,
         Err(failure) => Err(failure).into(),
     }
@@ -102,6 +111,12 @@ async fn answer(sessions: &Arc<Sessions>, call: Call, cancel: &CancellationToken
 
 /// A slow reader holds up only this loop, and then gets the newest state.
 async fn push(mut feed: Feed, mut lines: impl Stream + Unpin, mut writer: impl AsyncWrite + Unpin) {
+    let seen = feed.seen.clone();
+    let listening = async {
+        while lines.next().await.is_some() {
+            seen.notify_one();
+        }
+    };
     let pushing = async {
         write(&mut writer, &Reply::from(Ok(Output::default()))).await?;
         while let Some(updates) = feed.next().await {
@@ -111,7 +126,7 @@ async fn push(mut feed: Feed, mut lines: impl Stream + Unpin, mut writer: impl A
     };
     tokio::select! {
         _ = pushing => {}
-        _ = lines.next() => {}
+        () = listening => {}
     }
 }
 

@@ -28,9 +28,9 @@ pub fn start_log(state_dir: &Path) -> Option<WorkerGuard> {
     Some(guard)
 }
 
-/// Browsers' profiles outlive only a daemon that was killed.
-pub fn remove_profiles(state_dir: &Path) {
-    let _ = std::fs::remove_dir_all(state_dir.join("profiles"));
+/// Browsers' profiles and far clients' files outlive only a daemon that was killed.
+pub fn remove_leftovers(state_dir: &Path) {
+    ["profiles", "transfers"].into_iter().for_each(|folder| drop(std::fs::remove_dir_all(state_dir.join(folder))));
 }
 
 /// Deletes the oldest logs until the rest fit.

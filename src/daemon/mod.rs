@@ -2,7 +2,9 @@
 
 mod connection;
 mod housekeeping;
+mod outcomes;
 mod sessions;
+mod transfers;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -31,7 +33,7 @@ pub fn main(state_dir: &Path) -> Result<()> {
     let socket = files::socket(state_dir)?;
     let Some(_lock) = claim(state_dir, &socket)? else { return Ok(()) };
     let _log = housekeeping::start_log(state_dir);
-    housekeeping::remove_profiles(state_dir);
+    housekeeping::remove_leftovers(state_dir);
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(2)
         .thread_stack_size(STACK_BYTES)

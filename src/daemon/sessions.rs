@@ -7,10 +7,13 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tapdeck_backends::{Environment, bridge, text_of, unsent};
+use tapdeck_core::commands::Effect;
 use tapdeck_core::failure::{Failure, Result};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use super::outcomes::Outcomes;
+use super::transfers::Transfers;
 use crate::client::no_session;
 use crate::protocol::{Identity, Order, Output, Reply};
 use crate::session::{Devices, Session};
@@ -23,9 +26,18 @@ pub struct Sessions {
     /// One `open` at a time for each name, so that two cannot both start a session.
     opening: Mutex<BTreeMap<String, Arc<tokio::sync::Mutex<()>>>>,
     pub devices: Arc<Devices>,
+    pub outcomes: Outcomes,
     /// The person has stopped everything.
     stopped: watch::Sender<bool>,
     pub stopping: CancellationToken,
+}
+
+/// It becomes the name of a folder.
+pub fn check_name(name: &str) -> Result<()> {
+    match name.starts_with('.') || name.contains('/') || name.is_empty() {
+        true => Err(Failure::invalid("That cannot name a session.")),
+        false => Ok(()),
+    }
 }
 
 impl Sessions {
@@ -35,6 +47,7 @@ impl Sessions {
             open: Mutex::default(),
             opening: Mutex::default(),
             devices: Arc::new(Devices::new(state_dir)),
+            outcomes: Outcomes::default(),
             stopped: watch::Sender::default(),
             stopping: CancellationToken::new(),
         }
@@ -57,7 +70,7 @@ impl Sessions {
     pub async fn run(&self, name: &str, order: Order, client: &Identity, cancel: &CancellationToken) -> Reply {
         let command = order.action.name();
         let reply = match (command, order.action.verb()) {
-            ("session", "list") => Ok(self.list(&order.environment).await).into(),
+            ("session", "list") => Ok(self.list(&order.environment, order.manner.fence.map(|_| name)).await).into(),
             ("devices", _) => self.devices.list(&order).await.into(),
             ("boot" | "shutdown", _) => self.devices.power(name, &order).await.into(),
             ("open", _) => self.open(name, order, client, cancel).await,
@@ -73,18 +86,71 @@ impl Sessions {
         reply
     }
 
-    async fn open(&self, name: &str, order: Order, client: &Identity, cancel: &CancellationToken) -> Reply {
-        let gate = {
-            let mut opening = self.opening.lock();
-            opening.retain(|_, gate| Arc::strong_count(gate) > 1);
-            opening.entry(name.into()).or_default().clone()
+    pub fn transfers(&self, name: &str) -> Result<Transfers> {
+        Transfers::of(&self.state_dir, name)
+    }
+
+    /// Runs an order from another machine at most once, and keeps its reply in case the connection has dropped.
+    pub async fn run_far(&self, name: &str, mut order: Order, client: &Identity, cancel: &CancellationToken) -> Reply {
+        let (far, command, earlier) = (order.far.clone().unwrap_or_default(), order.action.name(), self.get(name).ok());
+        let is_step = matches!(order.action.effect(), Effect::Acts | Effect::Checks);
+        let mut preparing = || {
+            let outcome = is_step
+                .then(|| {
+                    self.outcomes
+                        .begin(name, far.id)
+                        .ok_or_else(|| Failure::failed("This order came too late, or twice."))
+                })
+                .transpose()?;
+            let transfers = self.transfers(name)?;
+            transfers.localize(&mut order)?;
+            earlier.as_ref().zip(far.edit.as_ref()).map(|(session, edit)| session.adopt(edit)).transpose()?;
+            Ok((outcome, transfers))
         };
+        let (outcome, transfers) = match preparing() {
+            Ok(prepared) => prepared,
+            Err(failure) => return Err(unsent(failure)).into(),
+        };
+        let mut reply = self.run(name, order, client, cancel).await;
+        reply.script = self.get(name).ok().or(earlier).filter(|_| far.wants_script).map(|session| session.script());
+        // A page reads a file only when its form is sent.
+        transfers.remove(far.uploads.values().filter(|_| command != "upload"));
+        if command == "close" && self.get(name).is_err() {
+            transfers.remove_all();
+        }
+        outcome.into_iter().for_each(|outcome| drop(outcome.send_replace(serde_json::json!(reply))));
+        reply
+    }
+
+    /// Closes a session, also one that is still opening, and leaves nothing of it.
+    pub async fn erase(&self, name: &str) {
+        let (gate, Ok(transfers)) = (self.gate(name), self.transfers(name)) else { return };
+        let _alone = gate.lock().await;
+        if let Ok(session) = self.get(name) {
+            let _ = session.close().await;
+        }
+        transfers.remove_all();
+        let _ = std::fs::remove_dir_all(self.state_dir.join("sessions").join(name));
+    }
+
+    fn gate(&self, name: &str) -> Arc<tokio::sync::Mutex<()>> {
+        let mut opening = self.opening.lock();
+        opening.retain(|_, gate| Arc::strong_count(gate) > 1);
+        opening.entry(name.into()).or_default().clone()
+    }
+
+    async fn open(&self, name: &str, order: Order, client: &Identity, cancel: &CancellationToken) -> Reply {
+        let gate = self.gate(name);
         let alone = gate.lock().await;
         if let Ok(session) = self.get(name) {
             drop(alone);
             return session.run(order, client, cancel).await;
         }
-        let session = match self.start(name, &order, client).await {
+        // A grid may keep us waiting for minutes.
+        let starting = Box::pin(self.start(name, &order, client));
+        let started =
+            if order.action.has("grid") { cancel.run_until_cancelled(starting).await } else { Some(starting.await) };
+        let session = match started.unwrap_or_else(|| Err(Failure::failed("Cancelled.").reason("cancelled"))) {
             Ok(session) => session,
             Err(failure) => return Err(unsent(failure)).into(),
         };
@@ -98,30 +164,34 @@ impl Sessions {
     }
 
     async fn start(&self, name: &str, order: &Order, client: &Identity) -> Result<Arc<Session>> {
-        if name.starts_with('.') || name.contains('/') || name.is_empty() {
-            return Err(Failure::invalid("That cannot name a session."));
-        }
+        check_name(name)?;
         let state_dir = self.state_dir.clone();
         tokio::task::spawn_blocking(move || super::housekeeping::prune_logs(&state_dir));
         let home = self.state_dir.join("sessions").join(name);
         Session::start(name, &home, order, client, self.devices.clone(), self.stopped.clone()).await
     }
 
-    async fn list(&self, environment: &Environment) -> Output {
+    /// A lessee sees `only` its own.
+    async fn list(&self, environment: &Environment, only: Option<&str>) -> Output {
         let asking = tokio::time::timeout(AGENT_DEVICE_ANSWERS_WITHIN, async {
             bridge::Daemon::of(environment).sessions().await
         });
         let mut theirs = asking.await.ok().and_then(Result::ok).unwrap_or_default();
-        theirs.retain(|session| !text_of(&session["address"]).starts_with("tapdeck-"));
+        theirs.retain(|session| only.is_none() && !text_of(&session["address"]).starts_with("tapdeck-"));
         let joinable = theirs.iter().map(|session| {
             format!("agent-device's {}  {}", text_of(&session["address"]), text_of(&session["platform"]))
         });
-        let statuses: Vec<_> = self.live().values().map(|session| session.status()).collect();
+        let statuses: Vec<_> = self
+            .live()
+            .iter()
+            .filter(|(name, _)| only.is_none_or(|only| only == *name))
+            .map(|(_, session)| session.status())
+            .collect();
         let lines = statuses
             .iter()
             .map(|status| format!("{}  {}  {}  {}", status.session, status.platform, status.app, status.script_path));
         let sessions = statuses.iter().map(|status| {
-            serde_json::json!({ "name": status.session, "platform": status.platform, "device": status.device, "app": status.app, "scriptPath": status.script_path, "openedBy": status.opened_by, "consoles": status.control.consoles })
+            serde_json::json!({ "name": status.session, "platform": status.platform, "device": status.device, "app": status.app, "scriptPath": status.script_path, "openedBy": status.opened_by, "consoles": status.control.consoles, "takenOver": status.control.taken_over })
         });
         Output::lines(lines.chain(joinable), "No sessions are open.")
             .with(serde_json::json!({ "sessions": sessions.collect::<Vec<_>>(), "agentDeviceSessions": theirs }))

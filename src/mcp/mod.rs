@@ -7,11 +7,14 @@ use rmcp::model::{
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::json;
 use tapdeck_core::commands::{Action, Effect};
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::text;
+use tokio_util::sync::CancellationToken;
 
 use crate::client::{Address, Client};
 use crate::protocol::{File, Manner, Output, Reply, Role, VERSION};
@@ -25,15 +28,55 @@ Never repeat an action that was sent. For passwords use {{secret:NAME}}, or `ask
 const PICTURE_SCALE: f32 = 0.5;
 const LONGEST_NAME: usize = 24;
 
-struct Server {
-    address: Address,
+/// How the tools reach a session.
+pub trait Door: Clone + Send + Sync + 'static {
+    fn run(&self, caller: Caller, action: Action) -> impl Future<Output = Reply> + Send;
+}
+
+pub struct Caller {
+    /// What the client calls itself.
+    pub name: Option<String>,
+    /// Empty but over HTTP.
+    pub headers: axum::http::HeaderMap,
+    pub cancelled: CancellationToken,
+}
+
+pub struct Server<D>(D);
+
+/// It keeps nothing between requests. The server's own guard has checked each one's Host and Origin.
+pub fn over_http<D: Door>(door: D) -> StreamableHttpService<Server<D>, NeverSessionManager> {
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .disable_allowed_hosts()
+        .disable_allowed_origins();
+    StreamableHttpService::new(move || Ok(Server(door.clone())), Default::default(), config)
+}
+
+impl Door for Address {
+    async fn run(&self, caller: Caller, action: Action) -> Reply {
+        let mut client = Client::new(self.clone());
+        client.address.identity.name = caller.name.unwrap_or(client.address.identity.name);
+        let hangup = client.hangup.clone();
+        let is_picture = action.name() == "screenshot" && !action.has("path");
+        let mut running = tokio::task::spawn_blocking(move || {
+            if is_picture { client.fetch(action, Manner::default()) } else { client.run(action, Manner::default()) }
+        });
+        let reply = match caller.cancelled.run_until_cancelled(&mut running).await {
+            Some(reply) => reply,
+            None => {
+                hangup.cancel();
+                running.await
+            }
+        };
+        reply.unwrap_or_else(|error| Err(Failure::failed(error.to_string())).into())
+    }
 }
 
 pub fn run(command_line: &Action) -> Result<Output> {
     if command_line.has("print-config") {
-        return Ok(Output::new(config(command_line.get("session"))));
+        return Ok(Output::new(config(command_line)));
     }
-    let server = Server { address: Address::new(command_line, "agent", Role::Guarded)? };
+    let server = Server(Address::new(command_line, "agent", Role::Guarded)?);
     let broken = |error: &dyn std::fmt::Display| {
         Failure::failed(format!("The MCP connection failed: {error}."))
             .hint("An MCP client starts this command; see --print-config.")
@@ -48,10 +91,12 @@ pub fn run(command_line: &Action) -> Result<Output> {
     served.map(|_| Output::default())
 }
 
-fn config(session: Option<&str>) -> String {
+fn config(command_line: &Action) -> String {
     let program = std::env::current_exe().map_or_else(|_| "tapdeck".into(), |path| path.display().to_string());
-    let arguments: Vec<&str> =
-        ["mcp"].into_iter().chain(session.into_iter().flat_map(|name| ["--session", name])).collect();
+    let arguments: Vec<&str> = ["--session", "--host", "--remote"]
+        .into_iter()
+        .filter_map(|flag| Some([flag, command_line.get(&flag[2..])?]))
+        .fold(vec!["mcp"], |all, pair| [all, pair.into()].concat());
     let (server, command) = (
         json!({ "command": program, "args": arguments }),
         format!("{} {}", text::shell_quote(&program), arguments.join(" ")),
@@ -65,7 +110,7 @@ fn config(session: Option<&str>) -> String {
     )
 }
 
-impl ServerHandler for Server {
+impl<D: Door> ServerHandler for Server<D> {
     fn get_info(&self) -> ServerConfig {
         let config = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
         config.with_server_info(Implementation::new("tapdeck", VERSION)).with_instructions(INSTRUCTIONS)
@@ -88,33 +133,29 @@ impl ServerHandler for Server {
             Ok(action) => action,
             Err(failure) => return Ok(present(Err(failure).into()).into()),
         };
-        let mut client = Client::new(self.address.clone());
         // The journal calls the person "you".
-        if let Some(info) = context.client_info().filter(|info| !info.name.trim().eq_ignore_ascii_case("you")) {
-            client.address.identity.name =
-                text::clean(&info.name).chars().filter(|c| !c.is_control()).take(LONGEST_NAME).collect();
-        }
-        let hangup = client.hangup.clone();
-        let mut running = tokio::task::spawn_blocking(move || send(&mut client, action));
-        let reply = match context.ct.run_until_cancelled(&mut running).await {
-            Some(reply) => reply,
-            None => {
-                hangup.cancel();
-                running.await
-            }
+        let name = context.client_info().filter(|info| !info.name.trim().eq_ignore_ascii_case("you"));
+        let caller = Caller {
+            name: name
+                .map(|info| text::clean(&info.name).chars().filter(|c| !c.is_control()).take(LONGEST_NAME).collect()),
+            headers: context
+                .extensions
+                .get::<axum::http::request::Parts>()
+                .map(|parts| parts.headers.clone())
+                .unwrap_or_default(),
+            cancelled: context.ct.clone(),
         };
-        reply.map(|reply| present(reply).into()).map_err(|error| ErrorData::internal_error(error.to_string(), None))
+        Ok(present(self.0.run(caller, for_an_agent(action)).await).into())
     }
 }
 
-fn send(client: &mut Client, action: Action) -> Reply {
+fn for_an_agent(action: Action) -> Action {
     match action.name() {
-        "screenshot" if !action.has("path") => {
-            let scale = action.parsed("scale").unwrap_or(if action.has("crop-on") { 1.0 } else { PICTURE_SCALE });
-            client.fetch(action.with("scale", scale), Manner::default())
+        "screenshot" if !["path", "scale", "crop-on"].iter().any(|field| action.has(field)) => {
+            action.with("scale", PICTURE_SCALE)
         }
-        _ if action.effect() == Effect::Acts => client.run(action.with("settle", true), Manner::default()),
-        _ => client.run(action, Manner::default()),
+        _ if action.effect() == Effect::Acts => action.with("settle", true),
+        _ => action,
     }
 }
 
@@ -127,6 +168,7 @@ fn present(Reply { result, notices, .. }: Reply) -> CallToolResult {
             said(format!("{}x{}", data["width"], data["height"])),
             ContentBlock::image(picture, "image/png"),
         ]),
+        Ok(Output { file: Some(File::Text(contents)), .. }) => CallToolResult::success(vec![said(contents)]),
         Ok(output) => CallToolResult::success(vec![said(output.text)]),
         Err(failure) => CallToolResult::error(vec![said(failure.report())]),
     }

@@ -6,7 +6,9 @@ use tapdeck_core::commands::{self, Action, Command, Effect, Kind};
 use tapdeck_core::failure::{Failure, Result};
 
 /// An agent has no use for these, or must not choose which browser or file a session uses.
-const WITHHELD_FLAGS: [&str; 16] = [
+const WITHHELD_FLAGS: &[&str] = &[
+    "grid",
+    "capabilities",
     "via",
     "wda",
     "agent-device-session",
@@ -39,7 +41,11 @@ pub fn all() -> Vec<Tool> {
 
 pub fn action(name: &str, arguments: &JsonObject) -> Result<Action> {
     let action = Action::from_json(name, arguments)?;
-    let withheld = WITHHELD_FLAGS.into_iter().chain(["session", "state-dir", "json"]).find(|flag| action.has(flag));
+    let withheld = WITHHELD_FLAGS
+        .iter()
+        .copied()
+        .chain(["host", "remote", "session", "state-dir", "json"])
+        .find(|flag| action.has(flag));
     let withheld = withheld.or((action.verb() == "attach").then_some("metro attach"));
     match withheld.or((!is_offered(action.command)).then_some(name)) {
         Some(name) => Err(Failure::invalid(format!("`{name}` is not offered to agents."))),

@@ -125,6 +125,8 @@ impl Player<'_> {
                 "via",
                 "target",
                 "wda",
+                "grid",
+                "capabilities",
                 "metro-port",
             ]
             .into_iter()

@@ -126,6 +126,8 @@ impl Suite<'_> {
                 .parsed("timeout")
                 .or(plan.timeout_ms)
                 .map(|ms| Instant::now() + Duration::from_millis(ms));
+            // A grid's session costs money, so it is given back even if we are killed.
+            let _hold = self.command_line.has("grid").then(|| client.hold());
             let manner = Manner { share_browser: true, ..Manner::default() };
             let mut player = Player {
                 client,

@@ -11,6 +11,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::Session;
 use super::history::{History, Touched};
+use super::pacing::Pacing;
 use super::watching::Seat;
 use crate::protocol::Role;
 
@@ -25,6 +26,9 @@ pub struct Feed {
     /// For a console that can act: how long its hold outlives it.
     hold_lapses: Option<Duration>,
     wants_pictures: bool,
+    pacing: Option<Pacing>,
+    /// The client has received a picture.
+    pub seen: Arc<tokio::sync::Notify>,
     sent: Sent,
     last_batch: Instant,
     _seat: Seat,
@@ -46,7 +50,7 @@ struct Sent {
 }
 
 impl Feed {
-    pub fn new(session: Arc<Session>, role: Role, wants_pictures: bool, hold_lapses_ms: u64) -> Self {
+    pub fn new(session: Arc<Session>, role: Role, wants_pictures: bool, is_paced: bool, hold_lapses_ms: u64) -> Self {
         let hold_lapses = (role == Role::Person).then(|| Duration::from_millis(hold_lapses_ms));
         if hold_lapses.is_some() {
             session.control.console_arrived();
@@ -60,6 +64,8 @@ impl Feed {
             stopped,
             hold_lapses,
             wants_pictures,
+            pacing: is_paced.then(Pacing::new),
+            seen: Arc::default(),
             sent: Sent::default(),
             last_batch: Instant::now() - SHORTEST_GAP,
             _seat,
@@ -69,17 +75,23 @@ impl Feed {
     /// The next batch, or nothing once the session has closed.
     pub async fn next(&mut self) -> Option<Vec<Update>> {
         loop {
+            let rested = self.pacing.as_ref().and_then(Pacing::next_at).filter(|&at| at > Instant::now());
             tokio::select! {
                 biased;
                 () = self.session.closed.cancelled() => return None,
+                () = self.seen.notified() => self.pacing.iter_mut().for_each(Pacing::acknowledge),
                 _ = self.changed.changed() => {}
                 _ = self.stopped.changed() => {}
+                () = sleep_until(rested.unwrap_or_else(Instant::now)), if rested.is_some() => {}
             }
             if self.last_batch.elapsed() < SHORTEST_GAP {
                 sleep_until(self.last_batch + SHORTEST_GAP).await;
             }
             self.changed.mark_unchanged();
-            let updates = self.gather();
+            let mut updates = self.gather();
+            if let Some((Update::Picture(picture), pacing)) = updates.last_mut().zip(self.pacing.as_mut()) {
+                *picture = pacing.fit(picture.clone()).await;
+            }
             if !updates.is_empty() {
                 self.last_batch = Instant::now();
                 return Some(self.session.store.masked(updates));
@@ -146,6 +158,8 @@ impl Feed {
     }
 
     fn gather_streams(&mut self, history: &History, updates: &mut Vec<Update>) {
+        let is_rested =
+            self.pacing.as_ref().is_none_or(|pacing| pacing.next_at().is_some_and(|at| at <= Instant::now()));
         let sent = &mut self.sent;
         if sent.logs < history.logs.end() || sent.logs_cleared != history.logs_cleared {
             let first = sent.logs.max(history.logs.first());
@@ -184,8 +198,10 @@ impl Feed {
         updates.extend((!requests.is_empty()).then_some(Update::Requests(requests)));
         updates.extend((!steps.is_empty()).then_some(Update::Steps(steps)));
 
-        if let Some(picture) =
-            history.picture.as_ref().filter(|&picture| self.wants_pictures && sent.picture.as_ref() != Some(picture))
+        if let Some(picture) = history
+            .picture
+            .as_ref()
+            .filter(|&picture| self.wants_pictures && is_rested && sent.picture.as_ref() != Some(picture))
         {
             sent.picture = Some(picture.clone());
             updates.push(Update::Picture(picture.clone()));

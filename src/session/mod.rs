@@ -10,6 +10,7 @@ mod history;
 mod inspection;
 mod log_file;
 mod outcome;
+mod pacing;
 mod recording;
 mod run;
 mod store;
@@ -31,7 +32,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::control::Control;
 use self::devices::Claim;
-pub use self::devices::{DEMO, Devices, choose as choose_device};
+pub use self::devices::{DEMO, Devices, choose as choose_device, names_an_app, phones};
 pub use self::feed::Feed;
 use self::recording::Recording;
 use self::store::Store;

@@ -62,7 +62,8 @@ impl Session {
 impl Run<'_> {
     pub(super) async fn conclude(&mut self, mut handled: Result<Output>) -> Result<Output> {
         // The console keeps this in its history, in place of what was typed.
-        if let Some(output) = handled.as_mut().ok().filter(|_| self.client.role == Role::Person) {
+        if let Some(output) = handled.as_mut().ok().filter(|_| matches!(self.client.role, Role::Person | Role::Lessee))
+        {
             output.data["line"] = self.line().into();
         }
         let effect = self.action.effect();

@@ -83,7 +83,7 @@ impl Session {
             backend: self.backend(),
             client,
             action: order.action.clone(),
-            written: order.action.clone(),
+            written: order.as_written.clone().unwrap_or_else(|| order.action.clone()),
             delivery: Delivery::NotSent,
             step: None,
             before: None,
@@ -105,6 +105,7 @@ impl Session {
             result,
             notices: self.control.notices_for(client),
             held_ms: run.held.as_millis() as u64,
+            script: None,
         })
     }
 }

@@ -105,17 +105,18 @@ const FORM: &str = "<h1>Sign in</h1><input aria-label=Name id=who><input type=pa
     <button onclick=\"got(`hello ${$('who').value} ${$('word').value}`); fetch('/status/201'); textContent = 'Signed in'\">Go</button><button onclick=\"got('other')\">Other</button>";
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "it needs a Linux desktop")]
 fn a_sum_on_the_real_calculator_is_recorded_from_the_console_and_replays() {
     let bench = Bench::with_desktop();
     let user = &bench.user;
     let mut console = Terminal::open(user, "--platform linux --save-script sum.ad gnome-calculator");
     console.see("▀").see("agent-device has no log on linux");
     for (step, key) in [(2, "7 7"), (3, "+ +"), (4, "5 5"), (5, "= =")] {
-        console.pick("Calculator", &format!("role=button label=\"{key}\"")).send("\r").see(&format!("{step} ✓ press"));
+        console.pick("button", &format!("role=button label=\"{key}\"")).send("\r").see(&format!("{step} ✓ press"));
     }
     console.palette("wait text 12").see("6 ✓ wait");
     assert_has(user.fails("is enabled 'label=\"7 7\"'"), "does not say");
-    console.send("q");
+    user.ok("close");
     assert!(console.ended());
     assert_has(user.read("sum.ad"), "context platform=linux");
     assert_has(user.ok("replay sum.ad"), "wait text \"12\"");
@@ -174,7 +175,7 @@ fn an_agent_is_watched_and_finishes_its_flow_unharmed() {
     bench.agent(&format!("fill {name} Ann --session theirs"));
     let go = bench.agents_ref("Go");
     console.see("fill: Filled");
-    bench.agent(&format!("press {go} --session theirs"));
+    bench.agent(&format!("click {go} --session theirs"));
     site.expect(&["hello Ann "]);
     console.see("201").palette("takeover").see("cannot hold");
     console.palette("handback");
@@ -182,7 +183,7 @@ fn an_agent_is_watched_and_finishes_its_flow_unharmed() {
     // Once the person has read the tree, the agent's ref must fail rather than mean something else.
     let other = bench.agents_ref("Other");
     user.ok("snapshot");
-    assert!(!bench.try_agent(&format!("press {other} --session theirs")).ok);
+    assert!(!bench.try_agent(&format!("click {other} --session theirs")).ok);
     user.ok("press label=Other");
     site.expect(&["other"]);
     user.ok("close");

@@ -6,9 +6,11 @@ mod android;
 mod apps;
 mod bridge;
 mod conformance;
+mod grid;
 mod ios;
 mod peers;
 mod react;
+mod ssh;
 #[path = "../standins/mod.rs"]
 mod standins;
 #[path = "../support/mod.rs"]

@@ -10,6 +10,7 @@ mod manual;
 mod pairing;
 mod scripts;
 mod secrets;
+mod serving;
 mod sessions;
 mod streams;
 #[path = "../support/mod.rs"]

@@ -9,6 +9,7 @@ mod android_helper;
 mod android_tools;
 mod bakery;
 mod ios;
+mod sshd;
 mod tools;
 mod wda;
 
@@ -17,4 +18,5 @@ pub use android_helper::HELPER_APK;
 pub use android_tools::hierarchy;
 pub use bakery::{APP, BAKERY_PAGE, Bakery};
 pub use ios::{Mac, RUNNER};
+pub use sshd::Mini;
 pub use tools::write_program;

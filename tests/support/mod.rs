@@ -2,6 +2,7 @@
 
 #![allow(dead_code, unused_imports, reason = "the test suites and the benchmark each use a part")]
 
+mod served;
 mod site;
 mod terminal;
 
@@ -10,6 +11,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
+pub use served::Served;
 pub use site::Site;
 pub use terminal::Terminal;
 
@@ -97,6 +99,8 @@ impl User {
             ("ADB_SERVER_SOCKET".into(), "none".into()),
             ("ANDROID_SERIAL".into(), String::new()),
             ("RCT_METRO_PORT".into(), "0".into()),
+            ("TAPDECK_HOST".into(), String::new()),
+            ("TAPDECK_REMOTE".into(), String::new()),
             ("AGENT_DEVICE_STATE_DIR".into(), inside("agent-device")),
             ("DEVELOPER_DIR".into(), inside("no-xcode")),
         ];
@@ -252,6 +256,7 @@ impl User {
 
 impl Drop for User {
     fn drop(&mut self) {
+        self.environment.retain(|(name, _)| name != "TAPDECK_HOST" && name != "TAPDECK_REMOTE");
         let _ = self.run("daemon stop");
     }
 }

@@ -66,6 +66,38 @@ async fn eas_archive(id: &str, environment: &Environment) -> Result<String> {
     })
 }
 
+/// Puts a folder, such as an .app, into an archive that lasts as long as the folder that is returned.
+pub fn pack(folder: &Path) -> Result<(tempfile::TempDir, PathBuf)> {
+    let (scratch, name) = (programs::scratch()?, folder.file_name().unwrap_or_default());
+    let path = scratch.path().join(format!("{}.tar.gz", name.display()));
+    let packing = || {
+        let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(
+            std::fs::File::create(&path)?,
+            flate2::Compression::fast(),
+        ));
+        tar.follow_symlinks(false);
+        tar.append_dir_all(name, folder)?;
+        tar.into_inner()?.finish()
+    };
+    packing().map_err(|error| Failure::failed(format!("Cannot pack {}: {error}.", folder.display())))?;
+    Ok((scratch, path))
+}
+
+/// A link that leads out of a build would let it read this machine's files.
+fn check_links(root: &Path) -> std::io::Result<()> {
+    let (root, mut open) = (root.canonicalize()?, vec![root.to_owned()]);
+    while let Some(folder) = open.pop() {
+        for entry in folder.read_dir()? {
+            let (kind, path) = entry.and_then(|entry| Ok((entry.file_type()?, entry.path())))?;
+            if kind.is_symlink() && !path.canonicalize().is_ok_and(|target| target.starts_with(&root)) {
+                return Err(std::io::Error::other("it has a link that leads out of it"));
+            }
+            open.extend(kind.is_dir().then_some(path));
+        }
+    }
+    Ok(())
+}
+
 /// Unpacks a zip or a tar.gz. Both libraries refuse entries that would land outside the folder.
 pub async fn unpack(archive: &Path, folder: &Path) -> Result<()> {
     let (archive, folder) = (archive.to_owned(), folder.to_owned());
@@ -73,11 +105,13 @@ pub async fn unpack(archive: &Path, folder: &Path) -> Result<()> {
         let file = std::fs::File::open(&archive)?;
         let too_large = || std::io::Error::other("it unpacks to more than 8 GB");
         if archive.extension().is_some_and(|ending| ending == "gz") {
-            return tar::Archive::new(flate2::read::GzDecoder::new(file).take(LARGEST_UNPACKED)).unpack(&folder);
+            tar::Archive::new(flate2::read::GzDecoder::new(file).take(LARGEST_UNPACKED)).unpack(&folder)?;
+            return check_links(&folder);
         }
         let mut zip = zip::ZipArchive::new(file)?;
         zip.decompressed_size().filter(|&size| size <= LARGEST_UNPACKED.into()).ok_or_else(too_large)?;
-        Ok(zip.extract(&folder)?)
+        zip.extract(&folder)?;
+        check_links(&folder)
     };
     let unpacked = tokio::task::spawn_blocking(unpacking).await.map_err(std::io::Error::from).flatten();
     unpacked.map_err(|error| {

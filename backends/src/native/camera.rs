@@ -3,9 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::prelude::*;
-use image::codecs::jpeg::JpegEncoder;
-use tapdeck_core::feed::{Picture, Stream};
+use tapdeck_core::feed::Stream;
 use tokio::sync::watch;
 
 use super::Driver;
@@ -15,7 +13,6 @@ use crate::SharedSink;
 const QUICKEST: Duration = Duration::from_millis(200);
 const SLOWEST: Duration = Duration::from_secs(2);
 const LONGEST_SIDE: u32 = 1_000;
-const QUALITY: u8 = 70;
 
 pub async fn run(
     driver: Arc<dyn Driver>,
@@ -32,7 +29,9 @@ pub async fn run(
             Ok(shot) => {
                 (last, pause) = (shot.into(), QUICKEST);
                 let shot = last.clone();
-                if let Ok(Some(picture)) = tokio::task::spawn_blocking(move || shrink(&shot)).await {
+                if let Ok(Some(picture)) =
+                    tokio::task::spawn_blocking(move || crate::pictures::shrink(&shot, LONGEST_SIDE)).await
+                {
                     sink.picture(picture);
                     sink.explain(Stream::Picture, "");
                     sink.stirred();
@@ -47,13 +46,4 @@ pub async fn run(
             _ = filming.changed() => last = Arc::default(),
         }
     }
-}
-
-fn shrink(shot: &[u8]) -> Option<Picture> {
-    let whole = image::load_from_memory(shot).ok()?;
-    let fits = whole.width().max(whole.height()) <= LONGEST_SIDE;
-    let small = if fits { whole } else { whole.thumbnail(LONGEST_SIDE, LONGEST_SIDE) }.into_rgb8();
-    let mut jpeg = Vec::new();
-    JpegEncoder::new_with_quality(&mut jpeg, QUALITY).encode_image(&small).ok()?;
-    Some(BASE64_STANDARD.encode(jpeg).into())
 }

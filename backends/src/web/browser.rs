@@ -17,6 +17,7 @@ use tokio::net::unix::pipe;
 
 use crate::Environment;
 use crate::devtools::Cdp;
+use crate::grid::Rental;
 
 const ON_PATH: [&str; 6] =
     ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge"];
@@ -86,8 +87,10 @@ pub struct Browser {
     pub(super) cdp: Cdp,
     pub(super) product: String,
     pub(super) headless: bool,
+    pub(super) is_fenced: bool,
     /// Absent for a browser that we only attached to.
     process: Option<Process>,
+    pub(super) rental: Option<Rental>,
 }
 
 /// Dropping it ends the browser. If we are killed, the browser sees its pipe close and exits.
@@ -110,16 +113,22 @@ impl Drop for Process {
 }
 
 impl Browser {
-    /// Its profile is made inside `profiles`.
-    pub async fn launch(environment: &Environment, profiles: &Path, headless: bool) -> Result<Arc<Self>> {
+    /// Its profile is made inside `profiles`. With a `fence`, all its traffic goes through the SOCKS proxy on that port.
+    pub async fn launch(
+        environment: &Environment,
+        profiles: &Path,
+        headless: bool,
+        fence: Option<u16>,
+    ) -> Result<Arc<Self>> {
         let program = find(environment)?;
         let cannot_start = |reason: &dyn std::fmt::Display| {
             Failure::failed(format!("{} did not start: {reason}", program.display()))
                 .hint("Check that it runs by itself and that the disk has room, or set TAPDECK_BROWSER to another.")
         };
         let (process, cdp, mut errors) =
-            spawn(&program, environment, profiles, headless).map_err(|error| cannot_start(&error))?;
-        Self::greet(cdp, headless, Some(process)).await.map_err(|failure| {
+            spawn(&program, environment, profiles, headless, fence).map_err(|error| cannot_start(&error))?;
+        let greeted = Self::greet(cdp, headless, Some(process), None).await;
+        greeted.map(|browser| Arc::new(Self { is_fenced: fence.is_some(), ..browser })).map_err(|failure| {
             let mut said = String::new();
             let _ = errors.rewind().and_then(|()| errors.take(16_000).read_to_string(&mut said));
             cannot_start(&said.lines().rfind(|line| !line.trim().is_empty()).unwrap_or(&failure.message))
@@ -134,14 +143,26 @@ impl Browser {
         };
         let socket = socket_address(address).await.map_err(|error| unreachable(&error))?;
         let (cdp, _) = Cdp::dial(&socket, None).await.map_err(|error| unreachable(&error))?;
-        Self::greet(cdp, false, None).await
+        Self::greet(cdp, false, None, None).await.map(Arc::new)
     }
 
-    async fn greet(cdp: Cdp, headless: bool, process: Option<Process>) -> Result<Arc<Self>> {
+    /// A grid's browser is treated as one of ours, so that a script does the same there.
+    pub async fn rent(address: &str, rental: Rental) -> Result<Arc<Self>> {
+        match Cdp::dial(address, None).await {
+            Ok((cdp, _)) => Self::greet(cdp, true, None, Some(rental)).await.map(Arc::new),
+            Err(error) => {
+                rental.give_back().await;
+                Err(Failure::failed(format!("The grid's DevTools address does not answer: {error}."))
+                    .hint("Start its nodes with a --grid-url that this machine can reach."))
+            }
+        }
+    }
+
+    async fn greet(cdp: Cdp, headless: bool, process: Option<Process>, rental: Option<Rental>) -> Result<Self> {
         let version = cdp.call("", "Browser.getVersion", json!({})).await?;
         let product = version["product"].as_str().unwrap_or("Chromium").replace('/', " ");
         let product = product.split('.').next().unwrap_or_default().replace("Headless", "");
-        Ok(Arc::new(Self { cdp, product, headless, process }))
+        Ok(Self { cdp, product, headless, process, rental, is_fenced: false })
     }
 
     pub fn is_alive(&self) -> bool {
@@ -149,7 +170,7 @@ impl Browser {
     }
 
     pub(super) fn is_ours(&self) -> bool {
-        self.process.is_some()
+        self.process.is_some() || self.rental.is_some()
     }
 }
 
@@ -175,6 +196,7 @@ fn spawn(
     environment: &Environment,
     profiles: &Path,
     headless: bool,
+    fence: Option<u16>,
 ) -> std::io::Result<(Process, Cdp, std::fs::File)> {
     let profile = tempfile::tempdir_in(profiles)?;
     let errors = tempfile::tempfile_in(profiles)?;
@@ -185,6 +207,14 @@ fn spawn(
         .args(FLAGS)
         .args(if headless { HEADLESS } else { &[] })
         .arg(format!("--user-data-dir={}", profile.path().display()));
+    if let Some(port) = fence {
+        // Chromium would pass loopback by the proxy, and WebRTC too.
+        command.arg(format!("--proxy-server=socks5://127.0.0.1:{port}")).arg("--proxy-bypass-list=<-loopback>");
+        command.args([
+            "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+            "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+        ]);
+    }
     if rustix::process::geteuid().is_root() {
         command.arg("--no-sandbox");
     }

@@ -195,6 +195,11 @@ impl Web {
 
     async fn upload(&self, control: Key, at: Option<Point>, files: &[String]) -> Result<Receipt> {
         let (world, id) = self.home_of(control).await.map_err(unsent)?;
+        let browser = self.browser.lock().clone();
+        let files = match browser.as_ref().and_then(|browser| browser.rental.as_ref()) {
+            Some(rental) => try_join_all(files.iter().map(|file| rental.carry(file))).await.map_err(unsent)?,
+            None => files.to_vec(),
+        };
         let Some(at) = at else {
             let Some(object) = self.handle(&world, id).await.map_err(unsent)? else { return Ok(Receipt::HeldBack) };
             return self.give_files(&world.session, json!({ "objectId": object, "files": files })).await;

@@ -62,7 +62,7 @@ impl Web {
             let made = cdp.call("", "Target.createBrowserContext", json!({ "disposeOnDetach": true })).await?;
             context = made["browserContextId"].as_str().map(String::from);
         }
-        let headless = browser.headless;
+        let (headless, is_fenced) = (browser.headless, browser.is_fenced);
         let web = Arc::new(Self {
             product: browser.product.clone(),
             browser: Some(browser).into(),
@@ -77,6 +77,9 @@ impl Web {
         });
         if headless {
             web.state.send_modify(|state| state.emulate_screen(emulation::DESKTOP, false));
+        }
+        if is_fenced {
+            web.call_for_context("Browser.setDownloadBehavior", json!({ "behavior": "deny" })).await?;
         }
         web.cdp.listen(Arc::downgrade(&web) as _);
         web.cdp.call("", "Target.setAutoAttach", tabs::auto_attach(&["page"])).await?;
@@ -243,6 +246,10 @@ impl Backend for Web {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
         let browser = self.browser.lock().take();
+        if let Some(rental) = browser.as_ref().and_then(|browser| browser.rental.as_ref()) {
+            self.cdp.hang_up();
+            return rental.give_back().await;
+        }
         match (&self.context, browser.and_then(Arc::into_inner)) {
             (Some(_), Some(last_user)) => drop(tokio::task::spawn_blocking(|| drop(last_user)).await),
             (Some(_), None) => drop(self.call_for_context("Target.disposeBrowserContext", json!({})).await),

@@ -156,6 +156,9 @@ fn unreachable(url: &str, error: &str) -> Failure {
         "CONNECTION_REFUSED" => "Start the app's server, or check the port.",
         "NAME_NOT_RESOLVED" => "Check the spelling of the host.",
         "SSL_PROTOCOL_ERROR" => "If the server does not speak HTTPS, write http:// in front.",
+        "SOCKS_CONNECTION_FAILED" => {
+            "Check the address. If it is on the server itself, its owner must name it with --allow-origin."
+        }
         "UNSAFE_PORT" => "Browsers refuse this port; serve the app on another.",
         "ABORTED" => "The address is a download or has no content; open a page.",
         certificate if certificate.starts_with("CERT_") => "The system must trust the server's certificate.",

@@ -90,6 +90,20 @@ impl Action {
         self.command.flag("serial").is_some() && self.effect() != Effect::Local
     }
 
+    /// Whether the daemon needs its client's environment for it.
+    pub fn starts_programs(&self) -> bool {
+        self.can_run_alone() || matches!(self.name(), "record" | "session")
+    }
+
+    /// The client's files that the device is to be given.
+    pub fn inputs(&self) -> Vec<String> {
+        match self.name() {
+            "upload" => self.list("files"),
+            "install" | "reinstall" | "prepare" => self.get("path").map(String::from).into_iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The form's keyword, such as `absent` in `wait absent`.
     pub fn verb(&self) -> &str {
         self.text("action")

@@ -55,6 +55,8 @@ pub const COMMON: &[Flag] = &[
     flag("session", Kind::Text, "The session to use (TAPDECK_SESSION); by default, this directory's").unrecorded(),
     flag("platform", Kind::Choice("web|android|ios|apple|macos|linux|harmonyos|vega"), "The kind of device")
         .unrecorded(),
+    flag("host", Kind::Text, "Use the sessions of this machine, over ssh (TAPDECK_HOST)").unrecorded(),
+    flag("remote", Kind::Text, "Use a device of the `tapdeck serve` at this address (TAPDECK_REMOTE)").unrecorded(),
     flag("timeout", Kind::Whole, "How long to wait, in ms").ours(),
     switch("settle", "After an action, wait until the screen is quiet and print what changed").unrecorded(),
     switch("no-record", "Leave this command out of the script").unrecorded(),

@@ -76,6 +76,8 @@ const ON_A_DEVICE: &[Flag] = &[DEVICE, SERIAL, UDID, ALLOWLIST, VIA, CLASS, WDA]
 const VIA: Flag = flag("via", Choice("agent-device"), "Drive the device through agent-device").ours();
 const CLASS: Flag = flag("target", Choice("mobile|tv|desktop"), "The class of device, for agent-device").unrecorded();
 const WDA: Flag = flag("wda", Text, "Use the WebDriverAgent that runs at this address").unrecorded();
+const GRID: Flag = flag("grid", Text, "Take the browser or phone from this Selenium Grid or Appium").unrecorded();
+const CAPABILITIES: Flag = flag("capabilities", Text, "A JSON file of what to ask the grid for").unrecorded();
 const HEADED: Flag = switch("headed", "Show the browser's window").unrecorded();
 
 pub static GROUPS: &[(&str, &[Command])] = &[
@@ -119,6 +121,8 @@ const SESSIONS: &[Command] = &[
         flag("launch-args", Text, "Arguments for the app, split as a shell would").ours(),
         flag("launch-console", Path, "Restart an iOS app, and write what it prints to Logs and to this file"),
         flag("agent-device-session", Text, "Join this session of agent-device").unrecorded(),
+        GRID,
+        CAPABILITIES,
         flag("cdp", Text, "Attach to a running Chrome or Electron at this DevTools address").unrecorded(),
         flag("surface", Text, "What to inspect on macOS"),
         flag("launch-url", Text, "A link to open once the app runs"),
@@ -152,6 +156,24 @@ const SESSIONS: &[Command] = &[
     ]),
     command("capabilities", "List the commands that the session's device can run", &[reads("")]),
     command("export", "Write the session as one file for `view`", &[reads("[PATH]")]).flags(&[FORCE]).ours(),
+    command("serve", "Lease this machine's devices to remote agents and CI, over HTTP", &[local("")])
+        .flags(&[
+            flag("port", Whole, "The port (default 9124)"),
+            flag("bind", Text, "The address to listen on (default 127.0.0.1)"),
+            flag("allow-origin", List, "An origin on this machine that leased browsers may reach"),
+            flag("allow-host", List, "A name by which clients may reach this server"),
+            flag("max-leases", Whole, "Leases at once (default 4)"),
+            flag("max-leases-per-agent", Whole, "Leases for one agent (default 2)"),
+            flag("lease-duration-secs", Whole, "How long a lease lasts after it was last used (default 1800)"),
+            flag("heartbeat-grace-secs", Whole, "How much longer it is kept (default 90)"),
+            flag("max-lease-lifetime", Whole, "The longest that a lease lasts, in seconds (default 7200)"),
+            flag("max-upload-bytes", Whole, "The largest upload (default and at most 524288000)"),
+            switch("tunnel", "Also serve through cloudflared: a quick tunnel, unless it is named"),
+            flag("tunnel-hostname", Text, "The public name of a named tunnel"),
+            flag("tunnel-name", Text, "The tunnel to run, if TUNNEL_TOKEN does not say"),
+            flag("tunnel-credentials", Path, "Its credentials file"),
+        ])
+        .ours(),
     command("daemon", "Close every session and stop the daemon", &[local("stop")]),
 ];
 
@@ -412,6 +434,8 @@ const SCRIPTS: &[Command] = &[
         CLASS,
         WDA,
         METRO_PORT,
+        GRID,
+        CAPABILITIES,
         HEADED,
     ]),
     command("test", "Run files, folders or globs of scripts as a suite", &[local("FILES...")]).flags(&[
@@ -429,6 +453,8 @@ const SCRIPTS: &[Command] = &[
         CLASS,
         WDA,
         METRO_PORT,
+        GRID,
+        CAPABILITIES,
     ]),
     command("check", "Find mistakes in scripts, with no device", &[local("FILES...")])
         .flags(&[ENV, switch("portable", "Also report what agent-device could not run")])

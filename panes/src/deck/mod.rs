@@ -194,6 +194,19 @@ impl Deck {
         (self.logs, self.network, self.perf, self.screen.blocks) = Default::default();
     }
 
+    /// Makes room for a feed that starts over, and keeps the selection, filters and breakpoints.
+    pub fn forget_streams(&mut self) {
+        let Mirror { status, script, .. } = std::mem::take(&mut self.mirror);
+        (self.mirror.status, self.mirror.script) = (status, script);
+        self.logs.refilter(&self.mirror);
+        self.network.refilter(&self.mirror);
+    }
+
+    /// Until the session next says how it is.
+    pub fn set_trouble(&mut self, trouble: &str) {
+        self.mirror.status.trouble = Some(trouble.into());
+    }
+
     /// Returns whether they are still wanted.
     pub fn show_components(&mut self, found: Result<tapdeck_core::components::Components, Failure>) -> bool {
         self.components.as_mut().map(|pane| pane.show(found)).is_some()

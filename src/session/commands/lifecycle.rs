@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::json;
-use tapdeck_backends::Scrutiny;
+use tapdeck_backends::{Scrutiny, Sensing};
 use tapdeck_core::commands::{self, Effect};
 use tapdeck_core::failure::{Code, Delivery, Failure, Result};
 use tapdeck_core::secrets;
@@ -20,14 +20,15 @@ pub async fn open(run: &mut Run<'_>) -> Result<Output> {
         return Err(Failure::invalid(format!("This session is on {platform}."))
             .hint("Close it first, or pass another --session."));
     }
-    let (device, is_web) = (run.backend.device(), platform == "web");
-    let chosen = ["serial", "udid", "device"].into_iter().find_map(|flag| run.action.get(flag)).filter(|_| !is_web);
+    let (device, is_web) = (run.backend.device(), run.backend.sensing() == Sensing::Pushed);
+    let chosen =
+        ["serial", "udid", "device"].into_iter().find_map(|flag| run.action.get(flag)).filter(|_| platform != "web");
     if chosen.is_some_and(|chosen| !device.is_called(chosen)) {
         return Err(Failure::invalid(format!("This session is on {}.", device.name))
             .hint("Close it first, or pass another --session."));
     }
     let app = run.action.get("url").or(run.action.get("app")).unwrap_or_default().to_owned();
-    if is_web
+    if platform == "web"
         && run.client.role == Role::Guarded
         && !matches!(
             tapdeck_backends::web::address(&app).split(':').next(),
@@ -60,7 +61,9 @@ pub async fn open(run: &mut Run<'_>) -> Result<Output> {
         None => run.look(Scrutiny::Everything).await?.screen.url.clone(),
     };
     let mut memory = session.memory.lock();
-    if memory.app.as_ref().is_none_or(String::is_empty) {
+    // A lease begins on a blank page, which is not yet what it is about.
+    if memory.app.as_ref().is_none_or(|app| app.is_empty() || app == "about:blank" && run.order.manner.fence.is_some())
+    {
         (memory.app, memory.origin) = (Some(if is_web { app } else { opened.clone() }), origin_of(&opened));
     }
     let script = session.recording.lock().path().to_owned();

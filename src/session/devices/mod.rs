@@ -8,12 +8,12 @@ use std::sync::{Arc, Weak};
 
 use serde_json::json;
 use tapdeck_backends::web::{self, Browser, Web};
-use tapdeck_backends::{Answer, Backend, Device, Nowhere, SharedSink, android, bridge, ios};
+use tapdeck_backends::{Answer, Backend, Device, Nowhere, SharedSink, android, bridge, grid, ios};
 use tapdeck_core::commands::{Action, Effect};
 use tapdeck_core::failure::{Delivery, Failure, Result};
 use tokio::sync::{Mutex, OnceCell};
 
-pub use self::choice::choose;
+pub use self::choice::{choose, names_an_app, phones};
 pub use self::claim::Claim;
 use crate::files;
 use crate::protocol::{Order, Output};
@@ -56,6 +56,9 @@ impl Devices {
         sink: SharedSink,
     ) -> Result<(Arc<dyn Backend>, Option<Claim>)> {
         let (action, environment) = (&order.action, &order.environment);
+        if let Some(url) = action.get("grid") {
+            return Ok((grid::connect(url, action.get("capabilities"), sink).await?, None));
+        }
         if choice::wants_bridge(action) {
             return Ok((bridge::connect(session, action, environment, sink).await?, None));
         }
@@ -143,7 +146,8 @@ impl Devices {
 
     async fn launch(&self, order: &Order) -> Result<Arc<Browser>> {
         files::make_dir(&self.profiles)?;
-        let launch = || Browser::launch(&order.environment, &self.profiles, !order.action.has("headed"));
+        let launch =
+            || Browser::launch(&order.environment, &self.profiles, !order.action.has("headed"), order.manner.fence);
         if !order.manner.share_browser {
             return launch().await;
         }

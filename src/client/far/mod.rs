@@ -1,0 +1,276 @@
+//! Sessions on another machine. Builds go there, scripts and films come here, and nothing is sent twice.
+
+mod lease;
+mod ledger;
+mod ssh;
+
+use std::io::{Read, Write};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use base64::prelude::*;
+use tapdeck_backends::native::builds;
+use tapdeck_backends::text_of;
+use tapdeck_core::commands::{Action, Effect};
+use tapdeck_core::failure::{Code, Failure, Result};
+use tapdeck_core::feed::Update;
+use tapdeck_core::script::LARGEST_SCRIPT;
+use tapdeck_core::text;
+
+use self::ledger::Ledger;
+pub use self::ssh::{RELAY, relay};
+use super::connection::CUT_OFF;
+use super::{Address, Client};
+use crate::files;
+use crate::protocol::{CHUNK, Far, LARGEST_UPLOAD, Op, Order, Output, Reply, ScriptOp};
+
+const RECONNECTS_WITHIN: Duration = Duration::from_secs(20);
+/// The reason of a failure to reach the other machine, which may pass.
+pub const UNREACHABLE: &str = "unreachable";
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Place {
+    Here,
+    /// A destination for `ssh`.
+    Host(String),
+    /// The address of `tapdeck serve`.
+    Server(String),
+}
+
+impl Place {
+    pub fn named_by(command_line: &Action) -> Result<Self> {
+        let flags = (command_line.get("host").map(String::from), command_line.get("remote").map(String::from));
+        let chosen = if flags == (None, None) {
+            (files::variable("TAPDECK_HOST"), files::variable("TAPDECK_REMOTE"))
+        } else {
+            flags
+        };
+        match chosen {
+            (None, None) => Ok(Self::Here),
+            (Some(host), None) if !host.is_empty() && !host.starts_with('-') => Ok(Self::Host(host)),
+            (None, Some(url)) if url.starts_with("http://") || url.starts_with("https://") => {
+                Ok(Self::Server(url.trim_end_matches('/').into()))
+            }
+            _ => Err(Failure::invalid(
+                "Give either --host with a name that ssh knows, or --remote with an http or https address.",
+            )),
+        }
+    }
+
+    /// As it is written on a command line, with a space in front.
+    pub fn flag(&self) -> String {
+        match self {
+            Self::Here => String::new(),
+            Self::Host(host) => format!(" --host {host}"),
+            Self::Server(url) => format!(" --remote {url}"),
+        }
+    }
+}
+
+/// A stream on which the far daemon answers.
+pub fn connect(address: &Address, start_daemon: bool) -> Result<UnixStream> {
+    match &address.place {
+        Place::Server(url) => lease::connect(address, url),
+        Place::Host(host) => ssh::connect(host, start_daemon),
+        Place::Here => Err(Failure::invalid("This session is on this machine.")),
+    }
+}
+
+/// Keeps the script's local copy up to date, and has the console show that one.
+pub fn bring_home(address: &Address, updates: &mut [Update]) -> Result<()> {
+    if matches!(address.place, Place::Server(_)) {
+        updates.iter_mut().for_each(|update| see_as_lessee(update, &lease::agent_of(address)));
+    }
+    if !updates.iter().any(|update| matches!(update, Update::Script(_) | Update::Status(_))) {
+        return Ok(());
+    }
+    let mut ledger = Ledger::open(address)?;
+    for update in updates.iter_mut() {
+        if let Update::Status(status) = update {
+            status.script_path = ledger.copy_of(&status.script_path).display().to_string();
+            status.session.clone_from(&address.session);
+        }
+    }
+    updates.iter().try_for_each(|update| {
+        if let Update::Script(script) = update { ledger.take_script(&script.contents()) } else { Ok(()) }
+    })
+}
+
+/// On a server, "you" is its owner.
+fn see_as_lessee(update: &mut Update, agent: &str) {
+    let rename = |name: &mut String| match name.as_str() {
+        "you" => *name = "owner".into(),
+        own if own == agent => *name = "you".into(),
+        _ => {}
+    };
+    match update {
+        Update::Steps(steps) => steps.iter_mut().for_each(|step| rename(&mut step.by)),
+        Update::Status(status) => {
+            rename(&mut status.opened_by);
+            status.control.agents.retain(|name| name != agent);
+            // These are put to the owner, and the hold is theirs.
+            status.control.questions.clear();
+            if std::mem::take(&mut status.control.taken_over) {
+                status.trouble = Some("The machine's owner has taken over the device.".into());
+            }
+        }
+        _ => {}
+    }
+}
+
+impl Client {
+    pub(super) fn exchange_far(&mut self, op: Op, starts_daemon: bool) -> Reply {
+        let attempt = || match op {
+            Op::Run(order) => self.run_far(*order, starts_daemon),
+            Op::Script(ScriptOp::Load(path)) => self.load_far(&path),
+            Op::Script(op) => {
+                let edit = Ledger::open(&self.address)?.take_edit()?;
+                edit.map(|edit| self.exchange_once(Op::Script(ScriptOp::Adopt(edit)), false).result).transpose()?;
+                Ok(self.exchange_once(Op::Script(op), false))
+            }
+            Op::Close => {
+                let reply = self.exchange_once(Op::Close, false);
+                self.take_home(reply, None)
+            }
+            op => Ok(self.exchange_once(op, false)),
+        };
+        attempt().unwrap_or_else(|failure| Err(failure).into())
+    }
+
+    fn run_far(&mut self, mut order: Order, starts_daemon: bool) -> Result<Reply> {
+        let action = order.action.clone();
+        let chosen = order.action.take("save-script").map(PathBuf::from);
+        if let Some(path) = chosen.as_ref().filter(|path| path.exists() && !action.has("force")) {
+            return Err(files::cannot("write", path, &std::io::ErrorKind::AlreadyExists.into()));
+        }
+        let mut is_new_lease = false;
+        if let Place::Server(url) = &self.address.place {
+            match lease::answer_without_one(&self.address, url, &action)? {
+                Some(answer) => return Ok(Ok(answer).into()),
+                None => is_new_lease = action.can_run_alone() && lease::ensure(&self.address, url, &action)?,
+            }
+        }
+        let (id, is_step) = (fastrand::u64(..), matches!(action.effect(), Effect::Acts | Effect::Checks));
+        let uploads = action
+            .inputs()
+            .into_iter()
+            .map(|path| Ok((path.clone(), self.upload(Path::new(&path))?)))
+            .collect::<Result<_>>()?;
+        // A test's script is the one that it runs.
+        let wants_script = is_step && !order.manner.share_browser;
+        let edit = if wants_script { Ledger::open(&self.address)?.take_edit()? } else { None };
+        // That machine's programs run in that machine's environment.
+        (order.far, order.environment) = (Some(Far { id, uploads, edit, wants_script }), Default::default());
+        let mut reply = self.exchange_once(Op::Run(order.into()), starts_daemon);
+        if is_step && reply.result.as_ref().is_err_and(|failure| failure.has_reason(CUT_OFF)) {
+            reply = self.ask_after(id).unwrap_or(reply);
+        }
+        if is_new_lease && reply.result.is_err() {
+            self.exchange_once(Op::Close, false);
+        }
+        if action.name() == "record" {
+            reply.result = reply.result.and_then(|output| self.note_film(&action, output));
+        }
+        self.take_home(reply, chosen)
+    }
+
+    /// What became of an order whose answer was lost. Asking also keeps it from running if it has yet to arrive.
+    fn ask_after(&mut self, id: u64) -> Option<Reply> {
+        let deadline = Instant::now() + RECONNECTS_WITHIN;
+        while Instant::now() < deadline && !self.hangup.is_cancelled() {
+            match self.exchange_once(Op::Outcome(id), false).result {
+                Ok(known) => return serde_json::from_value(known.data).ok(),
+                Err(failure) if failure.code == Code::SessionNotFound => return None,
+                Err(_) => std::thread::sleep(Duration::from_millis(250)),
+            }
+        }
+        None
+    }
+
+    fn take_home(&mut self, mut reply: Reply, chosen: Option<PathBuf>) -> Result<Reply> {
+        let mut ledger = Ledger::open(&self.address)?;
+        if let Some((far_path, contents)) = reply.script.take() {
+            ledger.copy_of(&far_path);
+            chosen.filter(|_| reply.result.is_ok()).into_iter().for_each(|path| ledger.move_copy(path));
+            ledger.take_script(&contents).map_err(|failure| {
+                Failure {
+                    message: format!("The step ran, but is not in this machine's copy of the script. {failure}"),
+                    ..failure
+                }
+                .detail("delivery", "sent")
+                .reason("not_recorded")
+            })?;
+        }
+        reply.result.iter_mut().for_each(|output| ledger.name_the_copy(output));
+        Ok(reply)
+    }
+
+    fn load_far(&mut self, path: &Path) -> Result<Reply> {
+        let script = files::read_text(path, LARGEST_SCRIPT)?;
+        // Until the far side has it, the feed must not write the old script into this file.
+        let mut ledger = Ledger::open(&self.address)?;
+        let (address, name) = (self.address.clone(), path.file_name().unwrap_or_default().into());
+        let mut connection = super::Connection::open(&address, false)?;
+        connection.send(&address.call(Op::Script(ScriptOp::LoadCopy { name, script: script.clone() })))?;
+        let reply: Reply = connection.receive()?;
+        if let Ok(output) = &reply.result {
+            ledger.adopt(text_of(&output.data["scriptPath"]), path.into(), &script);
+        }
+        Ok(reply)
+    }
+
+    /// Gives the name by which the far daemon knows it. A folder goes as an archive.
+    fn upload(&mut self, path: &Path) -> Result<String> {
+        let packed = path.is_dir().then(|| builds::pack(path)).transpose()?;
+        let path = packed.as_ref().map_or(path, |(_, archive)| archive);
+        let cannot = |error: std::io::Error| files::cannot("read", path, &error);
+        let mut file = std::fs::File::open(path).map_err(cannot)?;
+        let size = file.metadata().map_err(cannot)?.len();
+        if size > LARGEST_UPLOAD {
+            return Err(Failure::invalid(format!(
+                "{} is larger than the limit of {}.",
+                path.display(),
+                text::size(LARGEST_UPLOAD)
+            )));
+        }
+        let name = format!("{:016x}/{}", fastrand::u64(..), path.file_name().unwrap_or_default().display());
+        for _ in 0..size.div_ceil(CHUNK).max(1) {
+            let mut chunk = Vec::new();
+            (&mut file).take(CHUNK).read_to_end(&mut chunk).map_err(cannot)?;
+            let sent =
+                self.exchange_once(Op::Put { name: name.clone(), chunk: BASE64_STANDARD.encode(chunk) }, true).result;
+            sent.map_err(tapdeck_backends::unsent)?;
+        }
+        Ok(name)
+    }
+
+    /// Where the film goes is remembered here, so that no other machine chooses what is written on this one.
+    fn note_film(&mut self, record: &Action, output: Output) -> Result<Output> {
+        let path = match record.get("path") {
+            Some(path) => Ledger::open(&self.address)?.film.insert(path.into()).clone(),
+            None => Ledger::open(&self.address)?
+                .film
+                .take()
+                .map_or_else(|| files::absolute(&format!("recording-{}.mp4", files::timestamp())), Ok)?,
+        };
+        if record.verb() == "stop" {
+            let name =
+                format!("out/{}", Path::new(text_of(&output.data["path"])).file_name().unwrap_or_default().display());
+            let cannot = |error: std::io::Error| files::cannot("write", &path, &error);
+            files::make_dir(path.parent().unwrap_or(&path))?;
+            let mut file = std::fs::File::create(&path).map_err(cannot)?;
+            for offset in (0..).step_by(CHUNK as usize) {
+                let chunk = BASE64_STANDARD
+                    .decode(self.exchange_once(Op::Get { name: name.clone(), offset }, false).result?.text)
+                    .unwrap_or_default();
+                file.write_all(&chunk).map_err(cannot)?;
+                if (chunk.len() as u64) < CHUNK {
+                    break;
+                }
+            }
+        }
+        let said = if record.verb() == "stop" { "Saved" } else { "Filming to" };
+        Ok(Output::new(format!("{said} {}", path.display())).with(serde_json::json!({ "path": path })))
+    }
+}

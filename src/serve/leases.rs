@@ -1,0 +1,241 @@
+//! Leases. Each is a session of the owner's daemon, which ends with it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tapdeck_backends::text_of;
+use tapdeck_core::commands::Action;
+use tapdeck_core::failure::{Code, Failure, Result};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio_util::sync::CancellationToken;
+
+use super::{Line, Server, guard};
+use crate::protocol::{Op, Order, Output, Role};
+use crate::session;
+
+const SWEPT_EVERY: Duration = Duration::from_millis(500);
+pub const FULL: &str = "no_lease_left";
+
+pub struct Leases {
+    most: usize,
+    most_per_agent: usize,
+    duration: Duration,
+    grace: Duration,
+    lifetime: Duration,
+    /// Also those whose device is still being opened, so that two cannot take the last place.
+    all: Mutex<Vec<Arc<Lease>>>,
+}
+
+pub struct Lease {
+    pub id: String,
+    pub agent: String,
+    pub session: String,
+    /// The platform and the device's id, once it has one.
+    pub device: Mutex<(String, String)>,
+    granted: Instant,
+    renewed: Mutex<Instant>,
+    /// The daemon ends the session and removes its files when this closes, so also if we are killed.
+    hold: tokio::sync::Mutex<Option<Line>>,
+    pub ended: CancellationToken,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Wish {
+    pub platform: Option<String>,
+    pub device: Option<String>,
+}
+
+impl Wish {
+    /// For the device that a command means.
+    pub fn of(action: &Action) -> Self {
+        let device = ["serial", "udid", "device"]
+            .into_iter()
+            .find_map(|flag| action.get(flag))
+            .filter(|&device| device != "phone");
+        let is_web = action.name() == "open" && device.is_none() && !session::names_an_app(action.text("app"));
+        Self {
+            platform: action.get("platform").or(is_web.then_some("web")).map(String::from),
+            device: device.map(String::from),
+        }
+    }
+}
+
+impl Leases {
+    pub fn new(action: &Action) -> Self {
+        let seconds = |name: &str, usual: u64| Duration::from_secs(action.parsed(name).unwrap_or(usual));
+        Self {
+            most: action.parsed("max-leases").unwrap_or(4),
+            most_per_agent: action.parsed("max-leases-per-agent").unwrap_or(2),
+            duration: seconds("lease-duration-secs", 1_800),
+            grace: seconds("heartbeat-grace-secs", 90),
+            lifetime: seconds("max-lease-lifetime", 7_200),
+            all: Mutex::default(),
+        }
+    }
+
+    pub fn of(&self, agent: &str) -> Vec<Arc<Lease>> {
+        self.all.lock().iter().filter(|lease| lease.agent == agent && !lease.ended.is_cancelled()).cloned().collect()
+    }
+
+    /// Another agent's is as good as none.
+    pub fn find(&self, agent: &str, id: &str) -> Result<Arc<Lease>> {
+        let gone = || {
+            Failure::new(Code::SessionNotFound, "This agent has no such lease; it may have expired.")
+                .hint("POST /api/lease takes a new one.")
+        };
+        self.of(agent).into_iter().find(|lease| lease.id == id).ok_or_else(gone)
+    }
+
+    fn ends(&self, lease: &Lease) -> Instant {
+        (*lease.renewed.lock() + self.duration).min(lease.granted + self.lifetime)
+    }
+
+    pub fn describe(&self, lease: &Lease) -> Value {
+        let (left, (platform, device)) =
+            (self.ends(lease).saturating_duration_since(Instant::now()), lease.device.lock().clone());
+        json!({
+            "lease_id": lease.id, "agent_id": lease.agent, "platform": platform, "device": device,
+            "expires_in_secs": left.as_secs_f32().round() as u64, "expires_at": jiff::Timestamp::now().saturating_add(left).unwrap_or_default().to_string(),
+        })
+    }
+
+    fn reserve(&self, agent: &str) -> Result<Arc<Lease>> {
+        let (id, mut all) = (guard::unguessable()?, self.all.lock());
+        let full = |message: String| {
+            Err(Failure::new(Code::DeviceInUse, message).hint("Release one, or try again later.").reason(FULL))
+        };
+        if all.len() >= self.most {
+            return full(format!("All {} leases are taken.", self.most));
+        }
+        if all.iter().filter(|lease| lease.agent == agent).count() >= self.most_per_agent {
+            return full(format!("An agent may hold {} leases.", self.most_per_agent));
+        }
+        let session = format!("lease-{:08x}", fastrand::u32(..));
+        let (granted, ended) = (Instant::now(), CancellationToken::new());
+        let lease = Arc::new(Lease {
+            id,
+            agent: agent.into(),
+            session,
+            device: Mutex::default(),
+            renewed: granted.into(),
+            hold: None.into(),
+            granted,
+            ended,
+        });
+        all.push(lease.clone());
+        Ok(lease)
+    }
+}
+
+impl Lease {
+    pub fn renew(&self) {
+        *self.renewed.lock() = Instant::now();
+    }
+}
+
+impl Server {
+    /// It runs on by itself, so that a client which hangs up leaves no lease half made.
+    pub(super) async fn allocate(self: &Arc<Self>, agent: &str, wish: Wish) -> Result<Arc<Lease>> {
+        let (server, lease) = (self.clone(), self.leases.reserve(agent)?);
+        let (granting, granted) = tokio::sync::oneshot::channel();
+        tokio::spawn(async move {
+            let opened = server.open_device(&lease, wish).await;
+            if opened.is_err() {
+                server.release(&lease).await;
+            }
+            lease.renew();
+            if granting.send(opened.map(|()| lease.clone())).is_err() {
+                server.release(&lease).await;
+            }
+        });
+        granted.await.map_err(|_| crate::client::cut_off())?
+    }
+
+    /// The first running device that no session has. With no wish and no phone, a browser.
+    async fn open_device(&self, lease: &Lease, Wish { platform, device }: Wish) -> Result<()> {
+        let mut hold = Line::open(&self.address.state_dir).await?;
+        hold.ask(&self.call_for(lease, Role::Lessee, Op::Hold)).await?.result?;
+        *lease.hold.lock().await = Some(hold);
+        let (platform, device) =
+            (platform.map(|platform| platform.to_lowercase()), device.filter(|device| device != "web"));
+        let mut candidates = Vec::new();
+        if platform.as_deref() != Some("web") {
+            let query = Action::new("devices", platform.iter().map(|platform| ("platform", platform)))?;
+            let (phones, _) = session::phones(&query, &self.environment).await;
+            let is_wanted = |phone: &tapdeck_backends::Device| {
+                device.as_ref().map_or(phone.is_ready(), |device| {
+                    phone.is_called(device) && phone.state != tapdeck_backends::Device::BRIDGED
+                })
+            };
+            candidates.extend(phones.into_iter().filter(is_wanted).map(|phone| (phone.platform.into(), phone.id)));
+        }
+        if candidates.is_empty() && device.is_none() && platform.as_deref().is_none_or(|platform| platform == "web") {
+            candidates.push(("web".into(), "web".into()));
+        }
+        let mut last = Failure::new(Code::DeviceNotFound, "This server has no such device running.")
+            .hint("GET /api/devices lists them.");
+        for candidate in candidates {
+            *lease.device.lock() = candidate;
+            match self.open_blank(lease).await {
+                Err(failure) if failure.code == Code::DeviceInUse => {
+                    last = Failure::new(Code::DeviceInUse, "Every such device is in use.").hint("Try again later.")
+                }
+                opened => return opened.map(drop),
+            }
+        }
+        Err(last)
+    }
+
+    pub(super) async fn open_blank(&self, lease: &Lease) -> Result<Output> {
+        let page = (lease.device.lock().0 == "web").then_some(("app", "about:blank"));
+        self.run(lease, Role::Lessee, Action::new("open", page.into_iter().chain([("no-record", "true")]))?)
+            .await
+            .result
+    }
+
+    /// Returns once the device is free and the files are gone.
+    pub(super) async fn release(&self, lease: &Arc<Lease>) {
+        lease.ended.cancel();
+        if let Some(Line(mut hold)) = lease.hold.lock().await.take() {
+            let _ = hold.shutdown().await.and(hold.read_to_end(&mut Vec::new()).await);
+        }
+        self.leases.all.lock().retain(|own| !Arc::ptr_eq(own, lease));
+    }
+
+    pub(super) async fn release_all(&self) {
+        let all = self.leases.all.lock().clone();
+        futures_util::future::join_all(all.iter().map(|lease| self.release(lease))).await;
+    }
+
+    pub(super) async fn expire_leases(&self) -> Result<()> {
+        loop {
+            tokio::time::sleep(SWEPT_EVERY).await;
+            let (leases, all) = (&self.leases, self.leases.all.lock().clone());
+            if all.is_empty() {
+                continue;
+            }
+            let list = Order::new(Action::new("session", [("action", "list")])?);
+            let sessions = self
+                .ask(&self.address.call(Op::Run(list.into())))
+                .await
+                .result
+                .map(|output| output.data)
+                .unwrap_or_default();
+            for lease in all {
+                let mut own = sessions["sessions"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter(|session| text_of(&session["name"]) == lease.session);
+                if own.any(|session| session["takenOver"] == true) {
+                    lease.renew();
+                } else if Instant::now() > (leases.ends(&lease) + leases.grace).min(lease.granted + leases.lifetime) {
+                    self.release(&lease).await;
+                }
+            }
+        }
+    }
+}
