@@ -45,6 +45,8 @@ impl WebDriver {
     /// The whole reply, of which `value` is the answer. A failure's reason is WebDriver's name for it.
     async fn exchange(&self, method: Method, path: &str, body: Option<Value>, limit: Duration) -> Result<Value> {
         let request = http::direct().request(method, format!("{}{path}", self.base)).timeout(limit);
+        // Selenium Grid refuses JSON that does not name its encoding.
+        let request = request.header("Content-Type", "application/json; charset=utf-8");
         let silent = |error: reqwest::Error| {
             let is_unsent = error.is_connect();
             let failure = Failure::new(

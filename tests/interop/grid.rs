@@ -14,7 +14,7 @@ const MODULES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/node_m
 fn ask(port: u16, request: &str, body: &str) -> Value {
     let exchange = || {
         let (mut stream, mut answer) = (std::net::TcpStream::connect(("127.0.0.1", port)).ok()?, String::new());
-        write!(stream, "{request} HTTP/1.0\r\nHost: 127.0.0.1:{port}\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}", body.len()).ok()?;
+        write!(stream, "{request} HTTP/1.0\r\nHost: 127.0.0.1:{port}\r\nContent-Type: application/json; charset=utf-8\r\nContent-Length: {}\r\n\r\n{body}", body.len()).ok()?;
         stream.read_to_string(&mut answer).ok()?;
         serde_json::from_str::<Value>(answer.split_once("\r\n\r\n")?.1).ok()
     };
