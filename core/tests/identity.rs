@@ -48,3 +48,16 @@ proptest! {
         prop_assert_eq!(button_keys(&mut identities, &after, flat), new);
     }
 }
+
+#[test]
+fn a_screen_with_another_heading_keeps_no_key() {
+    let mut identities = Identities::default();
+    let [alice, again, bob] = ["alice", "alice", "bob"].map(|name| {
+        let nodes = [(0, "application", ""), (1, "heading", name), (1, "button", "Delete account")]
+            .map(|(depth, role, label)| Node { depth, role: role.into(), label: label.into(), ..Node::default() });
+        let mut tree = Tree::new(Screen::default(), nodes.into());
+        identities.assign(&mut tree, false);
+        tree[2].key
+    });
+    assert!(alice == again && alice != bob);
+}

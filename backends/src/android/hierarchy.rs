@@ -277,9 +277,11 @@ impl Hierarchy {
         let dump = &mut self.dump;
         labels::finish(&mut dump.nodes);
         dump.dialog = mark_dialog(&mut dump.nodes);
-        let is_systems =
-            ["android", "com.android.", "com.google.android."].iter().any(|maker| self.package.starts_with(maker))
-                && self.package.rsplit('.').next().is_some_and(|last| SYSTEM_DIALOGS.contains(&last));
+        let is_systems = ["android", "com.android.", "com.google.android."].iter().any(|maker| self.package.starts_with(maker))
+                && self.package.rsplit('.').next().is_some_and(|last| SYSTEM_DIALOGS.contains(&last))
+                // Phone makers have permission prompts of their own.
+                || self.package.ends_with(".permissioncontroller")
+                || self.package == "com.lbe.security.miui";
         dump.front = Some(self.package.clone()).filter(|package| !is_systems && !package.is_empty());
         dump.screen.title.clone_from(&self.package);
     }

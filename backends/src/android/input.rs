@@ -187,7 +187,11 @@ impl Android {
     /// End goes only to the end of a line, so a text of several is also erased forwards.
     pub(super) async fn erase(&self, field: &Node) -> Result<()> {
         let held = field.raw_value();
-        let count = if field.is(States::MASKED) && held.is_empty() { LONGEST_PASSWORD } else { held.chars().count() };
+        let count = match held {
+            "" if field.is(States::MASKED) => LONGEST_PASSWORD,
+            "" => field.attribute("placeholder").chars().count(),
+            held => held.chars().count(),
+        };
         let forwards = if held.contains('\n') || count > 30 { count } else { 0 };
         self.adb
             .quietly("input", &format!("input keyevent 123{}{}", " 67".repeat(count), " 112".repeat(forwards)))

@@ -8,10 +8,23 @@ use tapdeck_core::failure::{Failure, Result};
 use tokio::io::AsyncReadExt;
 
 use super::adb::words;
-use super::{Android, helper};
-use crate::native::builds;
+use super::{Android, helper, manifest};
+use crate::native::{builds, links};
 use crate::programs::{self, Program, complaint};
 use crate::{Answer, http, unsent};
+
+fn package_meant(wanted: &str, apk: &Path) -> Result<String> {
+    let own = manifest::package_of(apk).ok_or_else(|| {
+        Failure::invalid("The build has no manifest that names its app.").hint("Check that it is whole.")
+    })?;
+    links::choose_app(wanted, &[(&own, "")]).map(String::from).map_err(|_| {
+        Failure::invalid(format!("That build is {own}, not {wanted}.")).hint("Check the path, or use that id.")
+    })
+}
+
+fn needs_reinstall(failure: &Failure) -> bool {
+    ["UPDATE_INCOMPATIBLE", "VERSION_DOWNGRADE"].iter().any(|code| failure.message.contains(code))
+}
 
 impl Android {
     pub(super) async fn install(&self, action: &Action) -> Result<Answer> {
@@ -19,25 +32,18 @@ impl Android {
         let build = builds::named_by(action, folder.path(), self.environment()).await?;
         // Before anything is removed, so that a bad file loses no data.
         let apk = self.apk_of(&build, folder.path()).await.map_err(unsent)?;
-        let package = self.resolve(action.get("app")).await.ok().filter(|_| action.has("app"));
-        if let Some(package) = package.filter(|_| action.name() == "reinstall") {
-            self.send_apk(&apk).await.or_else(|failure| {
-                // These are what a reinstall is for.
-                let is_curable =
-                    ["UPDATE_INCOMPATIBLE", "VERSION_DOWNGRADE"].iter().any(|code| failure.message.contains(code));
-                if is_curable { Ok(()) } else { Err(failure) }
-            })?;
-            self.adb.shell(&words(["pm", "uninstall", &package])).await?;
+        let package = action.get("app").map(|wanted| package_meant(wanted, &apk)).transpose().map_err(unsent)?;
+        if let Some(package) = package.as_ref().filter(|_| action.name() == "reinstall") {
+            self.send_apk(&apk)
+                .await
+                .or_else(|failure| if needs_reinstall(&failure) { Ok(()) } else { Err(failure) })?;
+            self.adb.shell(&words(["pm", "uninstall", package])).await?;
         }
         self.send_apk(&apk).await?;
         if let Ok(own) = self.package() {
             self.sift_for(&own).await?;
         }
-        let Some(wanted) = action.get("app") else { return Ok(Answer::new("Installed.").confirmed(true)) };
-        let package = self.resolve(Some(wanted)).await.map_err(|_| {
-            Failure::failed(format!("The build was installed, but it is not {wanted}."))
-                .hint("`apps` lists the installed ones.")
-        })?;
+        let Some(package) = package else { return Ok(Answer::new("Installed.").confirmed(true)) };
         Ok(Answer::new(format!("Installed {package}.")).with(json!({ "package": package })).confirmed(true))
     }
 
@@ -81,11 +87,14 @@ impl Android {
         let mut said = Vec::new();
         let _ = tokio::io::copy(&mut file, &mut stream).await;
         let _ = stream.read_to_end(&mut said).await;
-        match String::from_utf8_lossy(&said).lines().any(|line| line.starts_with("Success")) {
-            true => Ok(()),
-            false => Err(complaint("The install", &said)
-                .hint("If it is signed differently or is older, `reinstall` replaces the app and its data.")),
+        if String::from_utf8_lossy(&said).lines().any(|line| line.starts_with("Success")) {
+            return Ok(());
         }
+        let failure = complaint("The install", &said);
+        Err(match needs_reinstall(&failure) {
+            true => failure.hint("It is signed differently or is older. `reinstall` replaces the app and its data."),
+            false => failure.hint("Check that the build is whole, and is for this device."),
+        })
     }
 
     pub(super) async fn install_helper(&self, action: &Action) -> Result<Answer> {

@@ -10,6 +10,7 @@ pub mod hierarchy;
 mod input;
 mod install;
 pub mod logcat;
+mod manifest;
 mod okhttp;
 pub mod perf;
 pub mod pictures;
@@ -265,12 +266,13 @@ impl Driver for Android {
         self.take_sample().await
     }
 
-    async fn close(&self) {
+    async fn close(&self) -> Result<()> {
         self.closed.cancel();
         if let Some(film) = self.film.lock().await.take() {
             let _ = self.finish_film(film).await;
         }
         self.leave_app().await;
         self.automation.release().await;
+        Ok(())
     }
 }

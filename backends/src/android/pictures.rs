@@ -91,7 +91,7 @@ impl Android {
         let stored = format!("/data/local/tmp/tapdeck-{process}.mp4");
         let video = self.adb.run(&format!("cat {stored}"), &[]).await?.out;
         if video.is_empty() {
-            return Err(complaint("screenrecord", &said));
+            return Err(complaint("screenrecord", &said).hint("Film for a second or more, while the screen is on."));
         }
         let saving = async {
             tokio::fs::create_dir_all(path.parent().unwrap_or(&path)).await?;

@@ -373,10 +373,11 @@ impl Driver for Bridge {
         self.has_ended.is_cancelled()
     }
 
-    async fn close(&self) {
+    async fn close(&self) -> Result<()> {
         self.closed.cancel();
         if !self.is_joined {
             let _ = self.act(Call::bare("close")).await;
         }
+        Ok(())
     }
 }

@@ -95,7 +95,8 @@ pub fn read(snapshot: &Value, platform: &str) -> Dump {
     labels::finish(&mut dump.nodes);
     dump.screen.truncated = snapshot["truncated"] == true || snapshot["visibility"]["partial"] == true;
     dump.screen.title = snapshot["appBundleId"].as_str().unwrap_or(text_of(&snapshot["appName"])).into();
-    dump.screen.unreported.set(States::CHECKED | States::FOCUSED, dump.hides_focus);
+    dump.screen.unreported.set(States::FOCUSED, dump.hides_focus);
+    dump.screen.unreported.set(States::CHECKED, !matches!(platform, "android" | "ios" | "apple" | "macos"));
     dump.screen.unreported.set(States::DISABLED, !tells_enabled);
     dump
 }

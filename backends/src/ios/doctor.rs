@@ -73,6 +73,6 @@ pub async fn check_device(checkup: &mut Checkup, device: &Device, environment: &
     {
         checkup.needs("tree", async { Ok(describe_tree(&ios.dump().await?)) }).await;
     }
-    ios.close().await;
+    let _ = ios.close().await;
     checkup.wants("metro", DevServer::usual(environment).describe()).await;
 }

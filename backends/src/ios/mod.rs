@@ -261,9 +261,10 @@ impl Driver for Ios {
         Ok(())
     }
 
-    async fn close(&self) {
+    async fn close(&self) -> Result<()> {
         let _ = self.stop_film().await;
         self.leave_app().await;
         self.stop_wda().await;
+        Ok(())
     }
 }

@@ -20,6 +20,8 @@ const FILM_WAITS_FOR: Duration = Duration::from_secs(30);
 
 pub struct Film {
     recorder: tokio::process::Child,
+    /// Where simctl writes, so that a film which fails replaces no file.
+    draft: String,
     path: String,
 }
 
@@ -44,7 +46,10 @@ impl Ios {
                 .map(sent),
             ("location" | "permission", _) => {
                 let service = match (action.get("permission").unwrap_or("location"), action.text("mode")) {
-                    ("photos", "limited") => "photos-add",
+                    (_, "limited") => {
+                        return Err(crate::native::cannot("simctl", "give limited access")
+                            .hint("Answer the app's prompt instead."));
+                    }
                     (service, _) => service,
                 };
                 let verb = match state {
@@ -127,19 +132,20 @@ impl Ios {
             return Err(crate::already_filming());
         }
         let _ = std::fs::create_dir_all(Path::new(path).parent().unwrap_or(Path::new("/")));
-        let _ = std::fs::remove_file(path);
-        let recorder = simctl.xcrun.follow(&simctl.words(&["io"], &["recordVideo", "--codec", "h264", path]))?;
-        if !within(FILM_WAITS_FOR / 3, || async { Ok(Path::new(path).exists()) }).await? {
+        let draft = format!("{path}.{:08x}.mp4", std::process::id());
+        let _ = std::fs::remove_file(&draft);
+        let recorder = simctl.xcrun.follow(&simctl.words(&["io"], &["recordVideo", "--codec", "h264", &draft]))?;
+        if !within(FILM_WAITS_FOR / 3, || async { Ok(Path::new(&draft).exists()) }).await? {
             return Err(Failure::failed("simctl did not begin the film.")
                 .hint("Check the path, and that nothing else is recording this simulator."));
         }
-        *film = Some(Film { recorder, path: path.into() });
+        *film = Some(Film { recorder, draft, path: path.into() });
         Ok(Answer::new(format!("Filming to {path}")).with(json!({ "path": path })))
     }
 
     /// The file is playable only once the recorder has ended by itself.
     pub(super) async fn stop_film(&self) -> Result<Answer> {
-        let Film { mut recorder, path } = self.film.lock().await.take().ok_or_else(crate::not_filming)?;
+        let Film { mut recorder, draft, path } = self.film.lock().await.take().ok_or_else(crate::not_filming)?;
         let _tether = recorder.stdin.take();
         recorder
             .id()
@@ -147,9 +153,15 @@ impl Ios {
             .into_iter()
             .for_each(|process| _ = kill_process(process, Signal::INT));
         let has_ended = tokio::time::timeout(FILM_WAITS_FOR, recorder.wait()).await.is_ok();
-        match has_ended && Path::new(&path).metadata().is_ok_and(|file| file.len() > 0) {
+        match has_ended
+            && Path::new(&draft).metadata().is_ok_and(|file| file.len() > 0)
+            && std::fs::rename(&draft, &path).is_ok()
+        {
             true => Ok(Answer::new(format!("Saved {path}")).with(json!({ "path": path }))),
-            false => Err(Failure::failed(format!("simctl did not finish {path}."))),
+            false => {
+                Err(Failure::failed(format!("simctl did not finish {path}."))
+                    .hint(format!("What it wrote is in {draft}.")))
+            }
         }
     }
 }

@@ -43,7 +43,12 @@ fn node_of(element: &Value, depth: u16) -> Node {
     let (class, traits) =
         (text_of(&element["type"]).trim_start_matches("XCUIElementType"), text_of(&element["traits"]));
     let is = |name: &str| element[name] == "1" || element[name] == true;
+    let (value, placeholder) = (text_of(&element["value"]), text_of(&element["placeholderValue"]));
+    // React Native writes the roles and states that iOS lacks into the value.
+    let says = |word: &str| value.split(", ").any(|own| own == word);
     let role = match role_of(class) {
+        "generic" | "button" if says("checkbox") => "checkbox",
+        "generic" | "button" if says("radio button") => "radio",
         "text" if traits.contains("Header") => "heading",
         "generic" if traits.contains("Button") => "button",
         role => role,
@@ -57,7 +62,6 @@ fn node_of(element: &Value, depth: u16) -> Node {
         rect: serde::Deserialize::deserialize(&element["rect"]).unwrap_or_default(),
         ..Node::default()
     };
-    let (value, placeholder) = (text_of(&element["value"]), text_of(&element["placeholderValue"]));
     if node.holds_value() {
         node.set_attribute("placeholder", placeholder);
         if node.label.is_empty() {
@@ -74,7 +78,8 @@ fn node_of(element: &Value, depth: u16) -> Node {
     let states = [
         (States::DISABLED, !element["isEnabled"].is_null() && !is("isEnabled")),
         (States::EDITABLE, matches!(role, "textbox" | "searchbox")),
-        (States::CHECKED, node.is_checkable() && value == "1"),
+        (States::CHECKED, node.is_checkable() && (value == "1" || says("checked"))),
+        (States::MIXED, node.is_checkable() && says("mixed")),
         (States::SELECTED, traits.contains("Selected") || role == "button" && value == "1"),
         (States::CLIPS, scrolls),
         (States::CLICKABLE, role == "listitem"),
@@ -103,6 +108,13 @@ pub fn read(application: &Value) -> Dump {
                 dump.keyboard = Some(with_accessories(node.rect, &dump.nodes, root.rect))
             }
             "Keyboard" | "StatusBar" => {}
+            // SwiftUI's switch is a whole row, of which only the switch inside takes a tap.
+            "Switch"
+                if let Some(row) =
+                    dump.nodes.iter_mut().rfind(|outer| outer.depth < depth).filter(|outer| outer.role == "switch") =>
+            {
+                row.rect = node.rect
+            }
             _ if is_echo && children(element) == 0 && node.id.is_empty() => {}
             _ => {
                 dump.screen.truncated |= depth >= DEEPEST;

@@ -164,8 +164,9 @@ impl Wda {
         let among =
             |words: &[&str]| words.iter().find_map(|word| names.iter().find(|name| name.to_lowercase() == *word));
         let refusing = among(&REFUSING);
+        let mut others = names.iter().filter(|name| Some(*name) != refusing);
         let chosen = match accepts {
-            true => among(&ACCEPTING).or(names.iter().rfind(|name| Some(*name) != refusing)),
+            true => among(&ACCEPTING).or(others.next().filter(|_| others.next().is_none())),
             false => refusing.or(names.first().filter(|_| names.len() == 1)),
         };
         let unclear = || {
@@ -181,13 +182,18 @@ impl Wda {
     }
 
     async fn keyboard(&self, dismisses: bool) -> Result<Answer> {
-        let is_shown = self.dump().await.map_err(unsent)?.keyboard.is_some();
-        if !dismisses || !is_shown {
-            return Ok(Answer::keyboard(is_shown));
-        }
-        // Return would submit the form.
-        let pressed =
-            self.post("/wda/keyboard/dismiss", json!({ "keyNames": ["Done", "done", "Hide keyboard"] })).await;
+        let Dump { nodes, keyboard, .. } = self.dump().await.map_err(unsent)?;
+        let Some(keyboard) = keyboard.filter(|_| dismisses) else { return Ok(Answer::keyboard(keyboard.is_some())) };
+        // The keyboard's own Done is its Return key, and would submit the form.
+        let bars = (0..nodes.len()).filter(|&at| {
+            nodes[at].role == "toolbar"
+                && nodes[at].rect.bottom() + 1.0 >= keyboard.y
+                && nodes[at].rect.y <= keyboard.y + 1.0
+        });
+        let pressed = match bars.flat_map(|bar| labels::inside(&nodes, bar)).find(|node| node.label == "Done") {
+            Some(done) => self.touch(&Tap::at(done.rect.center()).poses(), 1).await,
+            None => self.post("/wda/keyboard/dismiss", json!({ "keyNames": ["Hide keyboard"] })).await.map(drop),
+        };
         match pressed.is_ok()
             && within(TAKES_EFFECT_WITHIN, || async { Ok(self.dump().await?.keyboard.is_none()) }).await?
         {

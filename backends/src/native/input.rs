@@ -81,7 +81,8 @@ impl Native {
         }
         let field = self.focus(field, at).await?;
         let entering = async {
-            if !field.raw_value().is_empty() || field.is(States::MASKED) {
+            // A field that holds the words of its placeholder reads as empty.
+            if !field.raw_value().is_empty() || !field.attribute("placeholder").is_empty() || field.is(States::MASKED) {
                 self.driver.clear(&field).await?;
             }
             if text.is_empty() { Ok(()) } else { self.driver.type_text(text).await }

@@ -17,10 +17,24 @@ pub fn readable(text: &str) -> compact_str::CompactString {
 /// Completes what a reader cannot tell from one node alone.
 pub fn finish(nodes: &mut [Node]) {
     name_controls(nodes);
+    nodes.iter_mut().for_each(conceal_shown_password);
     for at in 0..nodes.len() {
         if nodes[at].scroll().is_some() && runs_sideways(nodes, at) {
             nodes[at].extra_mut().scroll = Some(Scroll::unbounded(true));
         }
+    }
+}
+
+/// After "show password", only its name says what a field holds.
+fn conceal_shown_password(node: &mut Node) {
+    let names_one =
+        |name: &str| ["password", "passcode", "passphrase"].iter().any(|word| name.to_lowercase().contains(word));
+    if node.is(States::EDITABLE)
+        && !node.is(States::PASSWORD)
+        && (names_one(&node.label) || names_one(node.id.rsplit('/').next().unwrap_or_default()))
+    {
+        let shown = node.value.clone();
+        node.set_password(&shown);
     }
 }
 

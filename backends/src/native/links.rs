@@ -37,7 +37,7 @@ pub fn choose_app<'a>(wanted: &str, apps: &[(&'a str, &str)]) -> Result<&'a str>
         &|id, _| id == wanted,
         &|_, name| text::folds_to(name, &folded),
         &|id, _| id.rsplit('.').next().is_some_and(|last| text::folds_to(last, &folded)),
-        &|id, _| !wanted.contains('.') && text::fold(id).contains(&folded.replace(' ', "")),
+        &|id, _| id.split('.').skip(1).any(|part| text::folds_to(part, &folded.replace(' ', ""))),
     ];
     let ids = |test: Test| apps.iter().filter(|(id, name)| test(id, name)).map(|(id, _)| *id).collect();
     let found: Vec<&str> = tests.into_iter().map(ids).find(|found: &Vec<_>| !found.is_empty()).unwrap_or_default();

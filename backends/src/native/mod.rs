@@ -80,7 +80,8 @@ pub trait Driver: Send + Sync {
         false
     }
 
-    async fn close(&self);
+    /// It fails only if something is left that the user must end.
+    async fn close(&self) -> Result<()>;
 }
 
 /// One reading of the screen.
@@ -220,9 +221,9 @@ impl Backend for Native {
         self.driver.is_lost()
     }
 
-    async fn close(&self) {
+    async fn close(&self) -> Result<()> {
         self.closed.cancel();
-        self.driver.close().await;
+        self.driver.close().await
     }
 }
 

@@ -75,11 +75,13 @@ fn closing_point(tree: &Tree) -> Option<Point> {
     let dismiss = starting(&["dismiss"]).filter(|_| is_inspector).map(|button| button.rect.center());
     dismiss.or_else(|| {
         let screen = tree.screen.viewport;
-        // Its label starts with a badge, which counts the messages if there are several. A list's row may too.
+        // Its label starts with a badge, which counts the messages if there are several. So may a list's row, or a button.
         let is_toast = |&at: &usize| {
             let (rect, badge) = (tree[at].rect, tree[at].label.split_once(", ").unwrap_or_default().0);
             let is_badge = badge == "!"
-                || badge.parse::<u16>().is_ok() && tree.lineage(at).all(|outer| tree[outer].scroll().is_none());
+                || badge.parse::<u16>().is_ok()
+                    && !tree[at].class.ends_with("Button")
+                    && tree.lineage(at).all(|outer| tree[outer].scroll().is_none());
             is_badge
                 && rect.width > screen.width * 0.8
                 && rect.height < screen.height * 0.1

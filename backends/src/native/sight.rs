@@ -185,7 +185,7 @@ impl Sight {
             path.reverse();
             path
         };
-        let taker = here.iter().copied().filter(|&at| takes_touches(&tree[at])).max_by_key(height).unwrap_or(0);
+        let taker = here.iter().copied().filter(|&at| takes_touches(tree, at)).max_by_key(height).unwrap_or(0);
         let above = here.iter().copied().filter(|at| height(at) > height(&taker));
         let telling = above.filter(|&at| !tree[at].label.is_empty() || !tree[at].id.is_empty());
         let mut chain: Vec<usize> = telling.collect();
@@ -203,11 +203,14 @@ impl Sight {
     }
 }
 
-fn takes_touches(node: &Node) -> bool {
-    node.is_control()
-        || node.scroll().is_some()
-        || matches!(
-            node.role.as_str(),
-            "keyboard" | "window" | "dialog" | "alertdialog" | "navigation" | "tablist" | "toolbar"
-        )
+fn takes_touches(tree: &Tree, index: usize) -> bool {
+    let node = &tree[index];
+    match node.role.as_str() {
+        "keyboard" | "window" | "dialog" | "alertdialog" => true,
+        // A bar that floats is given the frame of the whole screen.
+        "navigation" | "tablist" | "toolbar" => node.rect.area() < tree.screen.viewport.area() / 2.0,
+        // On iOS, React Native's pressable views and toasts have a label and no role.
+        "generic" if node.class == "Other" && !node.label.is_empty() && tree.is_leaf(index) => true,
+        _ => node.is_control() || node.scroll().is_some(),
+    }
 }

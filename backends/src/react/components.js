@@ -21,6 +21,8 @@ const world = globalThis;
 const STORE = Symbol.for('tapdeck.renders');
 /** @type {{ counts: WeakMap<Fiber, number>, roots: WeakSet<Root> }} */
 const store = world[STORE] || (world[STORE] = { counts: new WeakMap(), roots: new WeakSet() });
+/** @type {Set<unknown>} */
+const passwords = new Set();
 
 /** @returns {Root[]} */
 function findRoots() {
@@ -74,6 +76,7 @@ function countRenders(root) {
  * @returns {string}
  */
 function brief(value, depth) {
+  if (passwords.has(value)) return '"••••"';
   if (typeof value === 'string') return value.length > LONGEST_VALUE ? `(${value.length} characters)` : JSON.stringify(value);
   if (typeof value === 'function') return `ƒ ${value.name}`.trim();
   if (value === null || typeof value !== 'object') return String(value);
@@ -88,10 +91,20 @@ function brief(value, depth) {
 
 /** @param {any} owner @param {string} name @param {number} depth @returns {string} */
 function field(owner, name, depth) {
-  const isHidden = name === 'value' && (owner.secureTextEntry || owner.type === 'password');
-  return typeof owner[name] === 'string' && (isHidden || /password|secret|token|authorization|api_?key/i.test(name))
-    ? '"••••"'
-    : brief(owner[name], depth);
+  const isSecret = typeof owner[name] === 'string' && /password|secret|token|authorization|api_?key/i.test(name);
+  return isSecret ? '"••••"' : brief(owner[name], depth);
+}
+
+/** Hooks and wrappers hold a password under no name, or under any. @param {Root} root */
+function notePasswords(root) {
+  for (const open = [root.current]; open.length; ) {
+    const { memoizedProps: props, child, sibling } = /** @type {Fiber} */ (open.pop());
+    if (props && (props.secureTextEntry || props.type === 'password')) {
+      [props.value, props.defaultValue].forEach((text) => text && passwords.add(text));
+    }
+    if (sibling) open.push(sibling);
+    if (child) open.push(child);
+  }
 }
 
 /** @param {any} type @returns {string} */
@@ -131,6 +144,7 @@ function describe(fiber, depth) {
 function readComponents() {
   const roots = findRoots();
   roots.forEach(countRenders);
+  roots.forEach(notePasswords);
   /** @type {Component[]} */
   const components = [];
   const open = roots.map((root) => ({ fiber: root.current, depth: 0, owner: -1 })).reverse();

@@ -60,6 +60,13 @@ fn prints_of(tree: &Tree) -> Vec<Print> {
     prints
 }
 
+/// Many apps show all their screens in one activity, so the heading at the top counts too.
+fn screen_of(tree: &Tree) -> (&str, Option<&str>) {
+    let is_title =
+        |&at: &usize| tree[at].role == "heading" && tree.lineage(at).all(|outer| tree[outer].scroll().is_none());
+    (&tree.screen.url, tree.indices().find(is_title).map(|at| tree[at].label.as_str()))
+}
+
 impl Identities {
     /// Gives every node its key, and every scroller the distance that its contents have travelled.
     /// Node 0 must be the only root. With `unprompted`, no input explains a change.
@@ -67,9 +74,12 @@ impl Identities {
         let prints = prints_of(tree);
         let mut earlier: Vec<Option<usize>> = vec![None; prints.len()];
         if let Some(root) = earlier.first_mut().filter(|_| !self.prints.is_empty()) {
-            *root = Some(0).filter(|_| self.last.screen.url == tree.screen.url);
+            *root = Some(0).filter(|_| screen_of(&self.last) == screen_of(tree));
         }
-        let sides = Sides { old: &self.last, old_prints: &self.prints, new: tree, new_prints: &prints };
+        let reworded = self.last.nodes.iter().zip(&tree.nodes).filter(|(old, new)| old.label != new.label);
+        let is_small_change = self.prints.len() == prints.len() && reworded.take(3).count() < 3;
+        let sides =
+            Sides { old: &self.last, old_prints: &self.prints, new: tree, new_prints: &prints, is_small_change };
         for at in tree.indices().filter(|&at| !tree.is_leaf(at)) {
             if let Some(was) = earlier[at] {
                 sides.match_children(was, at, &mut earlier);
@@ -124,6 +134,8 @@ struct Sides<'a> {
     old_prints: &'a [Print],
     new: &'a Tree,
     new_prints: &'a [Print],
+    /// Two labels at most have changed, as when Play turns into Pause.
+    is_small_change: bool,
 }
 
 impl Sides<'_> {
@@ -186,7 +198,7 @@ impl Sides<'_> {
             _ if self.old_prints[was].shape != self.new_prints[at].shape => false,
             _ if new.holds_value() => alone || old.rect == new.rect,
             _ if new.is_control() && !new.label.is_empty() => {
-                are_kin(&old.label, &new.label) || alone && !new.id.is_empty() && !in_scroller()
+                are_kin(&old.label, &new.label) || self.is_small_change && alone && !new.id.is_empty() && !in_scroller()
             }
             _ if self.new.is_leaf(at) => true,
             _ if alone && !new.is_control() && !in_scroller() => true,
