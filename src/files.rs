@@ -85,7 +85,17 @@ pub fn cannot(verb: &str, path: &Path, error: &io::Error) -> Failure {
 }
 
 pub fn make_dir(dir: &Path) -> Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(|error| cannot("create", dir, &error))
+    DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(|error| match error.kind() {
+        io::ErrorKind::AlreadyExists => cannot("create", dir, &io::ErrorKind::NotADirectory.into()),
+        _ => cannot("create", dir, &error),
+    })
+}
+
+/// A temporary file that can be renamed to `path` once it is whole.
+pub fn draft_beside(path: &Path) -> Result<tempfile::NamedTempFile> {
+    let dir = path.parent().unwrap_or(Path::new("/"));
+    make_dir(dir)?;
+    tempfile::NamedTempFile::new_in(dir).map_err(|error| cannot("write", path, &error.kind().into()))
 }
 
 pub fn check_owner_only(path: &Path) -> Result<()> {
@@ -121,18 +131,14 @@ pub fn read_text(path: &Path, most_bytes: usize) -> Result<String> {
 pub fn write_whole(path: &Path, contents: &[u8], overwrite: bool) -> Result<()> {
     // Through a link, the file that it points to is the one to replace.
     let real = path.canonicalize().unwrap_or_else(|_| path.into());
-    let dir = real.parent().unwrap_or(Path::new("/"));
-    make_dir(dir)?;
-    let write = || {
-        if real.metadata().is_ok_and(|found| !found.is_file()) {
-            return std::fs::write(&real, contents);
-        }
-        let mut draft = tempfile::NamedTempFile::new_in(dir)?;
-        draft.write_all(contents)?;
-        if overwrite { draft.persist(&real) } else { draft.persist_noclobber(&real) }?;
-        Ok(())
-    };
-    write().map_err(|error| cannot("write", path, &error))
+    let unwritten = |error: io::Error| cannot("write", path, &error);
+    if real.metadata().is_ok_and(|found| !found.is_file()) {
+        return std::fs::write(&real, contents).map_err(unwritten);
+    }
+    let mut draft = draft_beside(&real)?;
+    draft.as_file_mut().write_all(contents).map_err(unwritten)?;
+    let kept = if overwrite { draft.persist(&real) } else { draft.persist_noclobber(&real) };
+    kept.map(drop).map_err(|failed| unwritten(failed.error))
 }
 
 /// A picture or a profile may replace an earlier one, but not a script that was named by mistake.

@@ -80,7 +80,8 @@ pub trait Backend: Send + Sync {
     /// Whether the device has gone for good, so that only a new backend can reach it.
     fn is_lost(&self) -> bool;
 
-    async fn close(&self);
+    /// It fails only if something is left that the user must end.
+    async fn close(&self) -> Result<()>;
 }
 
 #[derive(Clone, Debug, serde::Serialize)]
@@ -134,6 +135,8 @@ pub enum Sensing {
 pub enum Scrutiny {
     /// Enough to find a target. On a large screen, rectangles and what styles have hidden may be out of date.
     Content,
+    /// As `Content`, but true of this element, of what is inside it, and of the containers around it.
+    Around(Key),
     Everything,
 }
 

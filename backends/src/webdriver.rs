@@ -69,7 +69,11 @@ impl WebDriver {
                     .as_str()
                     .and_then(|message| message.lines().next())
                     .map_or(status.to_string(), String::from);
-                Err(Failure::failed(format!("{} refused: {said}", self.origin())).reason(text_of(&error["error"])))
+                let refusal = Failure::failed(format!("{} refused: {said}", self.origin()));
+                Err(match error["error"].as_str() {
+                    Some(reason) => refusal.reason(reason),
+                    None => refusal.hint("Check that this is the address of a WebDriver server."),
+                })
             }
         }
     }

@@ -156,12 +156,16 @@ fn order(mut action: Action, manner: Manner, own_secrets: &[Secret]) -> Result<O
     let written_files = action.list("files");
     resolve_paths(&mut action)?;
     for (written, file) in written_files.iter().zip(action.list("files")) {
-        std::fs::File::open(&file).map_err(|error| files::cannot("read", Path::new(written), &error))?;
+        let reading = std::fs::File::open(&file).and_then(|mut file| std::io::Read::read(&mut file, &mut [0]));
+        reading.map_err(|error| files::cannot("read", Path::new(written), &error))?;
     }
     let names: Vec<&str> = action.fields().flat_map(|(_, value)| tapdeck_core::secrets::names_in(value)).collect();
     let secrets = if names.is_empty() { Vec::new() } else { [own_secrets, &secrets::known()?].concat() };
     let secrets = secrets.into_iter().filter(|secret| names.contains(&secret.name.as_str())).collect();
     if let Some(path) = action.get("capabilities") {
+        if !action.has("grid") {
+            return Err(Failure::invalid("--capabilities are for a grid.").hint("Name it with --grid URL."));
+        }
         action.set("capabilities", files::read_text(&files::absolute(path)?, LARGEST_PAYLOAD)?);
     }
     if action.name() == "push" && !action.text("payload").trim_start().starts_with('{') {

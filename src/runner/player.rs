@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Code, Failure, Result};
 use tapdeck_core::script::{Item, Plan, Source, Task, maestro};
+use tapdeck_core::text::quote;
 
 use crate::client::Client;
 use crate::protocol::{Manner, Output};
@@ -55,6 +56,7 @@ impl Player<'_> {
         match task {
             Task::Do(action) | Task::Copy(action) => {
                 let output = self.send(plan, source, action.clone())?;
+                let source = &without_password(source, action, &output.data["line"]);
                 self.steps_run += 1;
                 let word = output.data["delivery"]
                     .as_str()
@@ -144,11 +146,21 @@ impl Player<'_> {
         }
         let budget_ms =
             self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).as_millis() as u64);
-        let reply = self.client.run(action, Manner { budget_ms, ..self.manner });
+        let reply = self.client.run(action.clone(), Manner { budget_ms, ..self.manner });
         self.deadline = self.deadline.map(|deadline| deadline + Duration::from_millis(reply.held_ms));
         reply.notices.iter().for_each(|notice| (self.tell)(notice));
-        reply.result.map_err(|failure| at(source, failure))
+        reply.result.map_err(|failure| {
+            at(&without_password(source, &action, failure.details.get("command").unwrap_or_default()), failure)
+        })
     }
+}
+
+/// A line whose text the session has hidden is shown as the session wrote it.
+fn without_password(source: &Source, action: &Action, written: &serde_json::Value) -> Source {
+    let is_hidden = |written: &&str| !written.contains(quote(action.text("text")).trim_matches('"'));
+    let spells_it = !source.text.contains("${") && !source.text.contains("{{secret:");
+    let written = written.as_str().filter(|_| spells_it).filter(is_hidden);
+    written.map_or_else(|| source.clone(), |written| Source { text: written.into(), ..source.clone() })
 }
 
 /// Conditions, retries and optional steps pass over what the app did, and never over a lost device or a cancel.

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use tapdeck_core::commands::{self, Action, Dialect, Word};
+use tapdeck_core::commands::{self, Action, Dialect, Effect, Word};
 use tapdeck_core::failure::{Code, Failure, Result};
 use tapdeck_core::script::{self, Task, Variables};
 use tapdeck_core::text::quote;
@@ -123,7 +123,7 @@ impl Command {
     }
 
     /// All are read before the first runs.
-    fn steps(&self) -> Result<Vec<Action>> {
+    fn steps(&self, platform: &str) -> Result<Vec<Action>> {
         let steps = match self.command.as_str() {
             "batch" => {
                 let steps = ["steps", "batchSteps"]
@@ -151,15 +151,24 @@ impl Command {
                     .map(|(name, value)| (name.clone(), text(value)));
                 let plan = script::read("script", script, Variables { given: given.collect(), ..Variables::default() });
                 crate::runner::refuse(plan.diagnostics.iter().filter(|diagnostic| diagnostic.stops_a_run()))?;
+                if let Some(other) = plan.platform.as_ref().filter(|&own| own.replace("apple", "ios") != platform) {
+                    return Err(Failure::invalid(format!(
+                        "The script is for {other}, and this lease is on {platform}."
+                    )));
+                }
                 plan.items
                     .into_iter()
                     .filter_map(|item| if let Task::Do(action) = item.task { Some(action.patient()) } else { None })
                     .collect::<Vec<_>>()
             }
         };
-        (steps.len() <= MOST_STEPS)
+        if let Some(nested) = steps.iter().find(|step| step.effect() == Effect::Local) {
+            return Err(Failure::invalid(format!("`{}` cannot be a step.", nested.name())));
+        }
+        (1..=MOST_STEPS)
+            .contains(&steps.len())
             .then_some(steps)
-            .ok_or_else(|| Failure::invalid(format!("A request may have {MOST_STEPS} steps.")))
+            .ok_or_else(|| Failure::invalid(format!("A request needs from 1 to {MOST_STEPS} steps.")))
     }
 }
 
@@ -181,8 +190,8 @@ impl Server {
         if !matches!(command.command.as_str(), "batch" | "replay") {
             return self.step(lease, command.action()?).await;
         }
-        let mut results = Vec::new();
-        for (step, action) in (1..).zip(command.steps()?) {
+        let (mut results, platform) = (Vec::new(), lease.device.lock().0.clone());
+        for (step, action) in (1..).zip(command.steps(&platform)?) {
             let name = action.name();
             let data = self
                 .step(lease, action)
@@ -196,7 +205,11 @@ impl Server {
     async fn step(&self, lease: &Lease, action: Action) -> Result<Value> {
         let ends_session = action.name() == "close" && (!action.has("app") || lease.device.lock().0 == "web");
         let reply = self.run(lease, Role::Lessee, action.with("json", true)).await;
-        let Output { text, mut data, file } = reply.result?;
+        let Output { mut text, mut data, file } = reply.result?;
+        // The server's own copy goes with the lease.
+        if let Some((_, script)) = reply.script.filter(|_| ends_session) {
+            (text, data) = ("Closed.".into(), json!({ "delivery": data["delivery"], "script": script }));
+        }
         // The lease goes on, and keeps its device.
         if ends_session {
             self.open_blank(lease).await?;

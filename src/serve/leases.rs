@@ -64,16 +64,20 @@ impl Wish {
 }
 
 impl Leases {
-    pub fn new(action: &Action) -> Self {
+    pub fn new(action: &Action) -> Result<Self> {
+        let limits = ["max-leases", "max-leases-per-agent", "lease-duration-secs", "max-lease-lifetime"];
+        if let Some(limit) = limits.into_iter().find(|limit| action.parsed(limit) == Some(0)) {
+            return Err(Failure::invalid(format!("--{limit} must be above 0.")));
+        }
         let seconds = |name: &str, usual: u64| Duration::from_secs(action.parsed(name).unwrap_or(usual));
-        Self {
+        Ok(Self {
             most: action.parsed("max-leases").unwrap_or(4),
             most_per_agent: action.parsed("max-leases-per-agent").unwrap_or(2),
             duration: seconds("lease-duration-secs", 1_800),
             grace: seconds("heartbeat-grace-secs", 90),
             lifetime: seconds("max-lease-lifetime", 7_200),
             all: Mutex::default(),
-        }
+        })
     }
 
     pub fn of(&self, agent: &str) -> Vec<Arc<Lease>> {

@@ -137,7 +137,7 @@ pub fn run(action: &Action, printer: &Printer) -> Result<Output> {
         let hosts = action.list("allow-host").into_iter().chain(tunnel.as_ref().map(|tunnel| tunnel.host.clone()));
         let server = Arc::new(Server {
             guard: Guard::new(&token, hosts.collect()),
-            leases: Leases::new(action),
+            leases: Leases::new(action)?,
             largest_upload: action.parsed("max-upload-bytes").unwrap_or(crate::protocol::LARGEST_UPLOAD),
             address,
             environment,

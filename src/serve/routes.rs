@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::body::Bytes;
+use axum::extract::multipart::{MultipartError, MultipartRejection};
 use axum::extract::{DefaultBodyLimit, FromRequestParts, Multipart, Path, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
@@ -77,6 +78,11 @@ fn success(data: Value) -> Json<Value> {
     Json(json!({ "success": true, "data": data }))
 }
 
+fn no_route() -> Failure {
+    Failure::invalid("There is no such route for this method.")
+        .hint("Start with POST /api/lease, then POST /api/command.")
+}
+
 pub fn all(server: Arc<Server>) -> Router {
     Router::new()
         .route("/health", get(async || Json(json!({ "status": "ok", "service": "tapdeck", "version": VERSION }))))
@@ -90,7 +96,8 @@ pub fn all(server: Arc<Server>) -> Router {
         .route("/api/events", get(streams::events))
         .route("/api/connect", get(streams::connect))
         .route_service("/mcp", crate::mcp::over_http(server.clone()))
-        .fallback(async || Refusal(StatusCode::NOT_FOUND, Failure::invalid("There is no such route.")))
+        .fallback(async || Refusal(StatusCode::NOT_FOUND, no_route()))
+        .method_not_allowed_fallback(async || Refusal(StatusCode::METHOD_NOT_ALLOWED, no_route()))
         // The guard has its own limits.
         .layer(DefaultBodyLimit::disable())
         .layer(axum::middleware::from_fn_with_state(server.clone(), guard::check))
@@ -136,10 +143,14 @@ async fn screenshot(State(server): State<Arc<Server>>, Leased(lease): Leased) ->
 }
 
 /// Streams the first file of the form to the daemon, and installs it.
-async fn upload(State(server): State<Arc<Server>>, Leased(lease): Leased, mut form: Multipart) -> Answer {
-    let broken = |error: axum::extract::multipart::MultipartError| {
-        Refusal::from(Failure::invalid(format!("The form cannot be read: {error}.")))
-    };
+async fn upload(
+    State(server): State<Arc<Server>>,
+    Leased(lease): Leased,
+    form: Result<Multipart, MultipartRejection>,
+) -> Answer {
+    let mut form =
+        form.map_err(|_| Failure::invalid("An upload is a multipart form.").hint("With curl: -F file=@app.apk"))?;
+    let broken = |error: MultipartError| Refusal::from(Failure::invalid(format!("The form cannot be read: {error}.")));
     while let Some(mut field) = tokio::time::timeout(guard::BODY_WITHIN, form.next_field())
         .await
         .map_err(|_| guard::too_slow())?

@@ -17,7 +17,8 @@ const CLOSED_FLAGS: [&str; 8] =
     ["cdp", "wda", "via", "agent-device-session", "grid", "headed", "launch-console", "save-script"];
 
 fn closed(what: &str) -> Failure {
-    tapdeck_backends::unsent(Failure::new(Code::Unauthorized, format!("A lease does not allow {what}.")))
+    let failure = Failure::new(Code::Unauthorized, format!("A lease does not allow {what}."));
+    tapdeck_backends::unsent(failure.hint("The server's owner can do it on that machine."))
 }
 
 impl Server {
@@ -33,10 +34,18 @@ impl Server {
     }
 
     pub(super) async fn pass(&self, lease: &Lease, role: Role, op: Op) -> Reply {
-        match self.vet(lease, role, op) {
+        let mut reply = match self.vet(lease, role, op) {
             Ok(call) => self.ask(&call).await,
             Err(failure) => Err(failure).into(),
+        };
+        if let Some(failure) = reply.result.as_mut().err().filter(|failure| failure.code == Code::SessionNotFound) {
+            let (message, hint) = match lease.ended.is_cancelled() {
+                true => ("The lease has run out, or was released.", "POST /api/lease takes a new one."),
+                false => ("The server's owner has closed the session.", "Release the lease, or `open` again."),
+            };
+            (failure.message, failure.hint) = (message.into(), Some(hint.into()));
         }
+        reply
     }
 
     /// Binds a call to its lease, whatever it says of itself.
@@ -73,7 +82,8 @@ impl Server {
         }
         order.environment = if action.starts_programs() { self.environment.clone() } else { Default::default() };
         (order.manner.share_browser, order.manner.fence) = (false, Some(self.fence.port));
-        order.far.get_or_insert_with(|| Far { id: fastrand::u64(..), ..Far::default() });
+        let wants_script = order.action.name() == "close";
+        order.far.get_or_insert_with(|| Far { id: fastrand::u64(..), wants_script, ..Far::default() });
         Ok(())
     }
 
@@ -89,7 +99,7 @@ impl Server {
                 _ => !links::is_link(written.trim()) || !matches!(&*scheme, "file" | ""),
             };
             if !is_open {
-                return Err(closed("that kind of address"));
+                return Err(closed("that kind of address").hint("Open an http or https address, or an app."));
             }
         }
         Ok(())

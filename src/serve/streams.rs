@@ -10,7 +10,7 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde_json::{Map, Value};
-use tapdeck_core::failure::Failure;
+use tapdeck_core::failure::{Code, Failure};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt};
 
 use super::leases::Lease;
@@ -66,8 +66,9 @@ async fn relay(server: &Server, lease: &Arc<Lease>, mut socket: WebSocket) -> Op
                 }
             }
         };
-        if std::mem::take(&mut closes) && serde_json::from_str::<Reply>(&reply).is_ok_and(|reply| reply.result.is_ok())
-        {
+        // The owner may have closed the session first.
+        let is_over = |reply: Reply| reply.result.err().is_none_or(|failure| failure.code == Code::SessionNotFound);
+        if std::mem::take(&mut closes) && serde_json::from_str(&reply).is_ok_and(is_over) {
             server.release(lease).await;
         }
         socket.send(Message::text(reply)).await.ok()?;

@@ -68,6 +68,17 @@ pub fn not_found(selector: &Selector) -> Failure {
         .detail("selector", selector.to_string())
 }
 
+/// The target's node, if nothing but its own facts decides that it is the one.
+pub fn only_match(target: &Target, tree: &Tree) -> Option<usize> {
+    match target {
+        Target::Ref(reference) => tree.find(*reference),
+        Target::Selector(selector) if selector.is_by_text_alone() => {
+            <[usize; 1]>::try_from(selector.candidates(tree)).ok().map(|[only]| only)
+        }
+        _ => None,
+    }
+}
+
 impl Session {
     pub(super) async fn resolve(&self, target: &Target, tree: Arc<Tree>) -> Result<Found, Stall> {
         let index = match target {
@@ -237,7 +248,10 @@ impl Run<'_> {
     /// One attempt at finding the element that `field` names.
     pub async fn try_find(&mut self, field: &str, scrutiny: Scrutiny) -> Result<Found, Stall> {
         let target = self.action.target(field)?;
-        let tree = self.look(scrutiny).await?;
+        let tree = match scrutiny {
+            Scrutiny::Everything => self.look_at(|tree| only_match(&target, tree)).await?,
+            _ => self.look(scrutiny).await?,
+        };
         if let Some(obstruction) = self.backend.obstruction().filter(|_| self.action.effect() == Effect::Acts) {
             return Err(obstruction.into());
         }

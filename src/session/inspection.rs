@@ -47,7 +47,9 @@ impl Session {
     pub fn adopt(&self, EditedCopy { of, base: (length, fingerprint), script }: &EditedCopy) -> Result<()> {
         let mut recording = self.recording.lock();
         let (path, own) = (recording.path().to_owned(), recording.document().contents());
-        if path.as_os_str() != of.as_str() {
+        // An edit comes again if the answer to it was lost.
+        let edit = Some((*fingerprint, files::fingerprint(script.as_bytes())));
+        if path.as_os_str() != of.as_str() || self.memory.lock().adopted == edit && own.starts_with(script) {
             return Ok(());
         }
         let since = own
@@ -59,6 +61,7 @@ impl Session {
         }
         let gap = if script.ends_with('\n') || since.is_none_or(str::is_empty) { "" } else { "\n" };
         files::write_whole(&path, format!("{script}{gap}{}", since.unwrap_or_default()).as_bytes(), true)?;
+        self.memory.lock().adopted = edit;
         self.store.announce();
         recording.take_in_outside_edit().map(drop)
     }

@@ -73,6 +73,17 @@ struct Memory {
     typing: Option<commands::Typing>,
     /// Why the last look failed.
     blindness: Option<String>,
+    /// The fingerprints of the script before and after a far user's latest edit.
+    adopted: Option<(u64, u64)>,
+    /// How the device was reached: the values of [`ROUTE_FLAGS`].
+    route: Route,
+}
+
+const ROUTE_FLAGS: [&str; 5] = ["grid", "cdp", "via", "wda", "agent-device-session"];
+type Route = [Option<String>; ROUTE_FLAGS.len()];
+
+fn route_of(open: &tapdeck_core::commands::Action) -> Route {
+    ROUTE_FLAGS.map(|flag| open.get(flag).map(String::from))
 }
 
 impl Session {
@@ -104,7 +115,7 @@ impl Session {
             turn: Default::default(),
             audience: Default::default(),
             video: Default::default(),
-            memory: Default::default(),
+            memory: Memory { route: route_of(&order.action), ..Memory::default() }.into(),
             closed: CancellationToken::new(),
             dir,
             devices,
@@ -166,7 +177,9 @@ impl Session {
             opened_by: self.control.opener.name.clone(),
             platform: device.platform.into(),
             device: device.name,
-            trouble: unsaved.or(blindness.filter(|_| dialog.is_none())),
+            trouble: unsaved
+                .or(blindness.filter(|_| dialog.is_none()))
+                .or(backend.obstruction().as_ref().map(Failure::message_and_hint)),
             lacking: lacking.collect(),
             sourceless: self.store.sourceless.lock().clone(),
             control: self.control.status(),
@@ -184,7 +197,7 @@ impl Session {
         if let Some(video) = video {
             let _ = video.finish().await;
         }
-        self.backend().close().await;
+        let released = self.backend().close().await;
         self.claim.lock().take();
         self.store.log_file.lock().flush();
         let (saved, path) = {
@@ -192,13 +205,14 @@ impl Session {
             (recording.finish(), recording.path().display().to_string())
         };
         saved?;
-        Ok(Output::new(format!("Closed {}. The script is {path}", self.name))
-            .with(json!({ "session": self.name, "scriptPath": path })))
+        let closed = format!("Closed {}. The script is {path}", self.name);
+        released.map_err(|failure| Failure { message: format!("{closed}\n{failure}"), ..failure })?;
+        Ok(Output::new(closed).with(json!({ "session": self.name, "scriptPath": path })))
     }
 
     /// Ends a session whose first `open` failed, and leaves nothing behind.
     pub async fn discard(&self) {
-        self.backend().close().await;
+        let _ = self.backend().close().await;
         self.claim.lock().take();
         self.closed.cancel();
         let _ = std::fs::remove_dir_all(&self.dir);

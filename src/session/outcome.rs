@@ -77,7 +77,7 @@ impl Run<'_> {
         let recorded = self.record(&handled);
         let result = match recorded.and(handled) {
             Ok(output) => Ok(self.report(output).await),
-            Err(failure) => Err(failure.detail("delivery", self.delivery)),
+            Err(failure) => Err(failure.detail("delivery", self.delivery).detail("command", self.line())),
         };
         let delivery = self.delivery;
         self.amend(|step| step.delivery = Some(delivery));
@@ -183,7 +183,12 @@ impl Run<'_> {
     async fn look_again(&mut self, settles: bool, judges: bool) -> Result<()> {
         let Some(before) = self.before.clone().filter(|_| self.compares || settles) else { return Ok(()) };
         let judges = judges && self.compares;
-        let patience = if self.backend.sensing() == Sensing::Pushed { EFFECT_WITHIN } else { POLLED_EFFECT_WITHIN };
+        let patience = match self.backend.sensing() {
+            // Most hovers have no effect, and those that have one show it at once or much later.
+            Sensing::Pushed if self.action.name() == "hover" => Duration::ZERO,
+            Sensing::Pushed => EFFECT_WITHIN,
+            Sensing::Polled | Sensing::OnRequest => POLLED_EFFECT_WITHIN,
+        };
         let started = Instant::now();
         let (mut last, mut quiet_since) = (before.clone(), started);
         let mut scrutiny = Scrutiny::Content;

@@ -269,6 +269,21 @@ impl Run<'_> {
         self.unless_cancelled(self.session.look(scrutiny)).await?
     }
 
+    /// A tree that is true of the node which `pick` chooses in it. Only if there is none is everything reread.
+    pub async fn look_at(&mut self, pick: impl Fn(&Tree) -> Option<usize>) -> Result<Arc<Tree>> {
+        let picked = |tree: &Tree| pick(tree).map(|at| tree[at].key);
+        let mut expected = picked(&self.session.store.tree());
+        for _ in 0..2 {
+            let tree = self.look(expected.map_or(Scrutiny::Content, Scrutiny::Around)).await?;
+            match picked(&tree) {
+                found if !tree.screen.skimmed || found.is_some() && found == expected => return Ok(tree),
+                None => break,
+                found => expected = found,
+            }
+        }
+        self.look(Scrutiny::Everything).await
+    }
+
     /// Decides what a failed attempt means: `Ok` to try again, after a pause in which others may act.
     pub async fn retry_after(&mut self, stall: Stall) -> Result<()> {
         match stall {

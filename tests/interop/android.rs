@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::Stdio;
 
-use crate::standins::{APP, AdbServer, HELPER_APK, Phone};
+use crate::standins::{APP, AdbServer, HELPER, HELPER_APK, Phone};
 use crate::support::{Site, Terminal, User, assert_has, assert_lacks, free_port, until, until_or};
 
 /// In this order, the user's daemon is the first to go.
@@ -263,18 +263,21 @@ fn builds_install_from_files_bundles_addresses_and_eas() {
     let path = format!("{}:{}", user.path("bin").display(), std::env::var("PATH").unwrap());
     user = user.with("PATH", &path);
     user.write("one.apk", "PK com.example.one");
-    assert_eq!(user.delivery("install com.example.one one.apk"), "checked");
-    assert_has(user.fails("install com.example.else one.apk"), "it is not com.example.else");
+    assert_eq!(user.delivery("install one.apk"), "checked");
     user.write("broken.apk", "PKbroken");
-    assert_has(user.fails("reinstall bakery broken.apk"), "INSTALL_PARSE_FAILED");
+    assert_has(user.fails("install broken.apk"), "INSTALL_PARSE_FAILED");
+    assert_has(user.fails("reinstall bakery broken.apk"), "no manifest");
+    assert_has(user.fails(&format!("reinstall bakery {HELPER_APK}")), &format!("That build is {HELPER}, not bakery"));
+    assert_eq!(user.error("settings clear-app-state bak")["details"]["delivery"], "notSent");
     assert!(!phone.ran(&["uninstall"]), "a bad build must not cost the app's data");
-    user.ok("reinstall com.example.one one.apk");
-    assert!(phone.ran(&["uninstall", "com.example.one"]));
+    user.ok(&format!("reinstall {HELPER} {HELPER_APK}"));
+    assert!(phone.ran(&["uninstall", HELPER]));
 
     user.write("two.aab", "PK bundle");
     let bundletool = r#"cd "$(dirname "${3#--output=}")" && printf 'PK com.example.two' >universal.apk && python3 -m zipfile -c build.apks universal.apk && rm universal.apk"#;
     crate::standins::write_program(&user.path("bin/bundletool"), bundletool);
-    user.ok("install com.example.two two.aab");
+    user.ok("install two.aab");
+    assert_has(user.ok("apps"), "com.example.two");
 
     let url = site.put_raw("/three.apk", "PK com.example.three");
     crate::standins::write_program(

@@ -69,6 +69,9 @@ fn the_keyboard_and_alerts_are_never_tapped_through_and_what_is_scrolled_away_is
     let user = mac.user();
     user.ok(&format!("open {APP}"));
     user.ok("press id=email");
+    assert_has(user.refused(r#"type "ann\thunter2""#), "has a password field");
+    assert_eq!(user.delivery("fill id=email Email"), "sent");
+    assert_eq!(user.data("fill id=email bob")["value"], "bob");
     assert_has(user.refused("press label=Send"), "covered by");
     assert_has(user.refused("press 200 520"), "under the keyboard");
     user.ok(r#"press 'label=Add within="Loaf 20"'"#);
@@ -87,6 +90,7 @@ fn the_keyboard_and_alerts_are_never_tapped_through_and_what_is_scrolled_away_is
     assert_eq!(user.delivery("orientation landscape-left"), "checked");
     assert_eq!(user.delivery("home"), "checked");
     assert_has(user.refused("press 10 10"), "com.apple.springboard is in front");
+    assert_has(user.fails("is absent label=Pay"), "is in front");
 }
 
 #[test]

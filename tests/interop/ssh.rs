@@ -71,6 +71,24 @@ fn an_action_that_is_cut_off_is_never_sent_twice() {
 }
 
 #[test]
+fn a_drop_ends_no_wait_and_loses_no_edit() {
+    let (mini, site) = (Mini::start(Duration::ZERO), Site::new());
+    let user = mini.visitor();
+    user.ok(&format!("open {} --save-script flow.ad --session own", site.page(PAGE)));
+    user.write("flow.ad", user.read("flow.ad") + "# precious\n");
+    mini.cut();
+    user.fails("press id=go --session own");
+    mini.mend();
+    let waiting = user.spawn("wait text Go! 30000 --session own");
+    until("the wait to arrive with the edit", || mini.owner.script().contains("# precious"));
+    mini.cut();
+    mini.mend();
+    mini.owner.ok("press id=go --session own");
+    assert_has(finish(waiting).out, "Found");
+    assert_eq!(user.read("flow.ad").matches("# precious").count(), 1);
+}
+
+#[test]
 fn builds_go_there_and_films_come_here() {
     let mac = Mac::new(true);
     let mini = Mini::of(mac.user(), Duration::ZERO);

@@ -139,3 +139,15 @@ fn a_password_stays_secret_when_shown_mistyped_or_profiled() {
     user.fails("wait text s9cret --timeout 100");
     assert_lacks(user.ok("logs"), "Keybyk");
 }
+
+#[test]
+fn a_replay_does_not_print_a_password_that_its_flow_spells() {
+    let (site, user) = (Site::new(), User::new());
+    let page = site.page("<input aria-label=Name><input type=password aria-label=Password>");
+    let steps = "- tapOn: Name\n- inputText: Ann\n- tapOn: Password\n- inputText: hunter2-x\n";
+    user.write("flow.yaml", format!("url: {page}\n---\n- launchApp\n{steps}"));
+    let printed = user.run("replay flow.yaml").text();
+    assert_has(&printed, "inputText: Ann");
+    assert_has(&printed, "Replayed 5 steps");
+    assert_lacks(&printed, "hunter2");
+}

@@ -218,6 +218,40 @@ fn remote_takes_a_lease_keeps_the_script_here_and_gives_the_lease_back() {
 }
 
 #[test]
+fn a_remote_suite_takes_a_lease_for_each_script_and_a_closed_one_can_be_released() {
+    let site = Site::new();
+    let served = serving(&site, "--max-leases 1");
+    let (user, open) = (served.client(), format!("open {}", site.page(PAGE)));
+    (1..=3).for_each(|number| user.write(&format!("suite/{number}.ad"), format!("{open}\npress label=Go\nclose\n")));
+    assert_has(user.ok("test suite"), "3 passed");
+
+    user.write("file", "");
+    assert_has(user.fails(&format!("{open} --save-script file/flow.ad")), "not a directory");
+    user.ok(&format!("{open} --save-script flow.ad"));
+    user.write("flow.ad", user.read("flow.ad") + "# precious\n");
+    user.fails(&format!("{open} --launch-console refused.log"));
+    user.ok("session save-script copy.ad");
+    assert_has(user.read("copy.ad"), "# precious");
+    user.ok("press label=Go");
+    assert!(user.read("flow.ad").ends_with("\"\n# precious\npress \"label=Go\"\n"), "{}", user.read("flow.ad"));
+    assert_has(user.fails("upload id=file suite"), "directory");
+    let name = served.owner.data("session list")["sessions"][0]["name"].take();
+    assert_has(
+        served.owner.fails(&format!("{open} --grid {} --session {name}", site.url(""))),
+        "not opened with that --grid",
+    );
+    served.owner.ok(&format!("close --session {name}"));
+    assert_has(user.fails("close"), "the owner closed it");
+
+    let lease = served.lease("ann", "web");
+    served.command(&lease, "open", &[&site.page(PAGE)], json!({}));
+    for script in ["", "context platform=android\nback"] {
+        assert_eq!(served.command(&lease, "replay", &[], json!({ "script": script })).0, 400);
+    }
+    assert_has(served.command(&lease, "close", &[], json!({})).1["data"]["script"].to_string(), "open");
+}
+
+#[test]
 fn mcp_is_served_over_http() {
     let site = Site::new();
     let served = serving(&site, "");

@@ -154,3 +154,20 @@ fn a_tree_past_its_limit_is_marked_and_proves_nothing_absent() {
     assert_has(user.ok("snapshot"), "truncated");
     assert_has(user.fails("is absent label=Bottom"), "truncated");
 }
+
+#[test]
+fn a_check_on_a_large_page_sees_what_a_style_alone_has_changed() {
+    let rows = "<li>row <b>x</b></li>".repeat(500);
+    let style =
+        "<style>:checked ~ #gone, :checked ~ p b { display: none } :checked ~ div { margin-top: 3000px }</style>";
+    let body = "<input type=checkbox id=switch><h1 id=gone>Vanishes</h1><p id=text>Kept <b>lost</b></p><div><button id=far>Far</button></div>";
+    let (site, user) = (Site::new(), User::new());
+    for check in ["is exists id=gone", "wait text Vanishes 1", "is text id=text 'Kept lost'", "is visible id=far"] {
+        user.visit(&site, &format!("{style}{body}<ul>{rows}</ul>"));
+        user.ok("snapshot");
+        user.ok(check);
+        user.ok("press id=switch");
+        user.fails(check);
+    }
+    assert_has(user.fails("is unchecked id=far"), "cannot be checked");
+}

@@ -15,7 +15,7 @@ mod wda;
 
 pub use android::{AdbServer, NO_SCANNING, Phone};
 pub use android_helper::HELPER_APK;
-pub use android_tools::hierarchy;
+pub use android_tools::{HELPER, hierarchy};
 pub use bakery::{APP, BAKERY_PAGE, Bakery};
 pub use ios::{Mac, RUNNER};
 pub use sshd::Mini;

@@ -194,7 +194,7 @@ impl Driver for Appium {
         Err(Failure::unsupported("A grid's phone gives no figures."))
     }
 
-    async fn close(&self) {
-        self.rental.give_back().await;
+    async fn close(&self) -> Result<()> {
+        self.rental.give_back().await
     }
 }

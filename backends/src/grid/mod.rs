@@ -9,7 +9,7 @@ use std::time::Duration;
 use base64::prelude::*;
 use serde_json::{Value, json};
 use tapdeck_core::failure::{Failure, Result};
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::native::{Native, links};
@@ -26,7 +26,7 @@ pub struct Rental {
     pub session: WebDriver,
     granted: Value,
     wanted: CancellationToken,
-    given_back: CancellationToken,
+    given_back: watch::Receiver<Option<Result<()>>>,
     _guard: DropGuard,
 }
 
@@ -39,27 +39,26 @@ impl Rental {
                 Ok(begun) => begun,
                 Err(failure) => return drop(granting.send(Err(failure))),
             };
-            let (wanted, given_back) = (CancellationToken::new(), CancellationToken::new());
+            let (wanted, (giving_back, given_back)) = (CancellationToken::new(), watch::channel(None));
             let rental = Self {
                 session: session.clone(),
                 granted,
                 _guard: wanted.clone().drop_guard(),
                 wanted: wanted.clone(),
-                given_back: given_back.clone(),
+                given_back,
             };
             drop(granting.send(Ok(rental)));
             while tokio::time::timeout(KEPT_ALIVE_EVERY, wanted.cancelled()).await.is_err() {
                 wanted.run_until_cancelled(session.get("/timeouts")).await;
             }
-            let _ = tokio::time::timeout(GIVEN_BACK_WITHIN, session.end()).await;
-            given_back.cancel();
+            giving_back.send_replace(Some(end(&session).await));
         });
         granted.await.map_err(|_| Failure::failed("The grid gave no session."))?
     }
 
-    pub async fn give_back(&self) {
+    pub async fn give_back(&self) -> Result<()> {
         self.wanted.cancel();
-        self.given_back.cancelled().await;
+        self.given_back.clone().wait_for(Option::is_some).await.ok().and_then(|ended| ended.clone()).unwrap_or(Ok(()))
     }
 
     /// Copies a file to the browser's machine, and gives its path there.
@@ -78,6 +77,20 @@ impl Rental {
     }
 }
 
+async fn end(session: &WebDriver) -> Result<()> {
+    let ending = async {
+        match session.end().await {
+            Err(failure) if !failure.has_reason("invalid session id") => session.end().await.map(drop),
+            _ => Ok(()),
+        }
+    };
+    let ended = tokio::time::timeout(GIVEN_BACK_WITHIN, ending).await;
+    ended.unwrap_or_else(|_| Err(Failure::failed("It did not answer."))).map_err(|failure| {
+        Failure::failed(format!("The grid has not taken its session back. {failure}"))
+            .hint("End it in the grid's own console, or wait for the grid's timeout.")
+    })
+}
+
 /// `capabilities` is a JSON object: the capabilities themselves, or WebDriver's `alwaysMatch` and `firstMatch`.
 pub async fn connect(url: &str, capabilities: Option<&str>, sink: SharedSink) -> Result<Arc<dyn Backend>> {
     let mut wanted =
@@ -91,7 +104,7 @@ pub async fn connect(url: &str, capabilities: Option<&str>, sink: SharedSink) ->
         return Ok(Web::start(Browser::rent(&devtools, rental).await?, sink).await?);
     }
     if rental.granted.get("automationName").or(rental.granted.get("appium:automationName")).is_none() {
-        rental.give_back().await;
+        rental.give_back().await?;
         return Err(Failure::unsupported("The grid's session has no DevTools address, and is not Appium's.")
             .hint("Ask for Chrome or Edge, on a grid with CDP enabled."));
     }

@@ -151,7 +151,7 @@ impl Browser {
         match Cdp::dial(address, None).await {
             Ok((cdp, _)) => Self::greet(cdp, true, None, Some(rental)).await.map(Arc::new),
             Err(error) => {
-                rental.give_back().await;
+                rental.give_back().await?;
                 Err(Failure::failed(format!("The grid's DevTools address does not answer: {error}."))
                     .hint("Start its nodes with a --grid-url that this machine can reach."))
             }

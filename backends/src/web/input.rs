@@ -237,10 +237,7 @@ impl Web {
 
     async fn scroll(&self, at: Point, by: Point) -> Result<()> {
         let wheel = json!({ "type": "mouseWheel", "x": at.x, "y": at.y, "deltaX": by.x, "deltaY": by.y });
-        self.emit([mouse("mouseMoved", at, None, 0), ("Input.dispatchMouseEvent", wheel)]).await?;
-        // The compositor scrolls first, and the page learns of it with the next frame.
-        let _ = self.probe::<Value>(&self.main_world().await?, "nextFrame", json!([])).await;
-        Ok(())
+        self.emit([mouse("mouseMoved", at, None, 0), ("Input.dispatchMouseEvent", wheel)]).await
     }
 
     async fn play(&self, poses: &[Pose], throw: bool) -> Result<()> {

@@ -238,7 +238,7 @@ impl Backend for Web {
         self.cdp.is_closed()
     }
 
-    async fn close(&self) {
+    async fn close(&self) -> Result<()> {
         let deadline = tokio::time::Instant::now() + LAST_REQUESTS_WITHIN;
         // Once the page has answered, every request that the last action started is known.
         let _ = tokio::time::timeout_at(deadline, self.catch_up()).await;
@@ -255,5 +255,6 @@ impl Backend for Web {
             (Some(_), None) => drop(self.call_for_context("Target.disposeBrowserContext", json!({})).await),
             (None, _) => self.cdp.hang_up(),
         }
+        Ok(())
     }
 }

@@ -431,6 +431,9 @@ fn describe(document: &Document, id: Id, element: &DomNode, around: &Around) -> 
     if stands_for.is_some() || element.tag == "select" {
         node.extra_mut().attributes.push(("tag".into(), element.tag.clone()));
     }
+    if role == "button" && (element.has("aria-pressed") || element.has("aria-checked")) {
+        node.set_attribute("toggle", "true");
+    }
     if node.rect.area() <= 1.0 && node.is_control() {
         node.rect = names
             .labels_of(id)

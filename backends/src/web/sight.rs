@@ -46,6 +46,11 @@ struct Reached {
     inside: Option<Point>,
 }
 
+/// Generated text is keyed by its element's id and two high bits.
+fn owner_id(key: Key) -> Id {
+    split(key).1 & !(3 << 30)
+}
+
 /// If the document has gone, so has everything in it.
 pub fn or_gone<T: Default>(result: Result<T>) -> Result<T> {
     result.or_else(|failure| if failure.has_reason(devtools::PAGE_GONE) { Ok(T::default()) } else { Err(failure) })
@@ -100,9 +105,13 @@ impl Web {
         scrutiny: Scrutiny,
         changed: &mut bool,
     ) -> Result<Vec<(Key, World)>> {
+        let (thorough, examined) = match scrutiny {
+            Scrutiny::Content => (false, None),
+            Scrutiny::Around(key) if split(key).0 == world.serial => (false, Some(owner_id(key))),
+            Scrutiny::Around(_) | Scrutiny::Everything => (true, None),
+        };
         loop {
-            let report: String =
-                self.probe(world, "look", json!([mirror.reports, scrutiny == Scrutiny::Everything])).await?;
+            let report: String = self.probe(world, "look", json!([mirror.reports, thorough, examined])).await?;
             let mut report: Report = serde_json::from_str(&report)
                 .map_err(|error| Failure::failed(format!("The page could not be read: {error}.")))?;
             let suspects = std::mem::take(&mut report.peek);
@@ -187,11 +196,10 @@ impl Web {
             |inner: &Key| sight.frames.iter().find(|(_, serial)| **serial == split(*inner).0).map(|(owner, _)| *owner);
         let state = self.state.borrow();
         let levels = std::iter::successors(Some(element), owner_of).map(|element| {
-            let (serial, id) = split(element);
+            let serial = split(element).0;
             let world = state.worlds.values().find(|world| world.serial == serial).ok_or_else(devtools::page_gone)?;
             let inner = sight.frames.get(&element).and_then(|inner| sight.mirrors.get(inner));
-            // Generated text is keyed by its element's id and two high bits.
-            Ok((world.clone(), id & !(3 << 30), inner.map_or(0.0, |mirror| mirror.page.width)))
+            Ok((world.clone(), owner_id(element), inner.map_or(0.0, |mirror| mirror.page.width)))
         });
         levels.collect()
     }

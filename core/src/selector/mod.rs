@@ -162,6 +162,11 @@ impl From<Vec<Term>> for Selector {
 }
 
 impl Selector {
+    /// Whether it asks nothing about states, places or other elements.
+    pub fn is_by_text_alone(&self) -> bool {
+        self.alternatives.iter().flatten().all(|term| matches!(term, Term::Equals(..) | Term::Matches(..)))
+    }
+
     pub fn terms(&self) -> impl Iterator<Item = &Term> {
         self.alternatives.iter().flatten()
     }

@@ -75,7 +75,10 @@ impl Lessee {
             .bearer_auth(&self.token)
             .header("X-Agent-Id", &self.agent);
         let asking = async { request.timeout(ANSWERS_WITHIN).json(&body).send().await?.json::<Value>().await };
-        let mut answer = asking.await.map_err(|error| self.unreachable(&http::reason(error)))?;
+        let mut answer = asking.await.map_err(|error| match error.is_decode() {
+            true => self.unreachable(&"what answers there is not tapdeck"),
+            false => self.unreachable(&http::reason(error)),
+        })?;
         serde_json::from_value(answer["error"].take()).map_or(Ok(answer), Err)
     }
 
@@ -88,6 +91,11 @@ impl Lessee {
         );
         async { Ok(asking.await?["expires_in_secs"].as_u64().unwrap_or_default()) }
     }
+}
+
+pub fn ended(session: &str) -> Failure {
+    no_session(session)
+        .hint("Its lease ran out or was released, or the owner closed it. `tapdeck open` starts another.")
 }
 
 /// What can be answered without taking a device.
@@ -168,9 +176,7 @@ pub fn connect(address: &Address, url: &str) -> Result<UnixStream> {
             // The plain route says why.
             _ => {
                 return Err(match lessee.renew().await {
-                    Err(failure) if failure.code == Code::SessionNotFound => {
-                        no_session(&session).hint("Its lease has ended. `tapdeck open` takes a new one.")
-                    }
+                    Err(failure) if failure.code == Code::SessionNotFound => ended(&session),
                     renewed => renewed.err().unwrap_or_else(|| broken(&"it refuses the WebSocket")),
                 });
             }

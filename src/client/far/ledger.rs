@@ -15,7 +15,7 @@ use crate::protocol::{EditedCopy, Output};
 pub struct Entries {
     pub film: Option<PathBuf>,
     /// The script's path there, which is new for each session, and its copy here.
-    far_script: String,
+    pub far_script: String,
     copy: PathBuf,
     /// The length and fingerprint of the copy as we last wrote it.
     written: Option<(usize, u64)>,
@@ -67,17 +67,18 @@ impl Ledger {
             (far_script.into(), path, Some(measure(script)));
     }
 
-    fn edited_copy(&self) -> Result<Option<EditedCopy>> {
+    /// What the user has changed in the copy, for the far side to take in.
+    pub fn edited_copy(&self) -> Result<Option<EditedCopy>> {
         let Some(base) = self.written.filter(|_| self.copy.exists()) else { return Ok(None) };
         let script = files::read_text(&self.copy, LARGEST_SCRIPT)?;
         Ok((measure(&script) != base).then(|| EditedCopy { of: self.far_script.clone(), base, script }))
     }
 
-    /// What the user has changed in the copy, for the far side to take in.
-    pub fn take_edit(&mut self) -> Result<Option<EditedCopy>> {
-        let edit = self.edited_copy()?;
-        self.entries.written = edit.as_ref().map(|edit| measure(&edit.script)).or(self.written);
-        Ok(edit)
+    /// Only once the far side has the edit may the copy be written again.
+    pub fn note_delivered(&mut self, edit: &EditedCopy) {
+        if self.written == Some(edit.base) {
+            self.entries.written = Some(measure(&edit.script));
+        }
     }
 
     /// An edit that has yet to be sent is never overwritten.

@@ -13,7 +13,7 @@ use base64::prelude::*;
 use tapdeck_backends::native::builds;
 use tapdeck_backends::text_of;
 use tapdeck_core::commands::{Action, Effect};
-use tapdeck_core::failure::{Code, Failure, Result};
+use tapdeck_core::failure::{Code, Delivery, Failure, Result};
 use tapdeck_core::feed::Update;
 use tapdeck_core::script::LARGEST_SCRIPT;
 use tapdeck_core::text;
@@ -49,6 +49,9 @@ impl Place {
         match chosen {
             (None, None) => Ok(Self::Here),
             (Some(host), None) if !host.is_empty() && !host.starts_with('-') => Ok(Self::Host(host)),
+            (None, Some(url)) if url.contains('@') => {
+                Err(Failure::invalid("--remote takes no name or password.").hint("Put the token in TAPDECK_TOKEN."))
+            }
             (None, Some(url)) if url.starts_with("http://") || url.starts_with("https://") => {
                 Ok(Self::Server(url.trim_end_matches('/').into()))
             }
@@ -125,8 +128,11 @@ impl Client {
             Op::Run(order) => self.run_far(*order, starts_daemon),
             Op::Script(ScriptOp::Load(path)) => self.load_far(&path),
             Op::Script(op) => {
-                let edit = Ledger::open(&self.address)?.take_edit()?;
-                edit.map(|edit| self.exchange_once(Op::Script(ScriptOp::Adopt(edit)), false).result).transpose()?;
+                let edit = Ledger::open(&self.address)?.edited_copy()?;
+                if let Some(edit) = edit {
+                    self.exchange_once(Op::Script(ScriptOp::Adopt(edit.clone())), false).result?;
+                    Ledger::open(&self.address)?.note_delivered(&edit);
+                }
                 Ok(self.exchange_once(Op::Script(op), false))
             }
             Op::Close => {
@@ -141,9 +147,7 @@ impl Client {
     fn run_far(&mut self, mut order: Order, starts_daemon: bool) -> Result<Reply> {
         let action = order.action.clone();
         let chosen = order.action.take("save-script").map(PathBuf::from);
-        if let Some(path) = chosen.as_ref().filter(|path| path.exists() && !action.has("force")) {
-            return Err(files::cannot("write", path, &std::io::ErrorKind::AlreadyExists.into()));
-        }
+        chosen.as_ref().map(|path| check_writable(path, action.has("force"))).transpose()?;
         let mut is_new_lease = false;
         if let Place::Server(url) = &self.address.place {
             match lease::answer_without_one(&self.address, url, &action)? {
@@ -151,21 +155,12 @@ impl Client {
                 None => is_new_lease = action.can_run_alone() && lease::ensure(&self.address, url, &action)?,
             }
         }
-        let (id, is_step) = (fastrand::u64(..), matches!(action.effect(), Effect::Acts | Effect::Checks));
-        let uploads = action
-            .inputs()
-            .into_iter()
-            .map(|path| Ok((path.clone(), self.upload(Path::new(&path))?)))
-            .collect::<Result<_>>()?;
-        // A test's script is the one that it runs.
-        let wants_script = is_step && !order.manner.share_browser;
-        let edit = if wants_script { Ledger::open(&self.address)?.take_edit()? } else { None };
-        // That machine's programs run in that machine's environment.
-        (order.far, order.environment) = (Some(Far { id, uploads, edit, wants_script }), Default::default());
-        let mut reply = self.exchange_once(Op::Run(order.into()), starts_daemon);
-        if is_step && reply.result.as_ref().is_err_and(|failure| failure.has_reason(CUT_OFF)) {
-            reply = self.ask_after(id).unwrap_or(reply);
+        if is_new_lease {
+            self.connection = None;
         }
+        // That machine's programs run in that machine's environment.
+        order.environment.clear();
+        let mut reply = self.deliver(order, starts_daemon)?;
         if is_new_lease && reply.result.is_err() {
             self.exchange_once(Op::Close, false);
         }
@@ -173,6 +168,38 @@ impl Client {
             reply.result = reply.result.and_then(|output| self.note_film(&action, output));
         }
         self.take_home(reply, chosen)
+    }
+
+    /// Sends an order with its files and any edit of the script, and learns its outcome even after a drop.
+    fn deliver(&mut self, order: Order, starts_daemon: bool) -> Result<Reply> {
+        let action = &order.action;
+        let (id, is_step) = (fastrand::u64(..), matches!(action.effect(), Effect::Acts | Effect::Checks));
+        let uploads = action
+            .inputs()
+            .into_iter()
+            .map(|path| Ok((path.clone(), self.upload(Path::new(&path))?)))
+            .collect::<Result<_>>()?;
+        // A test's script is the one that it runs.
+        let wants_script =
+            (is_step || action.verb() == "save-script" || action.name() == "export") && !order.manner.share_browser;
+        let edit = if wants_script { Ledger::open(&self.address)?.edited_copy()? } else { None };
+        let far = Some(Far { id, uploads, edit: edit.clone(), wants_script });
+        let mut reply = self.exchange_once(Op::Run(Order { far, ..order.clone() }.into()), starts_daemon);
+        let was_cut = is_step && reply.result.as_ref().is_err_and(|failure| failure.has_reason(CUT_OFF));
+        if was_cut {
+            reply = self.ask_after(id).unwrap_or(reply);
+        }
+        if let Some(edit) = edit.filter(|_| reply.script.is_some()) {
+            Ledger::open(&self.address)?.note_delivered(&edit);
+        }
+        // The drop ended a wait, and the far side vouches that nothing reached the device.
+        let only_waited = |failure: &Failure| {
+            failure.has_reason("cancelled") && failure.delivery().is_none_or(|delivery| delivery == Delivery::NotSent)
+        };
+        match reply.result.as_ref().is_err_and(only_waited) && was_cut && !self.hangup.is_cancelled() {
+            true => self.deliver(order, starts_daemon),
+            false => Ok(reply),
+        }
     }
 
     /// What became of an order whose answer was lost. Asking also keeps it from running if it has yet to arrive.
@@ -202,7 +229,22 @@ impl Client {
                 .reason("not_recorded")
             })?;
         }
-        reply.result.iter_mut().for_each(|output| ledger.name_the_copy(output));
+        match (&mut reply.result, &self.address.place) {
+            (Ok(output), _) => ledger.name_the_copy(output),
+            (Err(failure), Place::Server(_)) if failure.code == Code::SessionNotFound => {
+                *failure = Failure { details: failure.details.clone(), ..lease::ended(&self.address.session) };
+            }
+            (Err(failure), Place::Host(host))
+                if failure.code == Code::SessionNotFound && !ledger.far_script.is_empty() =>
+            {
+                let hint = format!(
+                    "Start one with `tapdeck open`. The last one's whole script is {host}:{}",
+                    ledger.far_script
+                );
+                failure.hint = Some(hint);
+            }
+            _ => {}
+        }
         Ok(reply)
     }
 
@@ -255,22 +297,34 @@ impl Client {
                 .map_or_else(|| files::absolute(&format!("recording-{}.mp4", files::timestamp())), Ok)?,
         };
         if record.verb() == "stop" {
-            let name =
-                format!("out/{}", Path::new(text_of(&output.data["path"])).file_name().unwrap_or_default().display());
-            let cannot = |error: std::io::Error| files::cannot("write", &path, &error);
-            files::make_dir(path.parent().unwrap_or(&path))?;
-            let mut file = std::fs::File::create(&path).map_err(cannot)?;
-            for offset in (0..).step_by(CHUNK as usize) {
-                let chunk = BASE64_STANDARD
-                    .decode(self.exchange_once(Op::Get { name: name.clone(), offset }, false).result?.text)
-                    .unwrap_or_default();
-                file.write_all(&chunk).map_err(cannot)?;
-                if (chunk.len() as u64) < CHUNK {
-                    break;
-                }
-            }
+            let far_path = text_of(&output.data["path"]);
+            self.download(&format!("out/{}", Path::new(far_path).file_name().unwrap_or_default().display()), &path)
+                .map_err(|failure| failure.hint(format!("Until `close`, the film is {far_path} on that machine.")))?;
         }
         let said = if record.verb() == "stop" { "Saved" } else { "Filming to" };
         Ok(Output::new(format!("{said} {}", path.display())).with(serde_json::json!({ "path": path })))
     }
+
+    /// Whole or not at all.
+    fn download(&mut self, name: &str, path: &Path) -> Result<()> {
+        let cannot = |error: std::io::Error| files::cannot("write", path, &error);
+        let mut draft = files::draft_beside(path)?;
+        for offset in (0..).step_by(CHUNK as usize) {
+            let encoded = self.exchange_once(Op::Get { name: name.into(), offset }, false).result?.text;
+            let chunk = BASE64_STANDARD.decode(encoded).map_err(|_| Failure::failed("The download is damaged."))?;
+            draft.write_all(&chunk).map_err(cannot)?;
+            if (chunk.len() as u64) < CHUNK {
+                break;
+            }
+        }
+        draft.persist(path).map(drop).map_err(|failed| cannot(failed.error))
+    }
+}
+
+/// Before the session opens, since afterwards every step would run and then fail to be saved.
+fn check_writable(script: &Path, force: bool) -> Result<()> {
+    if script.is_dir() || script.exists() && !force {
+        return Err(files::cannot("write", script, &std::io::ErrorKind::AlreadyExists.into()));
+    }
+    files::draft_beside(script).map(drop)
 }

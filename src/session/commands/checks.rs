@@ -14,7 +14,7 @@ use tapdeck_core::tree::{Diff, Node, States, Tree};
 use tokio::time::Instant;
 
 use crate::protocol::Output;
-use crate::session::aim::not_found;
+use crate::session::aim::{not_found, only_match};
 use crate::session::run::{Run, Stall};
 
 const QUIET_MS: u64 = 500;
@@ -74,8 +74,8 @@ fn unmet(message: String) -> Stall {
 }
 
 async fn text_shown(run: &mut Run<'_>) -> Result<String, Stall> {
-    let tree = run.look(Scrutiny::Everything).await?;
-    let wanted = run.action.text("text");
+    let wanted = &run.action.text("text").to_owned();
+    let tree = run.look_at(|tree| tree.find_text(wanted)).await?;
     tree.find_text(wanted).map(|at| format!("Found {}", tree[at])).ok_or_else(|| {
         let failure = not_found(&vec![Term::Equals(TextKey::Text, wanted.into())].into());
         Stall::Wait(Failure { message: format!("The text {} did not appear.", quote(wanted)), ..failure })
@@ -84,8 +84,8 @@ async fn text_shown(run: &mut Run<'_>) -> Result<String, Stall> {
 
 /// These take any number of matches.
 async fn presence(run: &mut Run<'_>, predicate: &str) -> Result<String, Stall> {
-    let tree = run.look(Scrutiny::Everything).await?;
     let target = run.action.target("target")?;
+    let tree = run.look_at(|tree| only_match(&target, tree).filter(|_| predicate == "exists")).await?;
     let mut found = match &target {
         Target::Selector(selector) => selector.matches(&tree),
         Target::Ref(reference) => {
@@ -122,6 +122,7 @@ async fn presence(run: &mut Run<'_>, predicate: &str) -> Result<String, Stall> {
             ));
             Err(Stall::Wait(failure.reason("wait_target_present").detail("matches", found.len())))
         }
+        _ if let Some(obstruction) = run.backend.obstruction() => Err(Stall::Wait(obstruction)),
         _ if tree.screen.truncated => Err(unmet("The tree is truncated, so nothing can be proven absent.".into())),
         _ => Ok(format!("Nothing {}matches {target}.", if predicate == "hidden" { "on screen " } else { "" })),
     }
@@ -161,7 +162,7 @@ async fn of_one_element(run: &mut Run<'_>, predicate: &str) -> Result<String, St
             .hint("Check what it shows instead, or `is exists`.")
             .into());
     }
-    if key == StateKey::Checked && !node.is_checkable() && node.role != "button" {
+    if key == StateKey::Checked && !node.is_checkable() && node.attribute("toggle").is_empty() {
         return Err(Failure::failed(format!("{} cannot be checked.", node.name())).into());
     }
     if key == StateKey::Checked && node.is(States::MIXED) {

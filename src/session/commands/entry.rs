@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use tapdeck_backends::{Input, Receipt, Scrutiny};
+use tapdeck_backends::{Input, Receipt, Scrutiny, Sensing};
 use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Code, Delivery, Failure, Result};
 use tapdeck_core::secrets::{self, DOTS};
@@ -94,6 +94,7 @@ pub async fn type_text(run: &mut Run<'_>) -> Result<Output> {
             .hint("Use `fill @ref TEXT`, or `press @ref` first."));
     }
     let field = focused_field(run).await?;
+    refuse_moving_on_to_a_password(run, &field, &text)?;
     let whole = merge_typing(run, &field, |typed| typed.push_str(&text)).unwrap_or_else(|| text.clone());
     keep_secret(run, &field, &whole)?;
     // The field is read back before a closing Enter sends it away.
@@ -111,6 +112,17 @@ pub async fn type_text(run: &mut Run<'_>) -> Result<Output> {
     }
     run.send(Input::Type(enter)).await?;
     Ok(Output::default())
+}
+
+/// Text after a Tab, or after a phone's Next, could land in a password field and be recorded in clear.
+fn refuse_moving_on_to_a_password(run: &Run<'_>, field: &Found, text: &str) -> Result<()> {
+    let moves_on = |key: char| key == '\t' || key == '\n' && run.backend.sensing() != Sensing::Pushed;
+    let is_near_a_password = field.tree.nodes().iter().any(|node| node.is(States::PASSWORD));
+    match run.action.name() == "type" && is_near_a_password && text.trim_end().contains(moves_on) {
+        true => Err(Failure::invalid("This text would move on to another field, and the screen has a password field.")
+            .hint("`fill` each field by itself.")),
+        false => Ok(()),
+    }
 }
 
 async fn read_back_typing(run: &mut Run<'_>, field: &Found, text: &str) -> Result<Output> {
@@ -162,6 +174,7 @@ pub async fn key(run: &mut Run<'_>) -> Result<Output> {
 async fn focused_field(run: &mut Run<'_>) -> Result<Found> {
     loop {
         let tree = run.look(Scrutiny::Content).await?;
+        run.backend.obstruction().map_or(Ok(()), Err)?;
         let takes_keys = |&at: &usize| {
             tree[at].is(States::EDITABLE)
                 || tree[at].holds_value()
@@ -298,6 +311,14 @@ async fn read_back(run: &mut Run<'_>, field: &Found, judge: impl Fn(&str) -> Ver
                     if length == 0 { "so it cannot be read back" } else { "and holds as many characters as were sent" };
                 return Ok(Output { text: format!("The field hides its text, {known}."), ..output });
             }
+        }
+        let may_be_its_placeholder =
+            !node.attribute("placeholder").is_empty() && node.attribute("placeholder") == run.action.text("text");
+        if may_be_its_placeholder && node.raw_value().is_empty() && run.backend.sensing() != Sensing::Pushed {
+            return Ok(Output {
+                text: "The text is the field's placeholder, so it cannot be read back.".into(),
+                ..output
+            });
         }
         match judge(node.raw_value()) {
             Verdict::Holds => {

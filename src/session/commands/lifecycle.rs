@@ -10,8 +10,8 @@ use tapdeck_core::secrets;
 
 use super::entry::origin_of;
 use crate::protocol::{File, Output, Role};
-use crate::session::DEMO;
 use crate::session::run::Run;
+use crate::session::{DEMO, ROUTE_FLAGS, route_of};
 
 pub async fn open(run: &mut Run<'_>) -> Result<Output> {
     let session = run.session;
@@ -25,6 +25,12 @@ pub async fn open(run: &mut Run<'_>) -> Result<Output> {
         ["serial", "udid", "device"].into_iter().find_map(|flag| run.action.get(flag)).filter(|_| platform != "web");
     if chosen.is_some_and(|chosen| !device.is_called(chosen)) {
         return Err(Failure::invalid(format!("This session is on {}.", device.name))
+            .hint("Close it first, or pass another --session."));
+    }
+    let (asked, route) = (route_of(&run.action), session.memory.lock().route.clone());
+    let detour = (0..asked.len()).find(|&at| asked[at].is_some() && asked[at] != route[at]);
+    if let Some(at) = detour.filter(|_| !run.backend.is_lost()) {
+        return Err(Failure::invalid(format!("This session was not opened with that --{}.", ROUTE_FLAGS[at]))
             .hint("Close it first, or pass another --session."));
     }
     let app = run.action.get("url").or(run.action.get("app")).unwrap_or_default().to_owned();
@@ -75,11 +81,12 @@ pub async fn open(run: &mut Run<'_>) -> Result<Output> {
 async fn reconnect_if_lost(run: &mut Run<'_>) -> Result<()> {
     let session = run.session;
     if run.backend.is_lost() {
-        run.backend.close().await;
+        let _ = run.backend.close().await;
         session.claim.lock().take();
         let (backend, claim) = session.devices.connect(&session.name, &run.order, session.store.clone()).await?;
         (run.backend, *session.claim.lock()) = (backend, claim);
         *session.backend.write() = run.backend.clone();
+        session.memory.lock().route = route_of(&run.action);
         session.refs.lock().await.forget_elements();
         let filming = session.audience.borrow().picture_watchers > 0;
         run.backend.film(filming).await?;

@@ -38,7 +38,9 @@ pub async fn scroll(run: &mut Run<'_>) -> Result<Output> {
         (None, true) => PASSES_TO_AN_END,
         (None, false) => 1,
     };
-    let mut tree = run.look(Scrutiny::Everything).await?;
+    // A skim knows every container and its offset, but not which rows are on screen.
+    let scrutiny = if until.is_some() || run.action.has("settle") { Scrutiny::Everything } else { Scrutiny::Content };
+    let mut tree = run.look(scrutiny).await?;
     let (mut moved, mut has_stopped) = (0.0, true);
     for pass in 0..=passes {
         if let Some(index) =
@@ -72,7 +74,7 @@ pub async fn scroll(run: &mut Run<'_>) -> Result<Output> {
         let share = run.action.parsed("amount").unwrap_or(SHARE) * direction.extent(tree.visible_rect(container));
         let distance =
             if to_end && until.is_none() { room } else { run.action.parsed("pixels").unwrap_or(share.round()) };
-        let (after, went) = scroll_once(run, &tree, container, direction, distance).await?;
+        let (after, went) = scroll_once(run, &tree, container, direction, distance, scrutiny).await?;
         (tree, moved) = (after, moved + went);
         if moved > 0.0 {
             run.delivery = Delivery::Checked;
@@ -193,6 +195,7 @@ async fn scroll_once(
     container: usize,
     direction: Direction,
     distance: f32,
+    scrutiny: Scrutiny,
 ) -> Result<(Arc<Tree>, f32)> {
     let at = point_in(run, tree, container, direction).await?;
     let offset = |tree: &Tree, index: Option<usize>| {
@@ -203,7 +206,7 @@ async fn scroll_once(
     run.send(Input::Scroll { at, by: direction.step(distance) }).await?;
     let (deadline, mut last) = (Instant::now() + MOVES_WITHIN, 0.0);
     loop {
-        let after = run.look(Scrutiny::Everything).await?;
+        let after = run.look(scrutiny).await?;
         let end = offset(&after, after.find_key(tree[container].key));
         let went = ((end.x - start.x).abs() + (end.y - start.y).abs()).round();
         if went + 1.0 >= distance.min(room)

@@ -122,7 +122,7 @@ impl Devices {
         } else {
             let (backend, _claim) = self.connect(session, order, Arc::new(Nowhere)).await?;
             let answer = backend.perform(&order.action).await;
-            backend.close().await;
+            let _ = backend.close().await;
             answer
         };
         let maybe = |failure: Failure| {

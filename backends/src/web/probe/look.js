@@ -27,12 +27,17 @@ let generatedFrom = 0;
 let truncated = false;
 /** @type {Known | null} */
 let rootKnown = null;
+/** @type {Known | null} The element that this skim rereads whole. */
+let examined = null;
+/** @type {Set<Known>} It and the elements around it, whose own styles and boxes are reread. */
+let examinedLineage = new Set();
 
 /**
  * @param {number} received How many reports the caller has applied. If it missed one, it gets everything again.
  * @param {boolean} thorough Reread every style and box, and not only where something is seen to have changed.
+ * @param {number | null} examinedId Reread them for this node, what is inside it and what is around it.
  */
-function look(received, thorough) {
+function look(received, thorough, examinedId) {
   noteMutations(observer.takeRecords());
   const root = document.documentElement && know(document.documentElement);
   const fresh = received !== reports || received === 0 || root !== rootKnown;
@@ -46,6 +51,7 @@ function look(received, thorough) {
   [rootKnown, reports, report, walked, announced] = [root, received + 1, emptyReport(), 0, false];
   const skimmed = !fresh && !thorough && pageSize >= SMALL_PAGE;
   if (!skimmed) truncated = false;
+  examine(knownById.get(examinedId ?? 0) ?? null);
   if (root) visitElement(root, 0, 0, !skimmed, 0);
   for (const orphan of orphans) if (!orphan.parent) forget(orphan);
   orphans = [];
@@ -57,6 +63,16 @@ function look(received, thorough) {
     width: innerWidth, height: innerHeight, truncated, skimmed,
   };
   return JSON.stringify({ fresh, page, ...report });
+}
+
+/** A text runs on through its neighbours, so its element is examined. @param {Known | null} known */
+function examine(known) {
+  examined = known?.node.nodeType === Node.TEXT_NODE ? known.parent : known;
+  examinedLineage = new Set();
+  for (let outer = examined; outer; outer = outer.parent) {
+    examinedLineage.add(outer);
+    outer.stirredInside = true;
+  }
 }
 
 /** @param {Known} known */
@@ -85,8 +101,9 @@ function visitElement(known, left, top, reread, depth) {
   const isNew = enrol(known);
   const style = (known.style ??= getComputedStyle(element));
   const seen = element.checkVisibility(CAN_BE_SEEN);
-  let deep = reread || known.edited || seen !== known.seen;
-  if (deep || !seen) {
+  const isAround = examinedLineage.has(known);
+  let deep = reread || known.edited || seen !== known.seen || known === examined;
+  if (deep || !seen || isAround) {
     const looks = looksOf(element, style, seen);
     deep ||= looks !== known.looks;
     known.looks = looks;
@@ -105,7 +122,7 @@ function visitElement(known, left, top, reread, depth) {
   known.volatile = !seen || holdsState || known.linked || known.generated !== '' || (known.flags & (SCROLLS | TICKING)) !== 0 || known.custom;
   if (known.looks & UNRENDERED) return;
 
-  if (deep || known.regrown) reportBox(known, element.getBoundingClientRect(), left, top);
+  if (deep || known.regrown || isAround || known.scroll) reportBox(known, element.getBoundingClientRect(), left, top);
   if (known.linked) reportLinks(known, element);
   if (known.looks & SCROLLS || depth === 0 || known.scroll) {
     const scroll = known.looks & SCROLLS || depth === 0 ? scrollOf(element, style) : [0, 0, 0, 0];
@@ -152,7 +169,7 @@ function reportState(known, element, isNew) {
   if (element.localName === 'dialog' && element.matches(':modal')) flags |= MODAL;
   const value = known.field ? valueOf(element) : '';
   const inTurn = pageSize < SMALL_PAGE || (walked >= generatedFrom && walked < generatedFrom + GENERATED_PER_LOOK);
-  const rereads = (isNew || known.edited || known.generated || inTurn) && !(flags & UNRENDERED) && !CHILDLESS.has(element.localName);
+  const rereads = (isNew || known.edited || known.generated || inTurn || examined) && !(flags & UNRENDERED) && !CHILDLESS.has(element.localName);
   const generated = rereads ? generatedOf(element) : '';
   if (flags !== known.flags || value !== known.value || generated !== known.generated) {
     Object.assign(known, { flags, value, generated });
