@@ -73,12 +73,16 @@ fn medians(cli: Cli, line_of: fn(&Operation) -> &str, url: &str, operations: &[O
     times
 }
 
-fn print_row(label: &str, ours: f64, peers: [f64; 2]) {
-    println!("| {label} | {ours:.1} | {:.1} | {:.1} | {:.1}x |", peers[0], peers[1], peers[0].min(peers[1]) / ours);
+const HEADING: &str = "| | tapdeck, ms | Playwright | agent-browser | Faster peer / tapdeck |";
+
+fn row(label: &str, ours: f64, peers: [f64; 2]) -> String {
+    format!("| {label} | {ours:.1} | {:.1} | {:.1} | {:.1}x |", peers[0], peers[1], peers[0].min(peers[1]) / ours)
 }
 
-fn print_heading() {
-    println!("| | tapdeck, ms | Playwright | agent-browser | Faster peer / tapdeck |\n|---|---|---|---|---|");
+/// What it takes to start our CLI and have the daemon answer, with no work for the browser.
+fn starting_the_cli(site: &Site) -> f64 {
+    let user = User::on(site, "");
+    percentile((0..ROUNDS * 3).map(|_| time(|| drop(output_of(user.command("session list"))))).collect(), 50)
 }
 
 pub fn each(site: &Site) {
@@ -92,19 +96,21 @@ pub fn each(site: &Site) {
         ("animated", pages::animated(), &main[..3]),
         ("200 rows", pages::list(200), &OTHERS),
     ];
-    print_heading();
+    let start = starting_the_cli(site);
+    println!("Starting the CLI takes {start:.1} ms.\n\n{HEADING} Floor |\n|---|---|---|---|---|---|");
     for (page, html, operations) in cases {
         let (user, url) = (User::new(), site.page(&html));
         let ours = medians(&|line| drop(output_of(user.command(line))), |operation| operation.1, &url, operations);
         let theirs = medians(&|line| agent_browser(&user, line), |operation| operation.2, &url, operations);
         let names: Vec<&str> = operations.iter().map(|operation| operation.0).collect();
-        let playwright = node(
-            &user,
-            "playwright.mjs",
-            &json!({ "browser": browser(), "url": url, "operations": names, "rounds": ROUNDS }),
-        );
-        for (at, name) in names.iter().enumerate() {
-            print_row(&format!("{name}, {page}"), ours[at], [playwright[at].as_f64().unwrap(), theirs[at]]);
+        let [playwright, bare] = [false, true].map(|bare| {
+            let input =
+                json!({ "browser": browser(), "url": url, "operations": names, "rounds": ROUNDS, "bare": bare });
+            serde_json::from_value::<Vec<f64>>(node(&user, "playwright.mjs", &input)).unwrap()
+        });
+        for (at, (name, lines, _)) in operations.iter().enumerate() {
+            let floor = bare[at] + start * lines.lines().count() as f64;
+            println!("{} {floor:.1} |", row(&format!("{name}, {page}"), ours[at], [playwright[at], theirs[at]]));
         }
     }
 }
@@ -112,7 +118,7 @@ pub fn each(site: &Site) {
 /// From cold: each time includes starting and closing the browser.
 pub fn flows(site: &Site) {
     let url = site.page(&pages::list(200));
-    print_heading();
+    println!("{HEADING}\n|---|---|---|---|---|");
     for (label, scripts, steps) in [("100-step flow", 1, FLOW_STEPS), ("50 scripts of 10 steps", SUITE_SCRIPTS, 10)] {
         let script = |line_of: fn(&Operation) -> &str| {
             let body = (0..steps).map(|step| filled_in(line_of([&FILL, &PRESS][step % 2]), step, &url));
@@ -145,6 +151,6 @@ pub fn flows(site: &Site) {
                     .for_each(|line| agent_browser(user, &line))
             })
         });
-        print_row(label, ours, [playwright, theirs]);
+        println!("{}", row(label, ours, [playwright, theirs]));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use crate::support::{Site, Terminal, User};
+use crate::support::{Site, Terminal, User, until_or};
 use crate::{pages, percentile, time};
 
 const KEYS: usize = 400;
@@ -12,6 +12,10 @@ const IDLE: Duration = Duration::from_secs(20);
 const FLOOD: &str = "<script>let line = 0; const start = performance.now();
 setInterval(() => { const due = Math.min(line + 1000, (performance.now() - start) * 20); while (line < due) console.log('line ' + line++) }, 10)</script>";
 const STAMPS: &str = "<p id=stamp></p><script>let count = 0; setInterval(() => stamp.textContent = `change ${++count} at ${Date.now()} ms`, 330)</script>";
+/// Works for 6 ms in each frame.
+const BUSY: &str = "<script>let frames = 0;
+(function work() { frames += 1; for (const end = performance.now() + 6; performance.now() < end;); requestAnimationFrame(work) })();
+onkeydown = () => setTimeout(() => { frames = 0; setTimeout(() => got(frames), 5000) }, 500)</script>";
 
 fn print_row(what: &str, times: Vec<f64>) {
     println!("| {what} | median {:.1} ms, p99 {:.1} ms |", percentile(times.clone(), 50), percentile(times, 99));
@@ -30,6 +34,28 @@ pub fn run(site: &Site) {
         (0..15).map(|_| time(|| _ = Terminal::open(&user, "attach").see("Item 1"))).collect(),
     );
     idle(&user);
+    drop(user);
+    cost_of_watching(site);
+}
+
+/// The page counts the frames that it draws in five seconds, first with no console and then with one.
+fn cost_of_watching(site: &Site) {
+    let user = User::on(site, &(pages::animated() + BUSY));
+    let frames_a_second = || {
+        let counts = (0..3).map(|_| {
+            user.ok("key Escape");
+            until_or(|| "a count of frames".into(), || site.received().pop()).parse::<f64>().unwrap() / 5.0
+        });
+        percentile(counts.collect(), 50)
+    };
+    let alone = frames_a_second();
+    let mut console = Terminal::open(&user, "attach");
+    console.see("Item 1");
+    let watched = frames_a_second();
+    println!(
+        "| An app that changes at every frame | {alone:.1} frames a second alone, {watched:.1} watched: {:.1}% slower |",
+        100.0 * (1.0 - watched / alone)
+    );
 }
 
 /// Through a real sshd, with the link's delay added to each round trip.

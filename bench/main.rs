@@ -6,7 +6,9 @@
 mod android;
 mod commands;
 mod console;
+mod interfaces;
 mod pages;
+mod scale;
 #[path = "../tests/standins/mod.rs"]
 mod standins;
 #[path = "../tests/support/mod.rs"]
@@ -24,6 +26,8 @@ fn main() {
     let sections = [
         ("commands", commands::each as fn(&Site)),
         ("flows", commands::flows),
+        ("interfaces", interfaces::run),
+        ("scale", scale::run),
         ("console", console::run),
         ("ssh", console::over_ssh),
         ("mcp", mcp),

@@ -1,9 +1,11 @@
-// Times Playwright in its own process. Takes and gives JSON; see commands.rs.
+// Times Playwright in its own process, or with `bare` the floor. Takes and gives JSON; see commands.rs.
 
 import { createRequire } from 'node:module';
 
+import { bareOperations } from './floor.mjs';
+
 const { chromium } = createRequire(new URL('../tests/interop/', import.meta.url))('@playwright/test');
-const { browser: executablePath, url, operations, rounds, scripts, steps } = JSON.parse(process.argv[2]);
+const { browser: executablePath, url, operations, rounds, bare, scripts, steps } = JSON.parse(process.argv[2]);
 
 const button = (page, name) => page.getByRole('button', { name, exact: true });
 const snapshot = (page) => page.locator('body').ariaSnapshot();
@@ -46,6 +48,7 @@ async function flows() {
 async function medians() {
   const browser = await chromium.launch({ executablePath });
   const page = await browser.newPage();
+  const chosen = bare ? await bareOperations(page, url) : OPERATIONS;
   const results = [];
   for (const name of operations) {
     await page.goto(url);
@@ -53,7 +56,7 @@ async function medians() {
     const times = [];
     for (let round = 0; round < (name.startsWith('open') ? 7 : rounds); round += 1) {
       if (name.startsWith('snapshot')) await press(page);
-      times.push(await time(() => OPERATIONS[name](page, round)));
+      times.push(await time(() => chosen[name](page, round)));
     }
     results.push(times.toSorted((a, b) => a - b)[times.length >> 1]);
   }

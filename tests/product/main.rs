@@ -5,6 +5,7 @@
 mod aiming;
 mod console;
 mod device;
+mod endurance;
 mod entry;
 mod manual;
 mod pairing;

@@ -2,6 +2,7 @@
 
 #![allow(dead_code, unused_imports, reason = "the test suites and the benchmark each use a part")]
 
+mod agent;
 mod served;
 mod site;
 mod terminal;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+pub use agent::Agent;
 use serde_json::Value;
 pub use served::Served;
 pub use site::Site;
@@ -272,6 +274,11 @@ pub fn finish(child: std::process::Child) -> Answer {
 
 pub fn signal(process: i32, signal: rustix::process::Signal) {
     rustix::process::kill_process(rustix::process::Pid::from_raw(process).unwrap(), signal).unwrap();
+}
+
+pub fn resident_mb(process: i32) -> f64 {
+    let listed = Command::new("ps").args(["-o", "rss=", "-p", &process.to_string()]).output().unwrap().stdout;
+    String::from_utf8_lossy(&listed).trim().parse::<f64>().unwrap() / 1e3
 }
 
 #[track_caller]
