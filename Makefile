@@ -1,4 +1,4 @@
-.PHONY: demo test lint interop bench fuzz docs pictures peers
+.PHONY: demo test lint interop check-mac soak bench fuzz docs pictures dist try-installs peers
 
 # agent-device needs Node 24, which tools/setup puts here if the machine's own is older.
 WITH_NODE := PATH="$(CURDIR)/target/node24/bin:$$PATH"
@@ -22,10 +22,18 @@ lint: node_modules
 	npx tsc -p backends/src/react
 	npx tsc -p assets/demo
 	npx tsc -p tools
+	node tools/licences.mjs >/dev/null
 
 interop: peers
 	tools/setup ffmpeg adb sshd grid desktop
 	$(WITH_NODE) cargo test --locked -p tapdeck --test interop -- --nocapture --test-threads 1
+
+check-mac:
+	tools/check-mac
+
+soak:
+	tools/setup browser
+	SOAK_MINUTES=30 SOAK_KILLS=200 cargo test --release --locked -p tapdeck --test product endurance -- --nocapture
 
 bench: peers
 	tools/setup adb sshd
@@ -45,6 +53,13 @@ pictures:
 	tools/setup browser node tmux
 	cargo build --release --locked
 	node tools/readme-pictures.mjs target/release/tapdeck assets
+
+dist: node_modules
+	tools/dist
+
+try-installs: dist
+	tools/setup browser
+	tools/try-installs
 
 peers: tests/interop/node_modules
 	tools/setup browser node24

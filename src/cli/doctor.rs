@@ -14,7 +14,7 @@ use crate::session;
 pub fn run(action: &Action) -> Result<Output> {
     if crate::client::Place::named_by(action)? != crate::client::Place::Here {
         return Err(Failure::invalid("`doctor` checks the machine that it runs on.")
-            .hint("Run it there: ssh HOST tapdeck doctor"));
+            .hint("Run it on the other machine itself, for instance through ssh."));
     }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(|error| Failure::failed(error.to_string()))?;
@@ -78,6 +78,7 @@ async fn examine(action: &Action, environment: &Environment) -> Checkup {
     }
     if platform.is_none() {
         checkup.wants("metro", DevServer::usual(environment).describe()).await;
+        crate::console::check_terminal(&mut checkup).await;
     }
     checkup
 }

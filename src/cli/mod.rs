@@ -5,6 +5,7 @@ mod doctor;
 mod pictures;
 mod print;
 mod scripts;
+mod shell;
 
 use std::ffi::OsString;
 use std::io::IsTerminal;
@@ -79,6 +80,8 @@ fn run(mut words: Vec<Word>, printer: &mut Printer) -> Result<Output> {
         Address::new(&action, &files::variable("TAPDECK_CLIENT").unwrap_or("cli".into()), Role::Agent).map(Client::new)
     };
     match (action.name(), action.verb()) {
+        ("completions", _) => shell::completions(action.text("shell")).map(Output::new),
+        ("help", _) if action.has("man") => Ok(Output::new(shell::man_page())),
         ("help", _) if action.has("markdown") => Ok(Output::new(if action.text("command") == "keys" {
             console::key_reference()?
         } else {

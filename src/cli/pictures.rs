@@ -29,12 +29,9 @@ fn load(path: &str) -> Result<RgbImage> {
 pub fn show(action: &Action, client: &mut Client) -> Result<Output> {
     let png = capture(action.clone(), client)?;
     if let Some(path) = action.get("path") {
-        files::write_whole(&files::absolute(path)?, &png, true)?;
+        files::replace_its_like(&files::absolute(path)?, &png)?;
     }
-    let config = viuer::Config { absolute_offset: false, ..Default::default() };
-    viuer::print(&imaging::decode(&png)?.into(), &config)
-        .map_err(|error| Failure::failed(format!("The picture cannot be shown: {error}.")))?;
-    Ok(Output::default())
+    crate::console::print_picture(&imaging::decode(&png)?).map(|()| Output::default())
 }
 
 pub fn compare(action: &Action, client: &mut Client) -> Result<Output> {

@@ -30,6 +30,12 @@ pub fn check(action: &Action, printer: &Printer) -> Result<Output> {
                 continue;
             }
         };
+        if plan.items.is_empty() && plan.diagnostics.is_empty() {
+            errors += 1;
+            let message = format!("{} has no steps, so `replay` would refuse it.", path.display());
+            printer.progress(&message);
+            listed.push(json!({ "file": path, "severity": "error", "message": message }));
+        }
         for diagnostic in
             plan.diagnostics.iter().filter(|found| found.severity != Severity::Portability || action.has("portable"))
         {

@@ -15,13 +15,25 @@ const LONGEST_FOR_TERMINAL: usize = 74_000;
 #[derive(Default)]
 pub struct Clipboard(Option<arboard::Clipboard>);
 
+/// Over SSH, the native clipboard belongs to the wrong machine.
+fn tries_native(route: ClipboardRoute) -> bool {
+    let is_remote = ["SSH_CONNECTION", "SSH_TTY"].into_iter().any(|name| files::variable(name).is_some());
+    route == ClipboardRoute::Native || route == ClipboardRoute::Auto && !is_remote
+}
+
+pub fn describe(route: ClipboardRoute) -> Result<String> {
+    if tries_native(route) && arboard::Clipboard::new().is_ok() {
+        return Ok("this machine's own".into());
+    }
+    Err(Failure::failed("Copies go through the terminal, by OSC 52, which it does not confirm.")
+        .hint("If `y` copies nothing, allow clipboard access in the terminal's settings, and in tmux `set -g set-clipboard on`."))
+}
+
 impl Clipboard {
     /// Returns what to tell the person.
     pub fn copy(&mut self, text: &str, route: ClipboardRoute, screen: &mut Screen) -> Result<String> {
-        // Over SSH, the native clipboard belongs to the wrong machine.
-        let is_remote = ["SSH_CONNECTION", "SSH_TTY"].into_iter().any(|name| files::variable(name).is_some());
         let start = text.lines().next().unwrap_or_default();
-        if route == ClipboardRoute::Native || route == ClipboardRoute::Auto && !is_remote {
+        if tries_native(route) {
             self.0 = self.0.take().or_else(|| arboard::Clipboard::new().ok());
             if self.0.as_mut().is_some_and(|native| native.set_text(text).is_ok()) {
                 return Ok(format!("Copied {start}"));

@@ -1,9 +1,11 @@
 //! The console: the terminal, the session's feed and the deck, joined by one loop.
 
 mod archive;
+mod checkup;
 mod clipboard;
 mod effects;
 mod following;
+mod inline;
 mod link;
 mod painter;
 mod picker;
@@ -25,7 +27,9 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 
 use self::archive::Archive;
+pub use self::checkup::check_terminal;
 use self::clipboard::Clipboard;
+pub use self::inline::print as print_picture;
 use self::link::Link;
 use self::painter::Painter;
 use self::settings::Configuration;

@@ -31,12 +31,47 @@ pub struct Painter {
     graphic: Option<(Rect, Protocol)>,
 }
 
-fn cell_size() -> (u16, u16) {
+pub fn cell_size() -> (u16, u16) {
     let window = crossterm::terminal::window_size().ok().filter(|window| window.columns > 0 && window.rows > 0);
     window
         .map(|window| (window.width / window.columns, window.height / window.rows))
         .filter(|&(width, height)| width > 0 && height > 0)
         .unwrap_or(USUAL_CELL)
+}
+
+pub fn picker_for(graphics: Graphics) -> Option<Picker> {
+    let protocol = match graphics {
+        Graphics::Kitty => ProtocolType::Kitty,
+        Graphics::Iterm2 => ProtocolType::Iterm2,
+        Graphics::Sixel => ProtocolType::Sixel,
+        _ => return None,
+    };
+    let (width, height) = cell_size();
+    #[expect(deprecated, reason = "its successor asks the terminal, and waits two seconds for one that is silent")]
+    let mut picker = Picker::from_fontsize(FontSize::new(width, height));
+    picker.set_protocol_type(protocol);
+    Some(picker)
+}
+
+/// `mark` may draw on the picture once it has its final size.
+pub fn graphic_of(
+    picker: &Picker,
+    image: &RgbImage,
+    area: Rect,
+    mark: impl FnOnce(RgbImage) -> RgbImage,
+) -> Option<Protocol> {
+    let FontSize { width, height } = picker.font_size();
+    let (width, height) = (u32::from(area.width) * u32::from(width), u32::from(area.height) * u32::from(height));
+    let fitted = imageops::resize(image, width, height, imageops::FilterType::Triangle);
+    picker.new_protocol(mark(fitted).into(), area.as_size(), Resize::Fit(None)).ok()
+}
+
+/// The terminal's nearest colour to a pixel's.
+pub fn palette() -> impl Fn(&image::Rgb<u8>) -> Color + Copy {
+    let has_true_colour = files::variable("COLORTERM").is_some_and(|depth| depth == "truecolor" || depth == "24bit");
+    move |&image::Rgb([r, g, b])| {
+        if has_true_colour { Color::Rgb(r, g, b) } else { Color::Indexed(nearest_of_256([r, g, b])) }
+    }
 }
 
 impl Painter {
@@ -47,23 +82,7 @@ impl Painter {
     }
 
     pub fn use_graphics(&mut self, graphics: Graphics) {
-        let protocol = match graphics {
-            Graphics::Kitty => Some(ProtocolType::Kitty),
-            Graphics::Iterm2 => Some(ProtocolType::Iterm2),
-            Graphics::Sixel => Some(ProtocolType::Sixel),
-            _ => None,
-        };
-        (self.ordered, self.graphic) = (None, None);
-        self.picker = protocol.map(|protocol| {
-            let (width, height) = cell_size();
-            #[expect(
-                deprecated,
-                reason = "its successor asks the terminal, and waits two seconds for one that is silent"
-            )]
-            let mut picker = Picker::from_fontsize(FontSize::new(width, height));
-            picker.set_protocol_type(protocol);
-            picker
-        });
+        (self.ordered, self.graphic, self.picker) = (None, None, picker_for(graphics));
     }
 
     pub fn cell_shape(&self) -> f32 {
@@ -86,7 +105,7 @@ impl Painter {
 
 /// Paints only the newest order, and decodes each picture once.
 fn work(orders: &Receiver<(Wish, Option<Picker>)>, messages: &mpsc::Sender<Message>) {
-    let has_true_colour = files::variable("COLORTERM").is_some_and(|depth| depth == "truecolor" || depth == "24bit");
+    let colour = palette();
     let mut decoded: Option<(Picture, RgbImage)> = None;
     let (mut shrunk, mut shown) = (RgbImage::default(), Vec::new());
     let is_over_ssh = files::variable("SSH_TTY").is_some();
@@ -102,23 +121,12 @@ fn work(orders: &Receiver<(Wish, Option<Picker>)>, messages: &mpsc::Sender<Messa
         if shrunk.dimensions() != (columns, 2 * rows) {
             shrunk = imageops::thumbnail(image, columns, 2 * rows);
         }
-        let colour = |&image::Rgb([r, g, b]): &image::Rgb<u8>| {
-            if has_true_colour { Color::Rgb(r, g, b) } else { Color::Indexed(nearest_of_256([r, g, b])) }
-        };
         let blocks = Blocks {
             width: wish.area.width,
             pixels: outlined(shrunk.clone(), &wish, 1.0).pixels().map(colour).collect(),
         };
-        let graphic = picker.and_then(|picker| {
-            let FontSize { width, height } = picker.font_size();
-            let fitted = imageops::resize(
-                image,
-                columns * u32::from(width),
-                rows * u32::from(height),
-                imageops::FilterType::Triangle,
-            );
-            picker.new_protocol(outlined(fitted, &wish, 2.0).into(), wish.area.as_size(), Resize::Fit(None)).ok()
-        });
+        let graphic =
+            picker.and_then(|picker| graphic_of(&picker, image, wish.area, |fitted| outlined(fitted, &wish, 2.0)));
         // What a frame sends cannot be taken back, so text would wait behind it in ssh's buffers.
         let changed = blocks.pixels.iter().zip(&shown).filter(|(new, old)| new != old).count()
             + blocks.pixels.len().saturating_sub(shown.len());

@@ -79,6 +79,12 @@ impl Configuration {
         Ok(Self { settings: Settings::default(), keymap: preset.clone(), preset, read: Default::default() })
     }
 
+    pub fn current() -> Result<Self> {
+        let mut configuration = Self::preset()?;
+        configuration.reload().map_err(|mistake| Failure::invalid(mistake).hint("Mend that line, or remove it."))?;
+        Ok(configuration)
+    }
+
     /// Returns whether either file has changed. After a mistake, everything stays as it was.
     pub fn reload(&mut self) -> Result<bool, String> {
         let dir = files::config_dir().map_err(|failure| failure.message)?;

@@ -36,7 +36,7 @@ fn screenshots_scale_crop_and_compare() {
         serde_json::json!({ "x": 200.0, "y": 100.0, "width": 80.0, "height": 40.0 })
     );
     assert_eq!(size_of(&user, "diff.png"), (1280, 720));
-    assert_has(user.ok("screenshot --show --scale 0.1"), "▄");
+    assert_has(user.ok("screenshot --show --scale 0.1"), "▀");
 }
 
 #[test]

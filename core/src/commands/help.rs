@@ -5,6 +5,14 @@ use std::fmt::Write;
 use super::{COMMON, Command, Flag, GROUPS};
 use crate::failure::Failure;
 
+pub const WAYS_IN: [(&str, &str); 3] = [
+    ("tapdeck", "Open the console: this directory's session, or a picker"),
+    ("tapdeck localhost:3000", "Open the console on an address, or on an app such as com.example.shop"),
+    ("tapdeck COMMAND …", "Run one command; `tapdeck help COMMAND` explains it"),
+];
+pub const TARGETS: &str =
+    "A TARGET is a ref (@e12), a selector ('role=button label=\"Sign in\"') or a point (120 340).";
+
 impl Command {
     pub fn usages(&self) -> impl Iterator<Item = String> {
         self.forms.iter().map(|form| format!("{} {}", self.name, form.synopsis()).trim_end().into())
@@ -17,9 +25,7 @@ impl Command {
             let _ = writeln!(help, "\nAlso called: {}", self.aliases.join(", "));
         }
         if self.forms.iter().any(|form| form.usage.contains("TARGET")) {
-            help.push_str(
-                "\nA TARGET is a ref (@e12), a selector ('role=button label=\"Sign in\"') or a point (120 340).\n",
-            );
+            let _ = writeln!(help, "\n{TARGETS}");
         }
         if !self.flags.is_empty() {
             let _ = write!(help, "\nFlags:\n{}", flag_lines(self.flags));
@@ -45,13 +51,8 @@ fn flag_lines(flags: &[Flag]) -> String {
 }
 
 pub fn overview() -> String {
-    let mut help = String::from(
-        "A terminal console for an app on a device.\n\n\
-         Usage:\n  \
-         tapdeck                  Open the console: this directory's session, or a picker\n  \
-         tapdeck localhost:3000   Open the console on an app\n  \
-         tapdeck COMMAND …        Run one command; `tapdeck help COMMAND` explains it\n",
-    );
+    let mut help = String::from("A terminal console for an app on a device.\n\nUsage:\n");
+    help.extend(WAYS_IN.map(|(usage, about)| format!("  {usage:24} {about}\n")));
     for (group, commands) in GROUPS {
         let _ = writeln!(help, "\n{group}:");
         help.extend(commands.iter().map(|command| format!("  {:20} {}\n", command.name, command.about)));

@@ -10,7 +10,7 @@ mod usage;
 pub use action::{Action, Word};
 pub use bind::{Dialect, Misfit, bind};
 pub use flags::{COMMON, Flag};
-pub use help::{overview, reference};
+pub use help::{TARGETS, WAYS_IN, overview, reference};
 pub use table::GROUPS;
 pub use usage::{Kind, Param};
 

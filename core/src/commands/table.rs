@@ -102,7 +102,9 @@ const CONSOLE: &[Command] = &[
         .ours(),
     command("view", "Open an exported session, with no device", &[local("FILE")]).ours(),
     command("help", "List the commands, or explain one", &[local("[COMMAND]")])
-        .flags(&[switch("markdown", "Print the whole reference as Markdown")]),
+        .flags(&[switch("markdown", "Print the whole reference as Markdown"), switch("man", "Print it as a man page")]),
+    command("completions", "Print the script that completes commands in a shell", &[local("shell=bash|zsh|fish")])
+        .ours(),
 ];
 
 const SESSIONS: &[Command] = &[
