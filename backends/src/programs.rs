@@ -83,7 +83,10 @@ pub async fn finish(mut command: Command, input: &str) -> Result<String> {
     };
     let output = tokio::time::timeout(ENDS_WITHIN, running)
         .await
-        .map_err(|_| Failure::failed(format!("{name} did not end within {} s.", ENDS_WITHIN.as_secs())))?
+        .map_err(|_| {
+            Failure::failed(format!("{name} did not end within {} s.", ENDS_WITHIN.as_secs()))
+                .hint("Check that it works by itself, then try again.")
+        })?
         .map_err(|error| Failure::failed(format!("{name} did not start: {error}.")))?;
     match output.status.success() {
         true => Ok(String::from_utf8_lossy(&output.stdout).into()),

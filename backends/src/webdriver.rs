@@ -138,8 +138,10 @@ impl WebDriver {
 
     /// Posts to the element that has the keyboard.
     pub async fn post_to_focus(&self, verb: &str, body: Value) -> Result<()> {
-        let element =
-            self.active_element().await?.ok_or_else(|| unsent(Failure::failed("No text field has the focus.")))?;
+        let element = self
+            .active_element()
+            .await?
+            .ok_or_else(|| unsent(Failure::failed("No text field has the focus.").hint("`press` one first.")))?;
         self.post(&format!("{element}/{verb}"), body).await.map(drop)
     }
 }

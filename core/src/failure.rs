@@ -73,10 +73,7 @@ impl Failure {
 
     /// Replaces the hint if one of `known` is close to a mistyped word.
     pub fn suggest<'a>(self, word: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        match crate::text::closest(word, known) {
-            Some(close) => self.hint(format!("Did you mean `{close}`?")),
-            None => self,
-        }
+        Self { hint: crate::text::suggestion(word, known).or(self.hint), ..self }
     }
 
     pub fn message_and_hint(&self) -> String {

@@ -106,7 +106,12 @@ pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
     let typed: String = typed.chars().take(40).flat_map(char::to_lowercase).collect();
     let scored = known.into_iter().map(|word| (strsim::damerau_levenshtein(&typed, &word.to_lowercase()), word));
     let (distance, word) = scored.min_by_key(|&(distance, _)| distance)?;
-    (distance <= (typed.len() / 3).max(1)).then_some(word)
+    (distance <= (typed.chars().count() / 3).max(1)).then_some(word)
+}
+
+/// The hint for a mistyped word, if one of `known` is close to it.
+pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    closest(typed, known).filter(|&close| close != typed).map(|close| format!("Did you mean `{close}`?"))
 }
 
 /// Compiles a regular expression that is written in our source.

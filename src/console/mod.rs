@@ -204,7 +204,7 @@ impl Console {
                 let _ = console.screen.capture_mouse(console.configuration.settings.mouse);
                 console.deck.say("Reloaded the keymap and settings.");
             }
-            Err(mistake) => console.deck.complain(mistake),
+            Err(mistake) => console.deck.complain(format!("{mistake} The earlier ones stay in force.")),
         };
         files::watch(&dir, move |_| drop(sender.blocking_send(Message::Done(Box::new(reload))))).ok()
     }

@@ -98,11 +98,9 @@ impl Configuration {
         }
         self.read.clone_from(&texts);
         let [settings, keymap] = &texts;
-        let kept = |name: &str, line: usize, message: &str| {
-            format!("{name}, line {line}: {message}. The earlier ones stay in force.")
-        };
+        let at = |name: &str, line: usize, message: &str| format!("{name}, line {line}: {message}.");
         let parsed = toml::from_str(&settings.to_ascii_lowercase()).map_err(|error| {
-            kept(
+            at(
                 "settings.toml",
                 settings[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1,
                 error.message(),
@@ -111,7 +109,7 @@ impl Configuration {
         let keymap = self
             .preset
             .with(keymap, &check_command)
-            .map_err(|mistake| kept("keymap.toml", mistake.line, mistake.message.trim_end_matches(['.', '?'])))?;
+            .map_err(|mistake| at("keymap.toml", mistake.line, mistake.message.trim_end_matches(['.', '?'])))?;
         (self.settings, self.keymap) = (parsed, keymap);
         Ok(true)
     }

@@ -208,7 +208,11 @@ fn check_state(found: &Found, purpose: Purpose) -> Result<(), Stall> {
     let node = found.node();
     let control = &found.tree[found.tree.control_of(found.index)];
     if purpose != Purpose::Hover && (node.is(States::DISABLED) || control.is(States::DISABLED)) {
-        return Err(Stall::Wait(Failure::failed(format!("{} is disabled.", control.name())).reason("disabled")));
+        return Err(Stall::Wait(
+            Failure::failed(format!("{} is disabled.", control.name()))
+                .hint("Do first what enables it, or raise --timeout.")
+                .reason("disabled"),
+        ));
     }
     if purpose == Purpose::Fill && !node.is(States::EDITABLE) {
         let failure = |why: &str| Failure::failed(format!("{} {why}.", node.name())).reason("not_editable");
@@ -314,7 +318,9 @@ impl Run<'_> {
             let now = self.try_find(field, Scrutiny::Content).await?;
             if now.node().reference != named.node().reference {
                 return Err(Stall::Wait(
-                    Failure::failed(format!("{} keeps being replaced.", named.node().name())).reason("moving"),
+                    Failure::failed(format!("{} keeps being replaced.", named.node().name()))
+                        .hint("`wait stable` first, or raise --timeout.")
+                        .reason("moving"),
                 ));
             }
             check_state(&now.narrowed(|node| node.key == found.node().key), purpose)?;

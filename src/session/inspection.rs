@@ -26,7 +26,9 @@ impl Session {
             Op::Request { number, reveal } => Ok(answer.with(self.request(number, reveal)?)),
             Op::Moment { step } => {
                 let moment = self.store.history().moments.iter().find(|moment| moment.step == step).cloned();
-                let moment = moment.ok_or_else(|| Failure::failed("That moment is too far back to be kept."))?;
+                let moment = moment.ok_or_else(|| {
+                    Failure::failed("That moment is too far back to be kept.").hint("Choose a later step.")
+                })?;
                 let tree = self.store.masked(Patch::between(&Tree::default(), &moment.tree));
                 Ok(answer.with(Moment { step, until: moment.until, tree, picture: moment.picture }))
             }

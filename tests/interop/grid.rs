@@ -128,7 +128,8 @@ fn a_suite_split_over_the_grid_gives_the_same_report_and_gives_every_session_bac
     let local = report("");
     assert_has(&local, r#"tests="5" skipped="0" failures="2""#);
     assert_eq!(report(&format!("{on_grid} --jobs 4")), local);
-    assert_eq!(grid.sessions(), 0);
+    // The hub hears of an ended session from its node, a moment later.
+    until("the grid to be empty", || grid.sessions() == 0);
     assert!(
         grid.slots().iter().all(|slot| !slot["lastStarted"].as_str().unwrap().starts_with("1970")),
         "both nodes were used"

@@ -45,7 +45,9 @@ impl Android {
 
     pub(super) async fn app_state(&self) -> Result<Answer> {
         let (package, activity) =
-            self.windows().await?.activity.ok_or_else(|| Failure::failed("No app is in front."))?;
+            self.windows().await?.activity.ok_or_else(|| {
+                Failure::failed("No app is in front.").hint("`open` one, or wake and unlock the device.")
+            })?;
         Ok(Answer::new(format!("{package}/{activity} is in front."))
             .with(json!({ "package": package, "activity": activity })))
     }

@@ -97,7 +97,8 @@ impl Helper {
         let failure = Failure::failed(format!(
             "The snapshot helper failed: {}.",
             headers.get("message").map_or("it gave no answer", String::as_str)
-        ));
+        ))
+        .hint("Try again. `doctor --platform android` checks it.");
         Err(if says("injected", "false") { unsent(failure) } else { failure })
     }
 

@@ -113,7 +113,9 @@ struct Facts {
 impl Android {
     async fn new(adb: Adb, device: &Device, sink: SharedSink) -> Result<Self> {
         if !adb.server.ask(&format!("host-serial:{}:features", adb.serial)).await?.contains("shell_v2") {
-            return Err(Failure::unsupported("tapdeck needs Android 7 or later."));
+            return Err(
+                Failure::unsupported("tapdeck needs Android 7 or later.").hint("Choose a newer device with --device.")
+            );
         }
         let questions = [
             "getprop ro.product.model",

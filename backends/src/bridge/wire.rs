@@ -126,7 +126,11 @@ impl Daemon {
         if !input.is_null() {
             request["input"] = input;
         }
-        let cut_off = || Failure::failed("agent-device did not answer.").reason(NO_DAEMON);
+        let cut_off = || {
+            Failure::failed("agent-device did not answer.")
+                .hint("Look at the device before you try again; `agent-device doctor` checks it.")
+                .reason(NO_DAEMON)
+        };
         let exchange = async {
             match route {
                 Route::Socket(port) => {

@@ -123,7 +123,12 @@ impl Web {
                 self.permit(name, setting.map_or("prompt", |(_, setting)| setting)).await?
             }
             "clear-app-state" => self.clear_app_state(action.get("app")).await.map(|()| false)?,
-            _ => return Err(unsent(Failure::unsupported(format!("A browser has no {setting} setting.")))),
+            _ => {
+                return Err(unsent(
+                    Failure::unsupported(format!("A browser has no {setting} setting."))
+                        .hint("`help settings` lists the others."),
+                ));
+            }
         };
         Ok(Answer::new(format!("Set {setting} {state}").trim_end()).confirmed(confirmed))
     }

@@ -199,7 +199,10 @@ impl Backend for Web {
             "perf" => self.profile(action).await,
             "components" => self.components(action).await,
             "keyboard" => Ok(Answer::new("A browser shows no soft keyboard.").with(json!({ "visible": false }))),
-            other => Err(unsent(Failure::unsupported(format!("A browser cannot run `{other}`.")))),
+            other => Err(unsent(
+                Failure::unsupported(format!("A browser cannot run `{other}`."))
+                    .hint("`capabilities` lists what it can."),
+            )),
         }
     }
 

@@ -138,8 +138,12 @@ impl Web {
     }
 
     pub(super) async fn answer_dialog(&self, action: &Action) -> Result<Answer> {
-        let dialog =
-            self.state.borrow().dialog().cloned().ok_or_else(|| unsent(Failure::failed("No dialog is open.")))?;
+        let dialog = self
+            .state
+            .borrow()
+            .dialog()
+            .cloned()
+            .ok_or_else(|| unsent(Failure::failed("No dialog is open.").hint("`alert wait` waits for one.")))?;
         let accept = action.verb() == "accept";
         let mut params = json!({ "accept": accept });
         if let Some(reply) = action.get("text") {

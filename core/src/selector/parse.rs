@@ -98,10 +98,7 @@ fn term(word: &str, depth: usize) -> Result<Term> {
 fn unknown_key(key: &str) -> Failure {
     let keys = [TextKey::VARIANTS, StateKey::VARIANTS, Relation::VARIANTS, &["within", "nth", "place"]].concat();
     let failure = Failure::invalid(format!("{} is not a selector term.", text::quote(key)));
-    match text::closest(key, keys).filter(|&close| close != key && key.len() > 2) {
-        Some(close) => failure.hint(format!("Did you mean `{close}`?")),
-        None => failure.hint(EXAMPLE),
-    }
+    failure.hint(EXAMPLE).suggest(key, keys.into_iter().filter(|_| key.len() > 2))
 }
 
 /// JSON's escapes and `\'` are read. Any other backslash stays, which suits regular expressions.

@@ -49,8 +49,7 @@ fn proposals<'a>(
 
     let mut own: Vec<Vec<Term>> = id.iter().map(|id| vec![id.clone()]).collect();
     // Only one order may have a Cancel button today, and another one tomorrow.
-    let in_item =
-        tree.lineage(index).skip(1).take(8).any(|at| matches!(tree[at].role.as_str(), "listitem" | "row" | "article"));
+    let in_item = tree.lineage(index).skip(1).take(8).any(|at| tree[at].is_item());
     let acts_on_item = node.role == "button" && in_item && tree.row_title(index).is_some();
     let last_resort = (has_label && acts_on_item).then(|| named.clone());
     if has_label {

@@ -177,6 +177,11 @@ impl Node {
             || matches!(self.role.as_str(), "button" | "link" | "tab" | "menuitem" | "option" | "treeitem")
     }
 
+    /// Its role says that it is one item among others.
+    pub fn is_item(&self) -> bool {
+        matches!(self.role.as_str(), "listitem" | "row" | "article")
+    }
+
     pub fn is_checkable(&self) -> bool {
         matches!(self.role.as_str(), "checkbox" | "radio" | "switch" | "menuitemcheckbox" | "menuitemradio")
     }

@@ -17,7 +17,7 @@ impl Tree {
             let mut unmarked = Vec::new();
             for child in self.children(parent) {
                 match self[child].role.as_str() {
-                    "listitem" | "row" | "article" => rows.push(child),
+                    _ if self[child].is_item() => rows.push(child),
                     "generic" | "group" | "region" | "form" | "link" if !self.is_leaf(child) => unmarked.push(child),
                     _ => {}
                 }

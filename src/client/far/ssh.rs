@@ -58,8 +58,9 @@ pub fn connect(host: &str, start_daemon: bool) -> Result<UnixStream> {
             .spawn()?;
         std::io::Result::Ok((near, errors, child))
     };
-    let (stream, mut errors, mut child) =
-        start(command).map_err(|error| Failure::failed(format!("ssh did not start: {error}.")))?;
+    let (stream, mut errors, mut child) = start(command).map_err(|error| {
+        Failure::failed(format!("ssh did not start: {error}.")).hint("Install OpenSSH, or set TAPDECK_SSH.")
+    })?;
     // Byte by byte, since what follows the greeting is the caller's to read.
     let banner = std::io::BufReader::with_capacity(1, (&stream).take(LONGEST_BANNER as u64)).split(b'\n');
     let greeting = banner

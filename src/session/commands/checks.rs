@@ -163,7 +163,9 @@ async fn of_one_element(run: &mut Run<'_>, predicate: &str) -> Result<String, St
             .into());
     }
     if key == StateKey::Checked && !node.is_checkable() && node.attribute("toggle").is_empty() {
-        return Err(Failure::failed(format!("{} cannot be checked.", node.name())).into());
+        return Err(Failure::failed(format!("{} cannot be checked.", node.name()))
+            .hint("Name the checkbox, radio or switch; a tab or option is `selected`.")
+            .into());
     }
     if key == StateKey::Checked && node.is(States::MIXED) {
         return Err(unmet(format!("{} is partly checked.", node.name())));
@@ -229,7 +231,9 @@ async fn until_stable(run: &mut Run<'_>) -> Result<Output> {
     let (mut last, mut since) = (run.look(Scrutiny::Everything).await?, Instant::now());
     while since.elapsed() < quiet {
         run.retry_after(Stall::Wait(
-            Failure::failed("The screen did not stop changing.").reason("wait_stable_timeout"),
+            Failure::failed("The screen did not stop changing.")
+                .hint("Wait for a text or an element instead.")
+                .reason("wait_stable_timeout"),
         ))
         .await?;
         let tree = run.look(Scrutiny::Everything).await?;

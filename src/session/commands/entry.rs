@@ -44,10 +44,10 @@ pub async fn focus(run: &mut Run<'_>) -> Result<Output> {
         match run.send(Input::Focus(field.node().key)).await? {
             Receipt::Delivered => break field,
             Receipt::HeldBack => {
-                run.retry_after(Stall::Wait(Failure::failed(format!(
-                    "{} does not take the focus.",
-                    field.node().name()
-                ))))
+                run.retry_after(Stall::Wait(
+                    Failure::failed(format!("{} does not take the focus.", field.node().name()))
+                        .hint("`press` it instead."),
+                ))
                 .await?
             }
         }

@@ -48,7 +48,9 @@ async fn spot(run: &mut Run<'_>, purpose: Purpose) -> Result<(Option<Found>, Poi
 
 pub fn held_back(found: &Found) -> Stall {
     Stall::Wait(
-        Failure::failed(format!("{} slips away whenever input is sent to it.", found.node().name())).reason("moving"),
+        Failure::failed(format!("{} slips away whenever input is sent to it.", found.node().name()))
+            .hint("`wait stable` first, or press a point.")
+            .reason("moving"),
     )
 }
 

@@ -235,5 +235,6 @@ async fn point_in(run: &Run<'_>, tree: &Tree, container: usize, direction: Direc
     if container == 0 {
         return Ok(visible.center());
     }
-    Err(Failure::failed(format!("{} is covered, so it cannot be scrolled.", tree[container].name())))
+    Err(Failure::failed(format!("{} is covered, so it cannot be scrolled.", tree[container].name()))
+        .hint("Close what lies over it first."))
 }

@@ -162,10 +162,7 @@ impl Reader<'_> {
             }
             "evalScript" | "runScript" => return javascript(at, &format!("`{name}`")),
             _ => {
-                let hint = text::closest(name, RUN).map_or_else(
-                    || "Remove it, or run this flow with Maestro.".into(),
-                    |close| format!("Did you mean `{close}`?"),
-                );
+                let hint = text::suggestion(name, RUN).unwrap_or("Remove it, or run this flow with Maestro.".into());
                 return flaw(at, format!("tapdeck cannot run the command {}.", text::quote(name)), &hint);
             }
         };

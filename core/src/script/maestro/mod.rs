@@ -277,10 +277,8 @@ fn only(options: &Yaml, known: &[&str]) -> Read<()> {
     for (key, _) in options.entries() {
         let name = key.scalar().unwrap_or_default();
         if !known.contains(&name) && !["label", "optional", "waitToSettleTimeoutMs"].contains(&name) {
-            let hint = text::closest(name, known.iter().copied()).map_or_else(
-                || format!("It can have: {}.", known.join(", ")),
-                |close| format!("Did you mean `{close}`?"),
-            );
+            let hint = text::suggestion(name, known.iter().copied())
+                .unwrap_or_else(|| format!("It can have: {}.", known.join(", ")));
             return flaw(key, format!("tapdeck cannot run the option {} here.", text::quote(name)), &hint);
         }
     }
