@@ -8,12 +8,12 @@ use crate::{output_of, pages, percentile, time};
 
 const ROUNDS: usize = 21;
 
-/// A line, and the text that the console shows once it has run. `{n}` counts the rounds.
-const EVERYWHERE: [(&str, &str); 4] = [
-    ("press 'role=button label=Count'", "Pressed {n} "),
-    ("fill 'role=textbox label=Name' text{n}", "\"Name\" text{n} "),
-    ("is exists 'label=\"Add {n}\"'", "button \"Add {n}\" "),
-    ("snapshot", ""),
+/// `{n}` counts the rounds.
+const EVERYWHERE: [&str; 4] = [
+    "press 'role=button label=Count'",
+    "fill 'role=textbox label=Name' text{n}",
+    "is exists 'label=\"Add {n}\"'",
+    "snapshot",
 ];
 
 const OTHERS: [&str; 16] = [
@@ -35,22 +35,23 @@ const OTHERS: [&str; 16] = [
     "export bug{n}.tapdeck",
 ];
 
-fn median(line: &str, mut run: impl FnMut(&str, &str)) -> String {
-    let rounds = (1..=ROUNDS).map(|round| round.to_string());
-    format!("{:.1}", percentile(rounds.map(|round| time(|| run(&line.replace("{n}", &round), &round))).collect(), 50))
+fn median(line: &str, mut run: impl FnMut(&str, usize)) -> String {
+    let times = (1..=ROUNDS).map(|round| time(|| run(&line.replace("{n}", &round.to_string()), round)));
+    format!("{:.1}", percentile(times.collect(), 50))
 }
 
 fn by_cli(user: &User, line: &str) -> String {
     median(line, |line, _| drop(output_of(user.command(line))))
 }
 
-fn by_palette(user: &User, line: &str, shown: &str) -> String {
-    if shown.is_empty() {
+/// Until the Script pane ticks the step. A snapshot is no step, and the Tree pane already shows it.
+fn by_palette(user: &User, line: &str) -> String {
+    if line == "snapshot" {
         return "–".into();
     }
     let mut console = Terminal::open(user, "attach");
     console.see("Item 1");
-    median(line, |line, round| _ = console.palette(line).see(&shown.replace("{n}", round)))
+    median(line, |line, round| _ = console.palette(line).see(&format!(" {} ✓", round + 1)))
 }
 
 fn by_mcp(user: &User, line: &str) -> String {
@@ -85,9 +86,9 @@ pub fn run(site: &Site) {
     };
     println!("| | Rows | CLI, ms | Palette | MCP | HTTP |\n|---|---|---|---|---|---|");
     for (rows, url) in &sizes {
-        for (line, shown) in EVERYWHERE {
+        for line in EVERYWHERE {
             let cli = by_cli(&on(url), line);
-            let (palette, mcp) = (by_palette(&on(url), line, shown), by_mcp(&on(url), line));
+            let (palette, mcp) = (by_palette(&on(url), line), by_mcp(&on(url), line));
             println!("| `{}` | {rows} | {cli} | {palette} | {mcp} | {} |", words(line)[0], by_http(site, url, line));
         }
     }

@@ -207,6 +207,8 @@ pub fn corners(written: &[u8]) -> Rect {
     Rect::new(left, top, (right - left).max(0.0), (bottom - top).max(0.0))
 }
 
+/// About the least that a node takes in the XML.
+const BYTES_PER_NODE: usize = 320;
 const APP_WINDOW: i32 = 1;
 const KEYBOARD_WINDOW: i32 = 2;
 
@@ -217,6 +219,7 @@ pub fn read(xml: &[u8]) -> Result<Hierarchy> {
     };
     let mut reader = quick_xml::Reader::from_reader(xml);
     let mut found = Hierarchy::default();
+    found.dump.nodes.reserve((xml.len() / BYTES_PER_NODE).min(MOST_NODES));
     let (mut depth, mut skipped_from, mut top_layer) = (0_usize, usize::MAX, i32::MIN);
     loop {
         let event = reader.read_event().map_err(|error| broken(&error))?;
