@@ -303,7 +303,10 @@ impl Console {
         self.link.cancel();
         Ok(Output::new(match self.leaving {
             _ if self.link.has_ended => format!("The session has ended. The script is {script}"),
-            Some(true) => format!("{}\nReplay it with: tapdeck replay {script}", client.ask(Op::Close)?.text),
+            Some(true) => {
+                let closed = client.run(Action::new::<&str, &str>("close", [])?, Default::default()).result?;
+                format!("{}\nReplay it with: tapdeck replay {script}{}", closed.text, client.address.place.flag())
+            }
             _ => format!(
                 "The session {0} is still running; `tapdeck attach --session {0}{1}` joins it.\nThe script is {script}",
                 status.session,

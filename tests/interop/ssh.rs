@@ -41,6 +41,11 @@ fn the_console_is_local_and_so_are_the_script_and_the_editor() {
     user.ok("replay flow.ad");
     site.expect(&["go Ann", "go Ann"]);
     Terminal::open(&user, "flow.ad").see("# edited here").send("6r").see("Go!");
+    Terminal::open(&user, &format!("{} --save-script own.ad --session own", site.page(PAGE)))
+        .see("1 ✓")
+        .send("q")
+        .see("own.ad --host mini");
+    assert!(user.read("own.ad").ends_with("close\n"));
 }
 
 #[test]

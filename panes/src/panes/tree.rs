@@ -254,8 +254,10 @@ pub fn fuzzy(tree: &Tree, query: &str, shown: Shown) -> Vec<usize> {
     let score = |at: usize| {
         let node = &tree[at];
         let title = node.is_control().then(|| tree.row_title(at)).flatten().unwrap_or_default();
+        // Every Android id starts with the same long package, in which any few letters can be found.
+        let id = node.id.rsplit(":id/").next().unwrap_or_default();
         // Its own text counts for more than where it is.
-        let texts = [(node.label.as_str(), 4), (&node.id, 3), (&node.value, 2), (&node.role, 2), (title, 2)];
+        let texts = [(node.label.as_str(), 4), (id, 3), (&node.value, 2), (&node.role, 2), (title, 2)];
         let word_score = |word: &str| {
             let heads = texts
                 .iter()
