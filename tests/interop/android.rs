@@ -247,7 +247,6 @@ fn device_commands_reach_the_device() {
     assert_eq!(user.data("screenshot")["height"], 800);
     assert_eq!(user.data("perf memory snapshot")["pssBytes"]["TOTAL"], 4096 * 1024);
     user.ok("record start film.mp4");
-    until("the recorder", || phone.path("tmp").read_dir().unwrap().count() > 0);
     user.ok("record stop");
     assert_eq!(user.read("film.mp4"), "film\n");
     assert_eq!(user.delivery("home"), "checked");

@@ -28,6 +28,10 @@ pub fn read_displays(said: &str) -> Vec<u64> {
     said.lines().filter_map(|line| line.strip_prefix("Display ")?.split(' ').next()?.parse().ok()).collect()
 }
 
+fn stored_by(process: impl std::fmt::Display) -> String {
+    format!("/data/local/tmp/tapdeck-{process}.mp4")
+}
+
 impl Android {
     /// A foldable moves its default display between panels. Input and dumps follow it, and pictures must be told.
     async fn active_panel(&self) -> Result<Option<u64>> {
@@ -67,10 +71,24 @@ impl Android {
                 let is_unlimited = self.facts.api >= UNLIMITED_FROM_API;
                 let panel = self.active_panel().await?.map(|id| format!(" --display-id {id}")).unwrap_or_default();
                 let limit = if is_unlimited { " --time-limit 0" } else { "" };
-                let command = format!("exec:echo $$; exec screenrecord{panel}{limit} /data/local/tmp/tapdeck-$$.mp4");
+                let command = format!("exec:echo $$; exec screenrecord{panel}{limit} {}", stored_by("$$"));
                 let (mut recorder, mut said) = (BufReader::new(self.adb.open(&command).await?), String::new());
                 let _ = recorder.read_line(&mut said).await;
                 let process = said.trim().parse().map_err(|_| complaint("screenrecord", said.as_bytes()))?;
+                let has_begun = || async {
+                    Ok(!self
+                        .adb
+                        .run(&format!("test -e {} && echo begun", stored_by(process)), &[])
+                        .await?
+                        .out
+                        .is_empty())
+                };
+                if !crate::native::within(FINISHES_WITHIN, has_begun).await? {
+                    self.adb.run(&format!("kill {process}"), &[]).await?;
+                    return Err(
+                        Failure::failed("screenrecord did not begin.").hint("`doctor --platform android` checks it.")
+                    );
+                }
                 let path = PathBuf::from(action.text("path"));
                 let text = format!(
                     "Filming to {}{}",
@@ -88,7 +106,7 @@ impl Android {
         self.adb.run(&format!("kill -2 {process}"), &[]).await?;
         let mut said = Vec::new();
         let _ = tokio::time::timeout(FINISHES_WITHIN, recorder.read_to_end(&mut said)).await;
-        let stored = format!("/data/local/tmp/tapdeck-{process}.mp4");
+        let stored = stored_by(process);
         let video = self.adb.run(&format!("cat {stored}"), &[]).await?.out;
         if video.is_empty() {
             return Err(complaint("screenrecord", &said).hint("Film for a second or more, while the screen is on."));
