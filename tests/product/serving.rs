@@ -83,20 +83,34 @@ fn racing_agents_get_no_more_leases_than_there_are() {
     assert_eq!(race(&["a", "b", "c", "d", "e"]), [200, 200, 429, 429, 429]);
 }
 
+/// Every heartbeat must be accepted.
+fn while_renewing<T: Send>(served: &Served, lease: &str, work: impl FnOnce() -> T + Send) -> T {
+    std::thread::scope(|scope| {
+        let working = scope.spawn(work);
+        while !working.is_finished() {
+            assert_eq!(served.send(&format!("POST /api/lease/{}/heartbeat", id_in(lease)), lease, b"").0, 200);
+            std::thread::sleep(std::time::Duration::from_millis(100));
+        }
+        working.join().unwrap()
+    })
+}
+
 #[test]
 fn a_lease_expires_unless_it_is_renewed_or_the_owner_has_taken_it_over() {
     let served = Served::by(User::new(), "--lease-duration-secs 3 --heartbeat-grace-secs 0");
     let is_listed = |lease: &str| served.send("GET /api/lease", lease, b"").1["leases"][0].is_object();
     let held = served.lease("held", "web");
-    let name = served.owner.data("session list")["sessions"][0]["name"].as_str().unwrap().to_owned();
-    let mut console = Terminal::open(&served.owner, &format!("attach --session {name}"));
-    console.see("1 Tree").send("T").see("You have control");
+    let mut console = while_renewing(&served, &held, || {
+        let name = served.owner.data("session list")["sessions"][0]["name"].as_str().unwrap().to_owned();
+        let mut console = Terminal::open(&served.owner, &format!("attach --session {name}"));
+        console.see("1 Tree").send("T").see("You have control");
+        console
+    });
     assert_eq!(served.command(&held, "back", &[], json!({})).1["error"]["details"]["reason"], "human_control_active");
-    let (beating, idle) = (served.lease("beating", "web"), served.lease("idle", "web"));
-    until("the idle lease to expire", || {
-        assert_eq!(served.send(&format!("POST /api/lease/{}/heartbeat", id_in(&beating)), &beating, b"").0, 200);
-        std::thread::sleep(std::time::Duration::from_millis(20));
-        !is_listed(&idle)
+    let beating = served.lease("beating", "web");
+    while_renewing(&served, &beating, || {
+        let idle = served.lease("idle", "web");
+        until("the idle lease to expire", || !is_listed(&idle));
     });
     assert!(is_listed(&held));
     console.palette("handback");

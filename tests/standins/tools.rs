@@ -5,6 +5,8 @@ use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use tokio::signal::unix::{SignalKind, signal};
+
 /// The first line of the answer is the exit code, or asks for the standard input first.
 const SCRIPT: &str = r#"exec 3<>/dev/tcp/127.0.0.1/PORT
 variables=$(/usr/bin/env | /usr/bin/grep ^SIMCTL_CHILD_)
@@ -59,8 +61,20 @@ pub fn write_program(path: &Path, script: &str) {
     std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
 }
 
+/// A shell's background job ignores SIGINT, and so would the recorders that it must stop. A handler is not inherited.
+fn stop_ignoring_interrupts() {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let mut interrupts = runtime.block_on(async { signal(SignalKind::interrupt()).unwrap() });
+    std::thread::spawn(move || {
+        runtime.block_on(interrupts.recv());
+        std::process::exit(130)
+    });
+}
+
 /// Puts the programs into `folder`, and handles each of their runs on a thread.
 pub fn install(folder: &Path, names: &[&str], handle: impl Fn(Call) + Clone + Send + 'static) {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(stop_ignoring_interrupts);
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let script = SCRIPT.replace("PORT", &listener.local_addr().unwrap().port().to_string());
     names.iter().for_each(|name| write_program(&folder.join(name), &script));
