@@ -109,6 +109,11 @@ impl Device {
         self.id.eq_ignore_ascii_case(wanted) || plain(&self.name) == plain(wanted)
     }
 
+    /// Whether a user's word for a platform means this one. Among the devices that we drive, `apple` is iOS.
+    pub fn is_platform(platform: &str, wanted: &str) -> bool {
+        wanted.replace("apple", "ios") == platform
+    }
+
     pub fn is_ready(&self) -> bool {
         self.state == Self::READY
     }

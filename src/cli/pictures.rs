@@ -43,7 +43,7 @@ pub fn compare(action: &Action, client: &mut Client) -> Result<Output> {
     }
     let current = match action.get("file") {
         Some(path) => load(path)?,
-        None => imaging::decode(&capture(Action::new::<&str, &str>("screenshot", [])?, client)?)?,
+        None => imaging::decode(&capture(Action::bare("screenshot")?, client)?)?,
     };
     let ((old_width, old_height), (width, height)) = (baseline.dimensions(), current.dimensions());
     if (old_width, old_height) != (width, height) {

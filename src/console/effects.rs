@@ -158,7 +158,7 @@ impl Console {
     fn follow_components(&mut self, after: Duration) {
         let read = move |client: &mut Client| {
             std::thread::sleep(after);
-            let output = client.run(Action::new::<&str, &str>("components", [])?, Manner::default()).result?;
+            let output = client.run(Action::bare("components")?, Manner::default()).result?;
             Ok(serde_json::from_value(output.data).unwrap_or_default())
         };
         self.reads_components = true;

@@ -304,7 +304,7 @@ impl Console {
         Ok(Output::new(match self.leaving {
             _ if self.link.has_ended => format!("The session has ended. The script is {script}"),
             Some(true) => {
-                let closed = client.run(Action::new::<&str, &str>("close", [])?, Default::default()).result?;
+                let closed = client.run(Action::bare("close")?, Default::default()).result?;
                 format!("{}\nReplay it with: tapdeck replay {script}{}", closed.text, client.address.place.flag())
             }
             _ => format!(

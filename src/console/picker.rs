@@ -14,7 +14,7 @@ use crate::protocol::Manner;
 const LISTED_EVERY: Duration = Duration::from_secs(1);
 
 fn rows(client: &mut Client, command: &str, field: &str) -> Vec<Value> {
-    let listed = Action::new::<&str, &str>(command, []).and_then(|action| client.run(action, Manner::default()).result);
+    let listed = Action::bare(command).and_then(|action| client.run(action, Manner::default()).result);
     listed.ok().and_then(|output| output.data[field].as_array().cloned()).unwrap_or_default()
 }
 

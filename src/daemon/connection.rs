@@ -87,7 +87,7 @@ async fn answer(sessions: &Arc<Sessions>, call: Call, cancel: &CancellationToken
     let Call { session: name, client, op, .. } = call;
     let order = match op {
         Op::Run(order) => Ok(*order),
-        Op::Close => Action::new::<&str, &str>("close", []).map(Order::new),
+        Op::Close => Action::bare("close").map(Order::new),
         Op::Put { name: file, chunk } => {
             return sessions.transfers(&name).and_then(|own| own.put(&file, &chunk)).into();
         }

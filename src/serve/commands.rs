@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use tapdeck_backends::Device;
 use tapdeck_core::commands::{self, Action, Dialect, Effect, Word};
 use tapdeck_core::failure::{Code, Failure, Result};
 use tapdeck_core::script::{self, Task, Variables};
@@ -151,7 +152,7 @@ impl Command {
                     .map(|(name, value)| (name.clone(), text(value)));
                 let plan = script::read("script", script, Variables { given: given.collect(), ..Variables::default() });
                 crate::runner::refuse(plan.diagnostics.iter().filter(|diagnostic| diagnostic.stops_a_run()))?;
-                if let Some(other) = plan.platform.as_ref().filter(|&own| own.replace("apple", "ios") != platform) {
+                if let Some(other) = plan.platform.as_ref().filter(|&own| !Device::is_platform(platform, own)) {
                     return Err(Failure::invalid(format!(
                         "The script is for {other}, and this lease is on {platform}."
                     )));

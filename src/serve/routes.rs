@@ -131,14 +131,13 @@ async fn command(State(server): State<Arc<Server>>, Leased(lease): Leased, body:
 }
 
 async fn devices(State(server): State<Arc<Server>>) -> Answer {
-    let order =
-        Order { environment: server.environment.clone(), ..Order::new(Action::new::<&str, &str>("devices", [])?) };
+    let order = Order { environment: server.environment.clone(), ..Order::new(Action::bare("devices")?) };
     let output = server.ask(&server.address.call(Op::Run(order.into()))).await.result?;
     Ok(Json(json!({ "success": true, "data": output.data, "text": output.text })))
 }
 
 async fn screenshot(State(server): State<Arc<Server>>, Leased(lease): Leased) -> Answer<Response> {
-    let file = server.run(&lease, Role::Lessee, Action::new::<&str, &str>("screenshot", [])?).await.result?.file;
+    let file = server.run(&lease, Role::Lessee, Action::bare("screenshot")?).await.result?.file;
     Ok(([(header::CONTENT_TYPE, "image/png")], file.map_or(Ok(Vec::new()), |file| file.into_bytes())?).into_response())
 }
 

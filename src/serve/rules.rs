@@ -2,7 +2,7 @@
 
 use tapdeck_backends::native::links;
 use tapdeck_backends::react::DevServer;
-use tapdeck_backends::web;
+use tapdeck_backends::{Device, web};
 use tapdeck_core::commands::{Action, Effect};
 use tapdeck_core::failure::{Code, Failure, Result};
 
@@ -68,7 +68,7 @@ impl Server {
         if let Some(flag) = CLOSED_FLAGS.into_iter().find(|flag| action.has(flag)) {
             return Err(closed(&format!("--{flag}")));
         }
-        if action.get("platform").is_some_and(|wanted| wanted.replace("apple", "ios") != platform) {
+        if action.get("platform").is_some_and(|wanted| !Device::is_platform(&platform, wanted)) {
             return Err(Failure::invalid(format!("This lease is on {platform}.")).hint("Close it, and take another."));
         }
         if action.name() == "open" {

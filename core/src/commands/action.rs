@@ -62,6 +62,11 @@ impl Action {
         Err(command.with_usage(failure))
     }
 
+    /// A command with no arguments.
+    pub fn bare(name: &str) -> Result<Self> {
+        Self::new::<&str, &str>(name, [])
+    }
+
     /// Like [`Self::new`], from JSON values. Names may be in camel case.
     pub fn from_json(name: &str, input: &serde_json::Map<String, serde_json::Value>) -> Result<Self> {
         use serde_json::Value;

@@ -57,9 +57,8 @@ pub async fn phones(action: &Action, environment: &Environment) -> (Vec<Device>,
     let implied = is_androids
         .then_some("android")
         .or((action.has("udid") || action.has("wda") || action.verb() == "ios-runner").then_some("ios"));
-    let wants = |platform: &str| {
-        action.get("platform").or(implied).is_none_or(|wanted| wanted.replace("apple", "ios") == platform)
-    };
+    let wants =
+        |platform: &str| action.get("platform").or(implied).is_none_or(|wanted| Device::is_platform(platform, wanted));
     let (mut devices, mut failures) = (Vec::new(), Vec::new());
     if wants("android") {
         let names = ["TAPDECK", "AGENT_DEVICE"].map(|tool| format!("{tool}_ANDROID_DEVICE_ALLOWLIST"));
