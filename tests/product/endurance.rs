@@ -154,7 +154,7 @@ fn a_full_disk_fails_the_step_aloud_and_the_script_catches_up() {
         assert_has(user.fails(&format!("fill label=Name {text}")), "Free some space");
         assert_eq!(user.read("flow.ad"), before);
     }
-    assert_has(user.ok("logs tail 1"), "line");
+    until("the log to go on", || user.ok("logs tail 1").contains(" line "));
     limit(None);
     user.ok("close");
     assert_has(
