@@ -53,11 +53,7 @@ pub async fn serve() -> Result<String> {
 }
 
 pub fn serve_until_interrupted(printer: &Printer) -> Result<Output> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .map_err(|error| Failure::failed(error.to_string()))?;
-    runtime.block_on(async {
+    crate::runtime::block_on(async {
         printer.progress(&serve().await?);
         let _ = tokio::signal::ctrl_c().await;
         Ok(Output::default())

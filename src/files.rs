@@ -28,6 +28,11 @@ pub fn state_dir(chosen: Option<&str>) -> Result<PathBuf> {
     }
 }
 
+/// It holds a folder for each time that the session was opened.
+pub fn session_home(state_dir: &Path, session: &str) -> PathBuf {
+    state_dir.join("sessions").join(session)
+}
+
 pub fn config_dir() -> Result<PathBuf> {
     variable("TAPDECK_CONFIG_DIR").map_or_else(|| Ok(xdg()?.config_dir().join("tapdeck")), |dir| absolute(&dir))
 }

@@ -10,6 +10,7 @@ mod imaging;
 mod mcp;
 mod protocol;
 mod runner;
+mod runtime;
 mod serve;
 mod session;
 

@@ -109,9 +109,9 @@ impl Device {
         self.id.eq_ignore_ascii_case(wanted) || plain(&self.name) == plain(wanted)
     }
 
-    /// Whether a user's word for a platform means this one. Among the devices that we drive, `apple` is iOS.
+    /// Whether two words for a platform can mean the same device. `apple` stands for any of Apple's.
     pub fn is_platform(platform: &str, wanted: &str) -> bool {
-        wanted.replace("apple", "ios") == platform
+        platform == wanted || matches!((platform, wanted), ("apple", "ios" | "macos") | ("ios" | "macos", "apple"))
     }
 
     pub fn is_ready(&self) -> bool {

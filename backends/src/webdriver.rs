@@ -6,7 +6,7 @@ use base64::prelude::*;
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tapdeck_core::failure::{Code, Failure, Result};
+use tapdeck_core::failure::{Code, Failure, Result, interruption};
 use tapdeck_core::geometry::Rect;
 use tapdeck_core::gesture::Pose;
 
@@ -53,7 +53,7 @@ impl WebDriver {
                 Code::DeviceNotFound,
                 format!("{} does not answer: {}.", self.origin(), http::reason(error)),
             );
-            let failure = failure.hint("Check that it is running; `open` tries again.").reason("device_lost");
+            let failure = failure.hint("Check that it is running; `open` tries again.").reason(interruption::DEVICE_LOST);
             if is_unsent { unsent(failure) } else { failure }
         };
         let response = body.iter().fold(request, reqwest::RequestBuilder::json).send().await.map_err(silent)?;

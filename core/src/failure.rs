@@ -38,6 +38,16 @@ pub enum Delivery {
     NotSent,
 }
 
+/// The reasons of failures that are no fault of the app's.
+pub mod interruption {
+    pub const CANCELLED: &str = "cancelled";
+    pub const TEST_TIMEOUT: &str = "test_timeout";
+    pub const DEVICE_LOST: &str = "device_lost";
+    pub const CONNECTION_LOST: &str = "connection_lost";
+    pub const NOT_RECORDED: &str = "not_recorded";
+    pub const ALL: [&str; 5] = [CANCELLED, TEST_TIMEOUT, DEVICE_LOST, CONNECTION_LOST, NOT_RECORDED];
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {
@@ -64,6 +74,10 @@ impl Failure {
 
     pub fn unsupported(message: impl Into<String>) -> Self {
         Self::new(Code::UnsupportedOperation, message)
+    }
+
+    pub fn cancelled() -> Self {
+        Self::failed("Cancelled.").reason(interruption::CANCELLED)
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {

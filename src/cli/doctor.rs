@@ -3,7 +3,7 @@
 use serde_json::json;
 use tapdeck_backends::native::checkup::{Checkup, Finding, Health};
 use tapdeck_backends::react::DevServer;
-use tapdeck_backends::{Environment, android, bridge, ios, web};
+use tapdeck_backends::{Device, Environment, android, bridge, ios, web};
 use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::text::plural;
@@ -16,9 +16,7 @@ pub fn run(action: &Action) -> Result<Output> {
         return Err(Failure::invalid("`doctor` checks the machine that it runs on.")
             .hint("Run it on the other machine itself, for instance through ssh."));
     }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.map_err(|error| Failure::failed(error.to_string()))?;
-    let Checkup(findings) = runtime.block_on(examine(action, &crate::client::environment()));
+    let Checkup(findings) = crate::runtime::block_on(async { Ok(examine(action, &crate::client::environment()).await) })?;
     let heading = format!("tapdeck {VERSION} on {} {}", std::env::consts::OS, std::env::consts::ARCH);
     let report = [heading].into_iter().chain(findings.iter().map(line)).collect::<Vec<_>>().join("\n");
     match findings.iter().filter(|finding| finding.status == Health::Failed).count() {
@@ -42,9 +40,9 @@ fn line(Finding { name, status, found, fix, ms }: &Finding) -> String {
 async fn examine(action: &Action, environment: &Environment) -> Checkup {
     let mut checkup = Checkup::default();
     let platform =
-        action.get("platform").or(action.has("serial").then_some("android")).or(action.has("udid").then_some("ios"));
+        action.platform();
     let health = if platform.is_some() { Health::Failed } else { Health::Absent };
-    let covers = |own: &str| platform.is_none_or(|platform| platform == own);
+    let covers = |own: &str| platform.is_none_or(|wanted| Device::is_platform(own, wanted));
     if covers("web") {
         checkup
             .get("browser", health, async {
@@ -54,7 +52,7 @@ async fn examine(action: &Action, environment: &Environment) -> Checkup {
     }
     let has_adb = covers("android") && android::doctor::check_server(&mut checkup, health, environment).await;
     let has_xcode =
-        (covers("ios") || covers("apple")) && ios::doctor::check_xcode(&mut checkup, health, environment).await;
+        covers("ios") && ios::doctor::check_xcode(&mut checkup, health, environment).await;
     if platform.is_some() && (has_adb || has_xcode) {
         let choosing =
             async { session::choose_device(action, environment).await.map(|device| (device.clone(), device.name)) };

@@ -31,7 +31,7 @@ fn subcommand(command: &'static Command) -> clap::Command {
         true => words.value_hint(ValueHint::AnyPath),
         false => words.value_parser(PossibleValuesParser::new(keywords)),
     };
-    clap::Command::new(command.name).about(command.about).args(command.flags.iter().map(option)).arg(words)
+    clap::Command::new(command.name).about(command.about).args(command.flags().map(option)).arg(words)
 }
 
 fn option(flag: &'static Flag) -> Arg {
@@ -62,7 +62,7 @@ pub fn man_page() -> String {
             let usages = command.usages().flat_map(|usage| [bold(usage), line_break()]);
             page.control("PP", []).text(usages.collect::<Vec<_>>());
             page.control("RS", []).text([roman(format!("{}.", command.about))]);
-            command.flags.iter().for_each(|flag| entry(&mut page, &flag.synopsis(), flag.about));
+            command.flags().for_each(|flag| entry(&mut page, &flag.synopsis(), flag.about));
             page.control("RE", []);
         }
     }

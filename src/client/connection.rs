@@ -10,14 +10,13 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
-use tapdeck_core::failure::{Failure, Result};
+use tapdeck_core::failure::{Failure, Result, interruption};
 
 use super::{Address, Place, far, no_session};
 use crate::files;
 use crate::protocol::{Call, LARGEST_CALL};
 
 const STARTS_WITHIN: Duration = Duration::from_secs(10);
-pub const CUT_OFF: &str = "connection_lost";
 
 pub struct Connection {
     stream: BufReader<UnixStream>,
@@ -48,7 +47,7 @@ impl Hangup {
     pub fn attach(&self, connection: &Connection) -> Result<()> {
         let (stream, cancelled) = &mut *self.0.lock();
         *stream = connection.stream.get_ref().try_clone().ok();
-        if *cancelled { Err(Failure::failed("Cancelled.").reason("cancelled")) } else { Ok(()) }
+        if *cancelled { Err(Failure::cancelled()) } else { Ok(()) }
     }
 }
 
@@ -98,7 +97,7 @@ pub fn dial(state_dir: &Path, start_daemon: bool) -> Result<Option<UnixStream>> 
 pub fn cut_off() -> Failure {
     Failure::failed("The connection to the daemon ended before it answered.")
         .hint("The recording is kept. If the session is still there, `events` shows what ran; else `tapdeck open` starts another.")
-        .reason(CUT_OFF)
+        .reason(interruption::CONNECTION_LOST)
 }
 
 fn start(state_dir: &Path, socket: &Path) -> Result<UnixStream> {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use base64::prelude::*;
 use tapdeck_backends::Environment;
 use tapdeck_core::commands::{Action, Effect, Kind};
-use tapdeck_core::failure::{Code, Delivery, Failure, Result};
+use tapdeck_core::failure::{Code, Delivery, Failure, Result, interruption};
 use tapdeck_core::text;
 
 pub use self::connection::{Connection, Hangup, cut_off, dial};
@@ -111,7 +111,7 @@ impl Client {
             && failure.delivery().is_none()
         {
             let delivery =
-                if failure.has_reason(connection::CUT_OFF) { Delivery::MaybeSent } else { Delivery::NotSent };
+                if failure.has_reason(interruption::CONNECTION_LOST) { Delivery::MaybeSent } else { Delivery::NotSent };
             failure.details.insert("delivery".into(), delivery.to_string().into());
         }
         reply
@@ -119,6 +119,18 @@ impl Client {
 
     pub fn ask(&mut self, op: Op) -> Result<Output> {
         self.exchange(op, false).result
+    }
+
+    /// Cleans up, also after a cancel.
+    pub fn close_session(&mut self) {
+        self.hangup.reset();
+        let _ = self.ask(Op::Close);
+    }
+
+    /// For a session whose recording nobody asked for.
+    pub fn discard_session(&mut self) {
+        self.close_session();
+        let _ = std::fs::remove_dir_all(files::session_home(&self.address.state_dir, &self.address.session));
     }
 
     fn exchange(&mut self, op: Op, starts_daemon: bool) -> Reply {

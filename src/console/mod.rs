@@ -39,7 +39,7 @@ use crate::client::{Address, Client, Place};
 use crate::files;
 use crate::protocol::{Manner, Op, Output, Role};
 use crate::runner::Inputs;
-use crate::session::DEMO;
+use crate::session::{DEMO, ROUTE_FLAGS};
 
 /// Changes from the app are drawn at most this often. A key is always drawn at once.
 const FRAME: Duration = Duration::from_millis(12);
@@ -58,14 +58,10 @@ pub enum Start {
 
 impl Start {
     pub fn for_target(open: Action) -> Self {
+        let names_a_device = open.platform().is_some() || open.has("device") || ROUTE_FLAGS.iter().any(|flag| open.has(flag));
         match open.get("app") {
             Some(path) if path.ends_with(".ad") && !path.contains("://") => Self::Script(path.into()),
-            None if !["cdp", "platform", "device", "serial", "udid", "wda", "grid", "agent-device-session"]
-                .iter()
-                .any(|flag| open.has(flag)) =>
-            {
-                Self::Whatever
-            }
+            None if !names_a_device => Self::Whatever,
             _ => Self::Open(Box::new(open)),
         }
     }
@@ -105,11 +101,7 @@ pub fn run(command_line: &Action, start: Start) -> Result<Output> {
     let address = Address::new(command_line, "you", role)?;
     // Before the terminal is taken over, so that a failure is printed like any other.
     let archive = prepare(&start, &mut Client::new(address.clone()))?;
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .map_err(|error| Failure::failed(error.to_string()))?;
-    let result = runtime.block_on(async {
+    crate::runtime::block_on(async {
         let (sender, messages) = mpsc::channel(QUEUED_MESSAGES);
         let mut console = Console::new(command_line, Link::new(address, sender), archive)?;
         match console.archive.as_ref().map(Archive::updates) {
@@ -127,9 +119,7 @@ pub fn run(command_line: &Action, start: Start) -> Result<Output> {
                 .hint("The session goes on; `tapdeck attach` joins it.")
         })?;
         console.leave()
-    });
-    runtime.shutdown_background();
-    result
+    })
 }
 
 fn prepare(start: &Start, client: &mut Client) -> Result<Option<Archive>> {

@@ -39,7 +39,7 @@ pub fn main(state_dir: &Path) -> Result<()> {
         .thread_stack_size(STACK_BYTES)
         .enable_all()
         .build();
-    let runtime = runtime.map_err(|error| Failure::failed(format!("The daemon cannot start its threads: {error}.")))?;
+    let runtime = runtime.map_err(|error| crate::runtime::cannot_start(&error))?;
     let served = runtime.block_on(serve(Arc::new(Sessions::new(state_dir)), &socket));
     runtime.shutdown_timeout(Duration::from_secs(1));
     served

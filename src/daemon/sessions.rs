@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::outcomes::Outcomes;
 use super::transfers::Transfers;
 use crate::client::no_session;
+use crate::files;
 use crate::protocol::{Identity, Order, Output, Reply};
 use crate::session::{Devices, Session};
 
@@ -130,7 +131,7 @@ impl Sessions {
             let _ = session.close().await;
         }
         transfers.remove_all();
-        let _ = std::fs::remove_dir_all(self.state_dir.join("sessions").join(name));
+        let _ = std::fs::remove_dir_all(files::session_home(&self.state_dir, name));
     }
 
     fn gate(&self, name: &str) -> Arc<tokio::sync::Mutex<()>> {
@@ -150,7 +151,7 @@ impl Sessions {
         let starting = Box::pin(self.start(name, &order, client));
         let started =
             if order.action.has("grid") { cancel.run_until_cancelled(starting).await } else { Some(starting.await) };
-        let session = match started.unwrap_or_else(|| Err(Failure::failed("Cancelled.").reason("cancelled"))) {
+        let session = match started.unwrap_or_else(|| Err(Failure::cancelled())) {
             Ok(session) => session,
             Err(failure) => return Err(unsent(failure)).into(),
         };
@@ -167,7 +168,7 @@ impl Sessions {
         check_name(name)?;
         let state_dir = self.state_dir.clone();
         tokio::task::spawn_blocking(move || super::housekeeping::prune_logs(&state_dir));
-        let home = self.state_dir.join("sessions").join(name);
+        let home = files::session_home(&self.state_dir, name);
         Session::start(name, &home, order, client, self.devices.clone(), self.stopped.clone()).await
     }
 

@@ -81,13 +81,11 @@ pub fn run(command_line: &Action) -> Result<Output> {
         Failure::failed(format!("The MCP connection failed: {error}."))
             .hint("An MCP client starts this command; see --print-config.")
     };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| broken(&error))?;
-    let served = runtime.block_on(async {
+    // Exiting hangs up on the daemon, which ends any wait that is left.
+    let served = crate::runtime::block_on(async {
         let service = server.serve(rmcp::transport::stdio()).await.map_err(|error| broken(&error))?;
         service.waiting().await.map_err(|error| broken(&error))
     });
-    // Exiting hangs up on the daemon, which ends any wait that is left.
-    runtime.shutdown_background();
     served.map(|_| Output::default())
 }
 

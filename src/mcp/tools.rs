@@ -62,7 +62,7 @@ fn tool(command: &'static Command) -> Tool {
         || command.forms.iter().any(|form| form.usage.contains("TARGET") && form.effect == Effect::Acts);
     let timeout = command.flag("timeout").filter(|_| waits);
     for flag in
-        command.flags.iter().filter(|flag| !WITHHELD_FLAGS.contains(&flag.name) && flag.name != "target").chain(timeout)
+        command.flags().filter(|flag| !WITHHELD_FLAGS.contains(&flag.name) && flag.name != "target").chain(timeout)
     {
         add_property(&mut properties, flag.name, flag.kind);
     }

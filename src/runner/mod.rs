@@ -6,11 +6,8 @@ mod replay;
 mod report;
 mod suite;
 
-use std::sync::mpsc;
-
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::script::Diagnostic;
-use tokio::signal::unix::{SignalKind, signal};
 
 pub use self::inputs::{Inputs, discover};
 pub use self::replay::{demo, replay};
@@ -26,21 +23,4 @@ pub fn refuse<'a>(mut mistakes: impl Iterator<Item = &'a Diagnostic>) -> Result<
     let failure =
         Failure { message: format!("{}: {} Nothing was run.", first.place(), first.failure), ..first.failure.clone() };
     Err(failure.detail("file", &*first.source.file).detail("line", first.source.line).detail("candidates", others))
-}
-
-/// Calls `interrupted` at the first Ctrl-C or SIGTERM. A second one ends the program at once.
-pub fn on_interrupt(interrupted: impl FnOnce() + Send + 'static) {
-    let (listening, listens) = mpsc::channel::<()>();
-    std::thread::spawn(move || -> std::io::Result<()> {
-        tokio::runtime::Builder::new_current_thread().enable_io().build()?.block_on(async {
-            let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-            drop(listening);
-            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-            interrupted();
-            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-            std::io::Result::Ok(())
-        })?;
-        std::process::exit(130)
-    });
-    let _ = listens.recv();
 }

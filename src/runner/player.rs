@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use tapdeck_core::commands::Action;
-use tapdeck_core::failure::{Code, Failure, Result};
+use tapdeck_core::failure::{Code, Failure, Result, interruption};
 use tapdeck_core::script::{Item, Plan, Source, Task, maestro};
 use tapdeck_core::text::quote;
 
@@ -117,24 +117,8 @@ impl Player<'_> {
             beside.map_or_else(|| value.into(), |path| path.display().to_string())
         });
         if action.can_run_alone() {
-            let given = [
-                "platform",
-                "device",
-                "serial",
-                "udid",
-                "headed",
-                "android-device-allowlist",
-                "via",
-                "target",
-                "wda",
-                "grid",
-                "capabilities",
-                "metro-port",
-            ]
-            .into_iter()
-            .filter(|name| action.command.flag(name).is_some())
-            .filter_map(|name| Some((name, self.command_line.get(name)?)))
-            .collect::<Vec<_>>();
+            let inherited = action.command.flags().map(|flag| flag.name).chain(["platform"]);
+            let given = inherited.filter_map(|name| Some((name, self.command_line.get(name)?)));
             plan.platform
                 .iter()
                 .map(|platform| ("platform", platform.as_str()))
@@ -165,9 +149,8 @@ fn without_password(source: &Source, action: &Action, written: &serde_json::Valu
 
 /// Conditions, retries and optional steps pass over what the app did, and never over a lost device or a cancel.
 fn is_the_apps_fault(failure: &Failure) -> bool {
-    let ours = ["cancelled", "test_timeout", "device_lost", "connection_lost", "not_recorded"];
     failure.details.get("cause").is_some_and(|cause| cause == "COMMAND_FAILED" || cause == "AMBIGUOUS_MATCH")
-        && !ours.iter().any(|reason| failure.has_reason(reason))
+        && !interruption::ALL.iter().any(|reason| failure.has_reason(reason))
 }
 
 fn at(source: &Source, failure: Failure) -> Failure {

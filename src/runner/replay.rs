@@ -7,15 +7,16 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Failure, Result};
-use tapdeck_core::script::{Diagnostic, LARGEST_SCRIPT, Plan, Task};
+use tapdeck_core::script::{Diagnostic, LARGEST_SCRIPT};
 use tapdeck_core::text::plural;
 
 use super::player::Player;
-use super::{Inputs, on_interrupt, refuse};
+use super::{Inputs, refuse};
+use crate::runtime::on_interrupt;
 use crate::cli::Printer;
 use crate::client::{Address, Client};
 use crate::files;
-use crate::protocol::{Manner, Op, Output, Role};
+use crate::protocol::{Manner, Output, Role};
 
 const NAME: &str = "replay";
 /// An editor's save is several file events in a row.
@@ -50,7 +51,7 @@ pub fn replay(command_line: &Action, printer: &Printer) -> Result<Output> {
         }
     }
     if find_session(&mut Client::new(client.address.clone())).is_some_and(|session| is_left_over(&session)) {
-        close(&mut client);
+        client.close_session();
     }
     Ok(Output::default())
 }
@@ -60,18 +61,8 @@ pub fn demo(command_line: &Action, printer: &Printer) -> Result<Output> {
     let mut client = Client::new(Address::new(command_line, NAME, Role::Agent)?);
     client.address.session = format!("demo-{}", std::process::id());
     let played = once(command_line, Path::new("checkout.ad"), crate::demo::SCRIPT, &mut client, printer);
-    close(&mut client);
-    let _ = std::fs::remove_dir_all(client.address.state_dir.join("sessions").join(&client.address.session));
+    client.discard_session();
     played
-}
-
-pub(super) fn close(client: &mut Client) {
-    client.hangup.reset();
-    let _ = client.ask(Op::Close);
-}
-
-pub(super) fn step_named(plan: &Plan, place: usize, name: &str) -> bool {
-    plan.items.get(place).is_some_and(|item| matches!(&item.task, Task::Do(action) if action.name() == name && (name != "close" || !action.has("app"))))
 }
 
 fn find_session(client: &mut Client) -> Option<Value> {
@@ -117,10 +108,10 @@ fn once(command_line: &Action, path: &Path, script: &str, client: &mut Client, p
         existing = find_session(client);
     }
     if starts_afresh && existing.as_ref().is_some_and(is_left_over) {
-        close(client);
+        client.close_session();
     }
-    if command_line.has("keep-session") && step_named(&plan, plan.items.len() - 1, "close") {
-        plan.items.pop();
+    if command_line.has("keep-session") {
+        plan.drop_final_close();
     }
     let is_the_recording = existing.is_some_and(|session| {
         session["scriptPath"].as_str().map(Path::new).and_then(|own| own.canonicalize().ok())
@@ -144,7 +135,7 @@ fn once(command_line: &Action, path: &Path, script: &str, client: &mut Client, p
     let session = client.address.session.clone();
     if let Err(failure) = played {
         if client.hangup.is_cancelled() && starts_afresh {
-            close(client);
+            client.close_session();
         }
         let step = failure
             .details
@@ -160,7 +151,7 @@ fn once(command_line: &Action, path: &Path, script: &str, client: &mut Client, p
     }
     let is_flow = path.extension().is_some_and(|ending| ending != "ad") && starts_afresh;
     if (steps_aside || is_flow) && !command_line.has("keep-session") {
-        close(client);
+        client.close_session();
     }
     let took = started.elapsed();
     let summary = format!("Replayed {} in {:.1} s.", plural(steps, "step"), took.as_secs_f32());

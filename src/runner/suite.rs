@@ -5,14 +5,15 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use tapdeck_backends::Device;
 use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::script::Plan;
 
 use super::player::Player;
-use super::replay::{close, step_named};
 use super::report::{self, Outcome, Verdict};
-use super::{Inputs, discover, on_interrupt, refuse};
+use super::{Inputs, discover, refuse};
+use crate::runtime::on_interrupt;
 use crate::cli::Printer;
 use crate::client::{Address, Client};
 use crate::files;
@@ -103,7 +104,7 @@ impl Suite<'_> {
 
     fn plan(&self, path: &Path) -> Result<Option<Plan>> {
         let mut plan = self.inputs.read(path)?;
-        if self.command_line.get("platform").zip(plan.platform.as_deref()).is_some_and(|(wanted, own)| wanted != own) {
+        if self.command_line.get("platform").zip(plan.platform.as_deref()).is_some_and(|(wanted, own)| !Device::is_platform(own, wanted)) {
             return Ok(None);
         }
         refuse(plan.diagnostics.iter().filter(|diagnostic| diagnostic.stops_a_run()))?;
@@ -111,9 +112,7 @@ impl Suite<'_> {
             return Err(Failure::invalid("The script has no steps."));
         }
         // We close it ourselves, whatever happens.
-        if step_named(&plan, plan.items.len() - 1, "close") {
-            plan.items.pop();
-        }
+        plan.drop_final_close();
         Ok(Some(plan))
     }
 
@@ -149,8 +148,7 @@ impl Suite<'_> {
                     .exports
                     .extend(export.and_then(|export| client.run(export, Manner::default()).result).map(|_| path));
             }
-            close(client);
-            let _ = std::fs::remove_dir_all(client.address.state_dir.join("sessions").join(&client.address.session));
+            client.discard_session();
             match played {
                 _ if interrupted => return Verdict::Interrupted,
                 Ok(()) => return Verdict::Passed,

@@ -191,7 +191,7 @@ impl Server {
         if !matches!(command.command.as_str(), "batch" | "replay") {
             return self.step(lease, command.action()?).await;
         }
-        let (mut results, platform) = (Vec::new(), lease.device.lock().0.clone());
+        let (mut results, platform) = (Vec::new(), lease.platform());
         for (step, action) in (1..).zip(command.steps(&platform)?) {
             let name = action.name();
             let data = self
@@ -204,7 +204,7 @@ impl Server {
     }
 
     async fn step(&self, lease: &Lease, action: Action) -> Result<Value> {
-        let ends_session = action.name() == "close" && (!action.has("app") || lease.device.lock().0 == "web");
+        let ends_session = action.ends_session(&lease.platform());
         let reply = self.run(lease, Role::Lessee, action.with("json", true)).await;
         let Output { mut text, mut data, file } = reply.result?;
         // The server's own copy goes with the lease.

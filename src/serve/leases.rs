@@ -51,15 +51,8 @@ pub struct Wish {
 impl Wish {
     /// For the device that a command means.
     pub fn of(action: &Action) -> Self {
-        let device = ["serial", "udid", "device"]
-            .into_iter()
-            .find_map(|flag| action.get(flag))
-            .filter(|&device| device != "phone");
-        let is_web = action.name() == "open" && device.is_none() && !session::names_an_app(action.text("app"));
-        Self {
-            platform: action.get("platform").or(is_web.then_some("web")).map(String::from),
-            device: device.map(String::from),
-        }
+        let platform = action.platform().or(session::wants_web(action).then_some("web"));
+        Self { platform: platform.map(String::from), device: action.device().map(String::from) }
     }
 }
 
@@ -135,6 +128,10 @@ impl Leases {
 }
 
 impl Lease {
+    pub fn platform(&self) -> String {
+        self.device.lock().0.clone()
+    }
+
     pub fn renew(&self) {
         *self.renewed.lock() = Instant::now();
     }
@@ -194,7 +191,7 @@ impl Server {
     }
 
     pub(super) async fn open_blank(&self, lease: &Lease) -> Result<Output> {
-        let page = (lease.device.lock().0 == "web").then_some(("app", "about:blank"));
+        let page = (lease.platform() == "web").then_some(("app", "about:blank"));
         self.run(lease, Role::Lessee, Action::new("open", page.into_iter().chain([("no-record", "true")]))?)
             .await
             .result

@@ -29,7 +29,7 @@ pub use self::leases::Wish;
 use crate::cli::Printer;
 use crate::client::{self, Address, Place};
 use crate::protocol::{Call, Output, Reply, Role};
-use crate::{files, runner};
+use crate::{files, runtime};
 
 const USUAL_PORT: u16 = 9124;
 const HEADERS_WITHIN: Duration = Duration::from_secs(5);
@@ -120,9 +120,9 @@ pub fn run(action: &Action, printer: &Printer) -> Result<Output> {
         .map_err(|_| Failure::invalid("--port must be under 65536."))?;
     let stopping = CancellationToken::new();
     let interrupted = stopping.clone();
-    runner::on_interrupt(move || interrupted.cancel());
+    runtime::on_interrupt(move || interrupted.cancel());
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-    runtime.map_err(|error| Failure::failed(error.to_string()))?.block_on(async {
+    runtime.map_err(|error| runtime::cannot_start(&error))?.block_on(async {
         let taken = |error: std::io::Error| {
             Failure::failed(format!("Cannot listen on {ip}:{port}: {error}.")).hint("Choose another --port.")
         };

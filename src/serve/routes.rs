@@ -210,9 +210,9 @@ impl crate::mcp::Door for Arc<Server> {
             Ok(lease) => lease,
             Err(failure) => return Err(failure).into(),
         };
-        let closes = action.name() == "close" && !action.has("app");
+        let closes = action.ends_session(&lease.platform());
         let running = caller.cancelled.run_until_cancelled(Server::run(self, &lease, Role::Guarded, action)).await;
-        let reply = running.unwrap_or_else(|| Err(Failure::failed("Cancelled.")).into());
+        let reply = running.unwrap_or_else(|| Err(Failure::cancelled()).into());
         if closes && reply.result.is_ok() {
             self.release(&lease).await;
         }

@@ -58,7 +58,7 @@ async fn relay(server: &Server, lease: &Arc<Lease>, mut socket: WebSocket) -> Op
                 }
                 match vet(server, lease, &text) {
                     Ok(call) => {
-                        closes = matches!(&call.op, Op::Close) || matches!(&call.op, Op::Run(order) if order.action.name() == "close" && !order.action.has("app"));
+                        closes = matches!(&call.op, Op::Close) || matches!(&call.op, Op::Run(order) if order.action.ends_session(&lease.platform()));
                         daemon.write_all((serde_json::to_string(&call).ok()? + "\n").as_bytes()).await.ok()?;
                         continue;
                     }

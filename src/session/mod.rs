@@ -32,7 +32,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::control::Control;
 use self::devices::Claim;
-pub use self::devices::{DEMO, Devices, choose as choose_device, names_an_app, phones};
+pub use self::devices::{DEMO, Devices, choose as choose_device, names_an_app, phones, wants_web};
 pub use self::feed::Feed;
 use self::recording::Recording;
 use self::store::Store;
@@ -79,7 +79,8 @@ struct Memory {
     route: Route,
 }
 
-const ROUTE_FLAGS: [&str; 5] = ["grid", "cdp", "via", "wda", "agent-device-session"];
+/// The flags of `open` that say how to reach a device.
+pub const ROUTE_FLAGS: [&str; 5] = ["grid", "cdp", "via", "wda", "agent-device-session"];
 type Route = [Option<String>; ROUTE_FLAGS.len()];
 
 fn route_of(open: &tapdeck_core::commands::Action) -> Route {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 use tapdeck_backends::{Scrutiny, Sensing};
 use tapdeck_core::commands::Effect;
-use tapdeck_core::failure::{Delivery, Failure, Result};
+use tapdeck_core::failure::{Delivery, Failure, Result, interruption};
 use tapdeck_core::script::{Edit, escape_variables};
 use tapdeck_core::streams::{Level, Step};
 use tapdeck_core::text;
@@ -130,7 +130,7 @@ impl Run<'_> {
         memory.typing.iter_mut().for_each(|typing| typing.line = line_id);
         saved.map_err(|failure| {
             Failure { message: format!("The step ran, but is not yet in the script. {failure}"), ..failure }
-                .reason("not_recorded")
+                .reason(interruption::NOT_RECORDED)
         })
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tapdeck_backends::{Answer, Backend, Input, Receipt, Scrutiny, Sink};
 use tapdeck_core::commands::{Action, Effect};
-use tapdeck_core::failure::{Code, Delivery, Failure, Result};
+use tapdeck_core::failure::{Code, Delivery, Failure, Result, interruption};
 use tapdeck_core::feed::{Dialog, Question};
 use tapdeck_core::secrets::{self, DOTS};
 use tapdeck_core::streams::{Level, LogLine, Step};
@@ -255,10 +255,10 @@ impl Run<'_> {
         let budget = self.order.manner.budget_ms.map(|ms| self.started + self.held + Duration::from_millis(ms));
         tokio::select! {
             biased;
-            () = self.cancel.cancelled() => Err(Failure::failed("Cancelled.").reason("cancelled")),
+            () = self.cancel.cancelled() => Err(Failure::cancelled()),
             () = self.session.closed.cancelled() => Err(Failure::new(Code::SessionNotFound, "The session was closed.")),
             () = tokio::time::sleep_until(budget.unwrap_or(self.started)), if budget.is_some() => {
-                Err(Failure::failed("The test ran out of time.").hint("Raise --timeout, or `context timeout=`.").reason("test_timeout"))
+                Err(Failure::failed("The test ran out of time.").hint("Raise --timeout, or `context timeout=`.").reason(interruption::TEST_TIMEOUT))
             }
             done = work => Ok(done),
         }

@@ -12,7 +12,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tapdeck_core::commands::Action;
-use tapdeck_core::failure::{Code, Failure, Result};
+use tapdeck_core::failure::{Code, Failure, Result, interruption};
 use tapdeck_core::feed::Stream;
 use tapdeck_core::geometry::Point;
 use tapdeck_core::gesture::Pose;
@@ -25,7 +25,7 @@ pub use self::wire::Daemon;
 use crate::native::{Driver, Dump, Native, Tap, cannot};
 use crate::{Answer, Backend, Button, Device, Environment, Sensing, SharedSink, text_of, unsent};
 
-const PLATFORMS: [&str; 7] = ["web", "android", "ios", "macos", "linux", "harmonyos", "vega"];
+
 /// agent-device lists these where the device has them. The rest are tapdeck's own work on the tree.
 const ITS_COMMANDS: [&str; 28] = [
     "action-button",
@@ -61,7 +61,7 @@ const ITS_COMMANDS: [&str; 28] = [
 const CONTEXT: usize = 3;
 
 fn device_of(row: &Value) -> Device {
-    let platform = PLATFORMS.into_iter().find(|platform| row["platform"] == *platform).unwrap_or("apple");
+    let platform = tapdeck_core::commands::PLATFORM.choices().find(|platform| row["platform"] == *platform).unwrap_or("apple");
     let state = if row["booted"] == false { Device::OFF } else { Device::READY };
     Device {
         state: state.into(),
@@ -196,7 +196,7 @@ impl Bridge {
         Err(unsent(
             Failure::new(Code::SessionNotFound, "The agent-device session has ended.")
                 .hint("`open` starts another.")
-                .reason("device_lost"),
+                .reason(interruption::DEVICE_LOST),
         ))
     }
 

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tapdeck_core::failure::{Failure, Result};
+use tapdeck_core::failure::{Failure, Result, interruption};
 use tapdeck_core::text;
 use tokio::sync::{mpsc, oneshot};
 
@@ -203,7 +203,7 @@ pub fn page_gone() -> Failure {
 pub fn browser_gone() -> Failure {
     Failure::failed("The browser has crashed or was closed.")
         .hint("The recording is kept. `open` starts a new browser in this session.")
-        .reason("device_lost")
+        .reason(interruption::DEVICE_LOST)
 }
 
 fn unresponsive() -> Failure {

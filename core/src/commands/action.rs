@@ -95,6 +95,23 @@ impl Action {
         self.command.flag("serial").is_some() && self.effect() != Effect::Local
     }
 
+    /// The name or id of the device that it asks for. `--device phone` is the browser's imitation of one.
+    pub fn device(&self) -> Option<&str> {
+        self.get("serial").or(self.get("udid")).or(self.get("device").filter(|&name| name != "phone"))
+    }
+
+    /// The platform that it names, or that its other words imply.
+    pub fn platform(&self) -> Option<&str> {
+        let is_androids = self.has("serial") || self.verb() == "android-helper";
+        let is_apples = self.has("udid") || self.has("wda") || self.verb() == "ios-runner";
+        self.get("platform").or(is_androids.then_some("android")).or(is_apples.then_some("ios"))
+    }
+
+    /// `close APP` only stops that app, except on the web, where the page is all that there is.
+    pub fn ends_session(&self, platform: &str) -> bool {
+        self.name() == "close" && (!self.has("app") || platform == "web")
+    }
+
     /// Whether the daemon needs its client's environment for it.
     pub fn starts_programs(&self) -> bool {
         self.can_run_alone() || matches!(self.name(), "record" | "session")

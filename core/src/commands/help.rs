@@ -27,8 +27,8 @@ impl Command {
         if self.forms.iter().any(|form| form.usage.contains("TARGET")) {
             let _ = writeln!(help, "\n{TARGETS}");
         }
-        if !self.flags.is_empty() {
-            let _ = write!(help, "\nFlags:\n{}", flag_lines(self.flags));
+        if self.flags().next().is_some() {
+            let _ = write!(help, "\nFlags:\n{}", flag_lines(self.flags()));
         }
         help + "\n`tapdeck help` lists the flags that every command takes."
     }
@@ -41,8 +41,8 @@ impl Command {
     }
 }
 
-fn flag_lines(flags: &[Flag]) -> String {
-    flags.iter().fold(String::new(), |mut lines, flag| {
+fn flag_lines<'a>(flags: impl IntoIterator<Item = &'a Flag>) -> String {
+    flags.into_iter().fold(String::new(), |mut lines, flag| {
         let synopsis = flag.synopsis();
         let gap = if synopsis.len() > 22 { format!("\n{:26}", "") } else { "  ".into() };
         let _ = writeln!(lines, "  {synopsis:22}{gap}{}", flag.about);
@@ -60,12 +60,13 @@ pub fn overview() -> String {
     format!("{help}\nFlags of every command:\n{}", flag_lines(COMMON).trim_end())
 }
 
+fn flag_table<'a>(flags: impl IntoIterator<Item = &'a Flag>) -> String {
+    let row = |flag: &Flag| format!("| `{}` | {} |\n", flag.synopsis().replace('|', "\\|"), flag.about);
+    format!("\n| Flag | Meaning |\n|---|---|\n{}", flags.into_iter().map(row).collect::<String>())
+}
+
 /// The page `docs/commands.md`.
 pub fn reference() -> String {
-    let flag_table = |flags: &[Flag]| {
-        let rows = flags.iter().map(|flag| format!("| `{}` | {} |\n", flag.synopsis().replace('|', "\\|"), flag.about));
-        format!("\n| Flag | Meaning |\n|---|---|\n{}", rows.collect::<String>())
-    };
     let mut page = String::from(
         "# Commands\n\nGenerated from the command table by `make docs`. Each command works in the shell as \
          `tapdeck COMMAND`; those that use a session also work in the palette and in scripts. A `TARGET` is a ref \
@@ -83,8 +84,8 @@ pub fn reference() -> String {
                 command.names().collect::<Vec<_>>().join(", "),
                 command.about
             );
-            if !command.flags.is_empty() {
-                page.push_str(&flag_table(command.flags));
+            if command.flags().next().is_some() {
+                page.push_str(&flag_table(command.flags()));
             }
         }
     }

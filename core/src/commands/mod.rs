@@ -9,7 +9,7 @@ mod usage;
 
 pub use action::{Action, Word};
 pub use bind::{Dialect, Misfit, bind};
-pub use flags::{COMMON, Flag};
+pub use flags::{COMMON, Flag, PLATFORM};
 pub use help::{TARGETS, WAYS_IN, overview, reference};
 pub use table::GROUPS;
 pub use usage::{Kind, Param};
@@ -24,7 +24,9 @@ pub struct Command {
     pub about: &'static str,
     /// Tried in order, and the first that fits is taken.
     pub forms: &'static [Form],
-    pub flags: &'static [Flag],
+    own_flags: &'static [Flag],
+    /// Groups of flags that several commands take.
+    shared_flags: &'static [&'static [Flag]],
     /// Set where agent-device reads free text: in a script, any flag but these is part of that text.
     pub script_flags: Option<&'static [&'static str]>,
     /// agent-device has no such command.
@@ -71,8 +73,13 @@ impl Command {
         std::iter::once(self.name).chain(self.aliases.iter().copied())
     }
 
+    /// Without those of every command.
+    pub fn flags(&self) -> impl Iterator<Item = &'static Flag> + use<> {
+        self.own_flags.iter().chain(self.shared_flags.iter().copied().flatten())
+    }
+
     pub fn all_flags(&self) -> impl Iterator<Item = &'static Flag> {
-        self.flags.iter().chain(COMMON)
+        self.flags().chain(COMMON)
     }
 
     pub fn flag(&self, name: &str) -> Option<&'static Flag> {

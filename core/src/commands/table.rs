@@ -5,7 +5,7 @@ use super::flags::{Flag, flag, switch};
 use super::{Command, Effect, Form};
 
 const fn command(name: &'static str, about: &'static str, forms: &'static [Form]) -> Command {
-    Command { name, aliases: &[], about, forms, flags: &[], script_flags: None, ours: false }
+    Command { name, aliases: &[], about, forms, own_flags: &[], shared_flags: &[], script_flags: None, ours: false }
 }
 
 impl Command {
@@ -13,8 +13,12 @@ impl Command {
         Self { aliases, ..self }
     }
 
-    const fn flags(self, flags: &'static [Flag]) -> Self {
-        Self { flags, ..self }
+    const fn takes(self, own_flags: &'static [Flag]) -> Self {
+        Self { own_flags, ..self }
+    }
+
+    const fn shares(self, shared_flags: &'static [&'static [Flag]]) -> Self {
+        Self { shared_flags, ..self }
     }
 
     const fn script_flags(self, names: &'static [&'static str]) -> Self {
@@ -64,21 +68,28 @@ const RAW: Flag = switch("raw", "Every node, wrappers and off-screen ones too");
 const OUT: Flag = flag("out", Path, "The file to write");
 const FORCE: Flag = switch("force", "Overwrite an existing file").unrecorded();
 const ENV: Flag = flag("env", List, "Set a variable, as KEY=VALUE").short('e');
-const DEVICE: Flag = flag("device", Text, "The device's name or id; on the web, `phone` emulates one").ours();
-const SERIAL: Flag = flag("serial", Text, "An Android device's serial").unrecorded();
-const UDID: Flag = flag("udid", Text, "An Apple device's id").unrecorded();
-const ALLOWLIST: Flag = flag("android-device-allowlist", Text, "The only serials that may be used").unrecorded();
 const METRO_HOST: Flag = flag("metro-host", Text, "The host of the app's Metro");
 const METRO_PORT: Flag = flag("metro-port", Whole, "The port of the app's Metro");
 const BUNDLE_URL: Flag = flag("bundle-url", Text, "The address of the app's bundle");
-/// A command with these can choose its device, and needs no session.
-const ON_A_DEVICE: &[Flag] = &[DEVICE, SERIAL, UDID, ALLOWLIST, VIA, CLASS, WDA];
-const VIA: Flag = flag("via", Choice("agent-device"), "Drive the device through agent-device").ours();
-const CLASS: Flag = flag("target", Choice("mobile|tv|desktop"), "The class of device, for agent-device").unrecorded();
-const WDA: Flag = flag("wda", Text, "Use the WebDriverAgent that runs at this address").unrecorded();
-const GRID: Flag = flag("grid", Text, "Take the browser or phone from this Selenium Grid or Appium").unrecorded();
-const CAPABILITIES: Flag = flag("capabilities", Text, "A JSON file of what to ask the grid for").unrecorded();
+const LAUNCH_URL: Flag = flag("launch-url", Text, "A link to open once the app runs");
 const HEADED: Flag = switch("headed", "Show the browser's window").unrecorded();
+
+/// A command with these can choose its device, and needs no session.
+const DEVICE: &[Flag] = &[
+    flag("device", Text, "The device's name or id; on the web, `phone` emulates one").ours(),
+    flag("serial", Text, "An Android device's serial").unrecorded(),
+    flag("udid", Text, "An Apple device's id").unrecorded(),
+    flag("android-device-allowlist", Text, "The only serials that may be used").unrecorded(),
+];
+const DRIVER: &[Flag] = &[
+    flag("via", Choice("agent-device"), "Drive the device through agent-device").ours(),
+    flag("target", Choice("mobile|tv|desktop"), "The class of device, for agent-device").unrecorded(),
+    flag("wda", Text, "Use the WebDriverAgent that runs at this address").unrecorded(),
+];
+const GRID: &[Flag] = &[
+    flag("grid", Text, "Take the browser or phone from this Selenium Grid or Appium").unrecorded(),
+    flag("capabilities", Text, "A JSON file of what to ask the grid for").unrecorded(),
+];
 
 pub static GROUPS: &[(&str, &[Command])] = &[
     ("Console", CONSOLE),
@@ -95,71 +106,55 @@ pub static GROUPS: &[(&str, &[Command])] = &[
 
 const CONSOLE: &[Command] = &[
     command("demo", "Open the console on the bundled shop", &[local("")])
-        .flags(&[switch("serve", "Only serve the shop, and print its address")])
+        .takes(&[switch("serve", "Only serve the shop, and print its address")])
         .ours(),
     command("attach", "Open the console on a running session", &[local("")])
-        .flags(&[switch("read-only", "Only watch")])
+        .takes(&[switch("read-only", "Only watch")])
         .ours(),
     command("view", "Open an exported session, with no device", &[local("FILE")]).ours(),
     command("help", "List the commands, or explain one", &[local("[COMMAND]")])
-        .flags(&[switch("markdown", "Print the whole reference as Markdown"), switch("man", "Print it as a man page")]),
+        .takes(&[switch("markdown", "Print the whole reference as Markdown"), switch("man", "Print it as a man page")]),
     command("completions", "Print the script that completes commands in a shell", &[local("shell=bash|zsh|fish")])
         .ours(),
 ];
 
 const SESSIONS: &[Command] = &[
-    command("open", "Open a URL or an app, starting a session if there is none", &[acts("[APP] [URL]")]).flags(&[
+    command("open", "Open a URL or an app, starting a session if there is none", &[acts("[APP] [URL]")]).takes(&[
         flag("save-script", Path, "Record into this file").unrecorded(),
         FORCE,
         switch("relaunch", "Restart the app"),
-        DEVICE,
-        SERIAL,
-        UDID,
-        ALLOWLIST,
-        VIA,
-        CLASS,
-        WDA,
         HEADED,
         flag("launch-args", Text, "Arguments for the app, split as a shell would").ours(),
         flag("launch-console", Path, "Restart an iOS app, and write what it prints to Logs and to this file"),
         flag("agent-device-session", Text, "Join this session of agent-device").unrecorded(),
-        GRID,
-        CAPABILITIES,
         flag("cdp", Text, "Attach to a running Chrome or Electron at this DevTools address").unrecorded(),
         flag("surface", Text, "What to inspect on macOS"),
-        flag("launch-url", Text, "A link to open once the app runs"),
+        LAUNCH_URL,
         METRO_HOST,
         METRO_PORT,
         BUNDLE_URL,
         switch("test-ime", "Use agent-device's keyboard"),
         switch("no-test-ime", "Keep the device's keyboard"),
-    ]),
+    ]).shares(&[DEVICE, DRIVER, GRID]),
     command("close", "End the session and keep its recording, or only stop an app", &[acts("[APP]")]),
     command(
         "session",
         "List sessions, or save the script or some of its steps",
         &[reads("[list]"), reads("save-script [PATH]")],
     )
-    .flags(&[
+    .takes(&[
         FORCE,
         flag("from", Whole, "The first step to save, from 1"),
         flag("to", Whole, "The last step to save"),
     ]),
-    command("devices", "List the devices that can be opened", &[reads("")]).flags(ON_A_DEVICE),
-    command("doctor", "Check what tapdeck needs, or each capability of one device", &[local("")]).flags(&[
-        DEVICE,
-        SERIAL,
-        UDID,
-        ALLOWLIST,
-        VIA,
-        CLASS,
-        WDA,
+    command("devices", "List the devices that can be opened", &[reads("")]).shares(&[DEVICE, DRIVER]),
+    command("doctor", "Check what tapdeck needs, or each capability of one device", &[local("")]).takes(&[
         flag("app", Text, "The app to check, if not the one in front"),
-    ]),
+    ]).shares(&[DEVICE, DRIVER]),
     command("capabilities", "List the commands that the session's device can run", &[reads("")]),
-    command("export", "Write the session as one file for `view`", &[reads("[PATH]")]).flags(&[FORCE]).ours(),
+    command("export", "Write the session as one file for `view`", &[reads("[PATH]")]).takes(&[FORCE]).ours(),
     command("serve", "Lease this machine's devices to remote agents and CI, over HTTP", &[local("")])
-        .flags(&[
+        .takes(&[
             flag("port", Whole, "The port (default 9124)"),
             flag("bind", Text, "The address to listen on (default 127.0.0.1)"),
             flag("allow-origin", List, "An origin on this machine that leased browsers may reach"),
@@ -180,7 +175,7 @@ const SESSIONS: &[Command] = &[
 ];
 
 const LOOKING: &[Command] = &[
-    command("snapshot", "Print the element tree with refs", &[reads("")]).flags(&[
+    command("snapshot", "Print the element tree with refs", &[reads("")]).takes(&[
         INTERACTIVE,
         DEPTH,
         SCOPE,
@@ -202,9 +197,9 @@ const LOOKING: &[Command] = &[
             acts("[by=text|label|value|role|id] QUERY [click|press|tap|focus]"),
         ],
     )
-    .flags(&[switch("first", "Take the first match").ours(), switch("last", "Take the last match").ours()])
+    .takes(&[switch("first", "Take the first match").ours(), switch("last", "Take the last match").ours()])
     .script_flags(&[]),
-    command("screenshot", "Save a picture of the screen", &[reads("[PATH]")]).flags(&[
+    command("screenshot", "Save a picture of the screen", &[reads("[PATH]")]).takes(&[
         flag("scale", Number, "Resize by this factor, from 0.01 to 1"),
         switch("overlay-refs", "Draw the controls' refs on it"),
         flag("crop-on", Target, "Crop to this element"),
@@ -217,7 +212,7 @@ const LOOKING: &[Command] = &[
         "Compare the tree with the last snapshot, or the screen with a picture",
         &[reads("snapshot"), reads("screenshot [FILE]")],
     )
-    .flags(&[
+    .takes(&[
         INTERACTIVE,
         DEPTH,
         SCOPE,
@@ -226,7 +221,7 @@ const LOOKING: &[Command] = &[
         flag("threshold", Number, "Colour difference to ignore, from 0 to 1 (default 0.1)"),
         OUT,
     ]),
-    command("record", "Film the screen", &[reads("start [PATH]"), reads("stop")]).flags(&[
+    command("record", "Film the screen", &[reads("start [PATH]"), reads("stop")]).takes(&[
         flag("fps", Whole, "Frames a second"),
         flag("quality", Text, "medium or high"),
         switch("hide-touches", "Do not draw touches"),
@@ -234,7 +229,7 @@ const LOOKING: &[Command] = &[
 ];
 
 const ACTING: &[Command] = &[
-    command("press", "Press an element or a point", &[acts("TARGET...")]).aliases(&["click", "tap"]).flags(&[
+    command("press", "Press an element or a point", &[acts("TARGET...")]).aliases(&["click", "tap"]).takes(&[
         COUNT,
         flag("interval-ms", Whole, "The pause between presses"),
         HOLD,
@@ -248,13 +243,13 @@ const ACTING: &[Command] = &[
     command("hover", "Move the pointer over an element", &[acts("TARGET...")]),
     command("focus", "Give an element the keyboard", &[acts("TARGET...")]),
     command("fill", "Replace a field's text, and read it back", &[acts("TARGET... TEXT...")])
-        .flags(&[DELAY, RECORD_AS])
+        .takes(&[DELAY, RECORD_AS])
         .script_flags(&["delay-ms"]),
     command("type", "Add text to the focused field", &[acts("TEXT...")])
-        .flags(&[DELAY, RECORD_AS])
+        .takes(&[DELAY, RECORD_AS])
         .script_flags(&["delay-ms"]),
     command("paste", "Paste the clipboard, or this text, into the focused field", &[acts("[TEXT...]")]).ours(),
-    command("key", "Press a key, such as Escape or Control+a", &[acts("KEY")]).flags(&[COUNT]).ours(),
+    command("key", "Press a key, such as Escape or Control+a", &[acts("KEY")]).takes(&[COUNT]).ours(),
     command(
         "keyboard",
         "Press Enter, or hide or ask about the soft keyboard",
@@ -268,13 +263,13 @@ const ACTING: &[Command] = &[
         "Scroll by a share of the screen, to an end, or until something shows",
         &[acts("direction=up|down|left|right|top|bottom [AMOUNT]")],
     )
-    .flags(&[
+    .takes(&[
         flag("pixels", Whole, "The distance").ours(),
         flag("until", Target, "Keep scrolling until this is on screen"),
         flag("max-passes", Whole, "The most scrolls for --until (default 200)"),
         flag("in", Target, "Scroll the container of this element").ours(),
     ]),
-    command("swipe", "Throw a finger from one point to another", &[acts("X1 Y1 X2 Y2")]).flags(&[
+    command("swipe", "Throw a finger from one point to another", &[acts("X1 Y1 X2 Y2")]).takes(&[
         COUNT,
         PAUSE,
         flag("pattern", Choice("one-way|ping-pong"), "Whether repeats go back and forth"),
@@ -295,7 +290,7 @@ const ACTING: &[Command] = &[
             acts("tap POINTS..."),
         ],
     )
-    .flags(&[
+    .takes(&[
         flag("pointer-count", Choice("1|2"), "Fingers for pan"),
         flag("from", Target, "Start a swipe on this element").ours(),
         HOLD,
@@ -303,7 +298,7 @@ const ACTING: &[Command] = &[
         PAUSE,
     ]),
     command("back", "Go back", &[acts("")])
-        .flags(&[switch("in-app", "The app's own way back").ours(), switch("system", "The system's way back").ours()]),
+        .takes(&[switch("in-app", "The app's own way back").ours(), switch("system", "The system's way back").ours()]),
     command("reload", "Load the page, or a React Native bundle, again", &[acts("")]).ours(),
     command(
         "alert",
@@ -328,7 +323,7 @@ const CHECKING: &[Command] = &[
             checks("[text] TEXT... [TIMEOUT]"),
         ],
     )
-    .flags(&[RAW, DEPTH, SCOPE]),
+    .takes(&[RAW, DEPTH, SCOPE]),
     command(
         "is",
         "Assert something about an element, or that the app logged no errors",
@@ -348,7 +343,7 @@ const DIAGNOSIS: &[Command] = &[
         "Read, mark or clear the app's log",
         &[reads("[tail] [LIMIT]").ours(), reads("mark [TEXT...]"), reads("path|clear|start|stop|doctor")],
     )
-    .flags(&[switch("restart", "Keep capturing after clear, as always")]),
+    .takes(&[switch("restart", "Keep capturing after clear, as always")]),
     command(
         "network",
         "List, export or mock the app's requests",
@@ -360,7 +355,7 @@ const DIAGNOSIS: &[Command] = &[
             acts("unmock").ours(),
         ],
     )
-    .flags(&[
+    .takes(&[
         flag("include", Choice("summary|headers|body|all"), "How much of each request to print"),
         flag("content-type", Text, "The type of a mocked answer (default application/json)").ours(),
         FORCE,
@@ -375,12 +370,12 @@ const DIAGNOSIS: &[Command] = &[
             reads("area=trace start|stop"),
         ],
     )
-    .flags(&[OUT, flag("kind", Text, "The native profiler"), flag("template", Text, "The Instruments template")]),
+    .takes(&[OUT, flag("kind", Text, "The native profiler"), flag("template", Text, "The Instruments template")]),
     command("events", "Print the journal: each step, and what followed it", &[reads("[LIMIT] [CURSOR]")]),
 ];
 
 const DEVICE_STATE: &[Command] = &[
-    command("viewport", "Resize the page", &[acts("WIDTH HEIGHT")]).flags(&[switch(
+    command("viewport", "Resize the page", &[acts("WIDTH HEIGHT")]).takes(&[switch(
         "touch",
         "Emulate a phone with a touch screen",
     )
@@ -410,61 +405,43 @@ const DEVICE_STATE: &[Command] = &[
         "List, set or delete the page's cookies",
         &[reads("[list]"), acts("set NAME VALUE"), acts("delete NAME"), acts("clear")],
     )
-    .flags(&[switch("http-only", "Hide it from the page's scripts")])
+    .takes(&[switch("http-only", "Hide it from the page's scripts")])
     .ours(),
     command(
         "storage",
         "List, set or delete the page's local storage",
         &[reads("[list]"), reads("get NAME"), acts("set NAME VALUE"), acts("delete NAME"), acts("clear")],
     )
-    .flags(&[flag("area", Choice("local|session"), "Which storage (default local)")])
+    .takes(&[flag("area", Choice("local|session"), "Which storage (default local)")])
     .ours(),
 ];
 
 const SCRIPTS: &[Command] = &[
-    command("replay", "Run a script or a Maestro flow", &[local("FILE")]).flags(&[
+    command("replay", "Run a script or a Maestro flow", &[local("FILE")]).takes(&[
         ENV,
         flag("from", Whole, "Start at this step, in the open session"),
         flag("plan-digest", Text, "With --from, refuse if the script has changed since it failed"),
         switch("keep-session", "Leave the session open at the end"),
         switch("watch", "Run again whenever the file is saved"),
-        DEVICE,
-        SERIAL,
-        UDID,
-        ALLOWLIST,
-        VIA,
-        CLASS,
-        WDA,
         METRO_PORT,
-        GRID,
-        CAPABILITIES,
         HEADED,
-    ]),
-    command("test", "Run files, folders or globs of scripts as a suite", &[local("FILES...")]).flags(&[
+    ]).shares(&[DEVICE, DRIVER, GRID]),
+    command("test", "Run files, folders or globs of scripts as a suite", &[local("FILES...")]).takes(&[
         ENV,
         flag("retries", Whole, "Further tries for a failed script, 3 at most"),
         switch("fail-fast", "Start no more scripts after a failure"),
         flag("jobs", Whole, "Scripts to run at once").short('j'),
         flag("artifacts-dir", Path, "Where failures are saved (default .tapdeck/test-artifacts)"),
         flag("reporter", Text, "Also write a report, as junit:PATH"),
-        DEVICE,
-        SERIAL,
-        UDID,
-        ALLOWLIST,
-        VIA,
-        CLASS,
-        WDA,
         METRO_PORT,
-        GRID,
-        CAPABILITIES,
-    ]),
+    ]).shares(&[DEVICE, DRIVER, GRID]),
     command("check", "Find mistakes in scripts, with no device", &[local("FILES...")])
-        .flags(&[ENV, switch("portable", "Also report what agent-device could not run")])
+        .takes(&[ENV, switch("portable", "Also report what agent-device could not run")])
         .ours(),
     command("convert", "Write a script as a Maestro flow or a Playwright test", &[local("FILE")])
-        .flags(&[flag("to", Choice("maestro|playwright"), "The format; by default, from --out's ending"), OUT, FORCE])
+        .takes(&[flag("to", Choice("maestro|playwright"), "The format; by default, from --out's ending"), OUT, FORCE])
         .ours(),
-    command("batch", "Run several commands given as JSON, stopping at the first failure", &[local("")]).flags(&[
+    command("batch", "Run several commands given as JSON, stopping at the first failure", &[local("")]).takes(&[
         flag("steps", Text, r#"[{"command":"press","input":{"target":"id=pay"}}, …]"#),
         flag("steps-file", Path, "A file that holds the steps"),
         flag("max-steps", Whole, "Refuse more steps than this (default 1000)"),
@@ -474,7 +451,7 @@ const SCRIPTS: &[Command] = &[
 
 const PAIRING: &[Command] = &[
     command("mcp", "Serve the session to a coding agent over MCP", &[local("")])
-        .flags(&[switch("print-config", "Print the set-up for common MCP clients")]),
+        .takes(&[switch("print-config", "Print the set-up for common MCP clients")]),
     command("ask", "Ask the person at the console for help, and wait for the answer", &[reads("TEXT...")]).ours(),
     command("takeover", "Take the device; agents' actions are refused", &[person("")]),
     command("handback", "Give the device back, with a note for the agent", &[person("[TEXT...]")]).ours(),
@@ -482,38 +459,24 @@ const PAIRING: &[Command] = &[
     command("resume", "Let everything go on after stop", &[person("")]).ours(),
     command("approval", "Choose whether each agent action needs your yes", &[person("state=on|off")]).ours(),
     command("answer", "Allow or refuse what an agent waits for", &[person("verdict=allow|refuse [TEXT...]")])
-        .flags(&[flag("question", Whole, "Which question, if not the oldest")])
+        .takes(&[flag("question", Whole, "Which question, if not the oldest")])
         .ours(),
     command("point", "Show the agent something in its next reply", &[person("TEXT...")]).ours(),
 ];
 
 const NATIVE: &[Command] = &[
-    command("boot", "Start an emulator or simulator", &[acts("")]).flags(&[
-        DEVICE,
-        SERIAL,
-        UDID,
-        ALLOWLIST,
-        VIA,
-        CLASS,
-        WDA,
+    command("boot", "Start an emulator or simulator", &[acts("")]).takes(&[
         switch("headless", "Open no window; over SSH none opens anyway"),
-    ]),
-    command("shutdown", "Stop an emulator or simulator", &[acts("")]).flags(ON_A_DEVICE),
-    command("apps", "List the installed apps", &[reads("")]).flags(&[
-        DEVICE,
-        SERIAL,
-        UDID,
-        ALLOWLIST,
-        VIA,
-        CLASS,
-        WDA,
+    ]).shares(&[DEVICE, DRIVER]),
+    command("shutdown", "Stop an emulator or simulator", &[acts("")]).shares(&[DEVICE, DRIVER]),
+    command("apps", "List the installed apps", &[reads("")]).takes(&[
         switch("all", "System apps too"),
-    ]),
+    ]).shares(&[DEVICE, DRIVER]),
     command("appstate", "Say which app is in front", &[reads("")]),
-    command("install", "Install an app over its data", &[acts("[APP] PATH")]).flags(ON_A_DEVICE),
-    command("reinstall", "Remove an app, then install it", &[acts("APP PATH")]).flags(ON_A_DEVICE),
+    command("install", "Install an app over its data", &[acts("[APP] PATH")]).shares(&[DEVICE, DRIVER]),
+    command("reinstall", "Remove an app, then install it", &[acts("APP PATH")]).shares(&[DEVICE, DRIVER]),
     command("install-from-source", "Install an app from a URL, or from eas:BUILD_ID", &[acts("URL")])
-        .flags(ON_A_DEVICE),
+        .shares(&[DEVICE, DRIVER]),
     command(
         "hardware-button",
         "Press a button such as volume-up, power or wake",
@@ -521,7 +484,7 @@ const NATIVE: &[Command] = &[
     ),
     command("home", "Go to the home screen", &[acts("")]),
     command("app-switcher", "Show the recent apps", &[acts("")]),
-    command("tv-remote", "Press a button of the remote", &[acts("press|longpress BUTTON")]).flags(&[flag(
+    command("tv-remote", "Press a button of the remote", &[acts("press|longpress BUTTON")]).takes(&[flag(
         "duration-ms",
         Whole,
         "How long to hold it",
@@ -529,41 +492,41 @@ const NATIVE: &[Command] = &[
     .ours()]),
     command("push", "Deliver a push notification", &[acts("APP PAYLOAD")]),
     command("trigger-app-event", "Send the app an event by deep link", &[acts("EVENT [PAYLOAD]")]),
-    command("fold", "Fold or unfold the device", &[acts("[POSE]")]).flags(&[flag("keyframes", Text, "Timed angles")]),
+    command("fold", "Fold or unfold the device", &[acts("[POSE]")]).takes(&[flag("keyframes", Text, "Timed angles")]),
     command("shake", "Shake the device", &[acts("")]),
     command(
         "metro",
         "Reload this app through Metro, or take it from another debugger",
         &[acts("reload"), reads("attach").ours()],
     )
-    .flags(&[METRO_HOST, METRO_PORT, BUNDLE_URL]),
+    .takes(&[METRO_HOST, METRO_PORT, BUNDLE_URL]),
     command(
         "react-native",
         "Dismiss React Native's error overlay, or open its dev menu",
         &[acts("dismiss-overlay"), acts("dev-menu").ours()],
     ),
-    command("runtime", "Set where a React Native app loads from", &[acts("[ARGS...]")]).flags(&[
+    command("runtime", "Set where a React Native app loads from", &[acts("[ARGS...]")]).takes(&[
         METRO_HOST,
         METRO_PORT,
         BUNDLE_URL,
-        flag("launch-url", Text, "A link to open once the app runs"),
+        LAUNCH_URL,
     ]),
     command(
         "prepare",
         "Download and install a device's helper, or install it from a file",
         &[reads("android-helper|ios-runner [PATH]")],
     )
-    .flags(&[DEVICE, SERIAL, UDID, ALLOWLIST, switch("yes", "Allow the download")]),
+    .takes(&[switch("yes", "Allow the download")]).shares(&[DEVICE]),
     command("action-button", "Press the iPhone's Action button", &[acts("")]),
     command("audio", "Measure what the app plays", &[reads("ARGS...")]),
     command("trace", "Record agent-device's own trace", &[reads("ARGS...")]),
-    command("debug", "Symbolicate a crash report", &[reads("ARGS...")]).flags(&[
+    command("debug", "Symbolicate a crash report", &[reads("ARGS...")]).takes(&[
         flag("artifact", Path, "The crash report"),
         flag("dsym", Path, "Its symbols"),
         flag("search-path", Path, "A folder to look for them in"),
         OUT,
     ]),
-    command("artifacts", "List a cloud session's files", &[reads("[ARGS...]")]).flags(&[flag(
+    command("artifacts", "List a cloud session's files", &[reads("[ARGS...]")]).takes(&[flag(
         "provider",
         Text,
         "The cloud provider",

@@ -12,7 +12,6 @@ use crate::selector::Target;
 use crate::text;
 
 const ANNOTATIONS: [&str; 2] = ["agent-device:target-v1", "agent-device:targets-v1"];
-const PLATFORMS: [&str; 8] = ["web", "android", "ios", "apple", "macos", "linux", "harmonyos", "vega"];
 
 /// Reads a whole script, and reports every mistake in it.
 pub fn read(file: &str, script: &str, variables: Variables) -> Plan {
@@ -147,7 +146,7 @@ impl Reader {
             self.report(Severity::Warning, comment.span.start..whole.end, advice);
         }
         let protected = |word: &&Word| {
-            word.quoted && action.command.flags.iter().any(|flag| word.text == format!("--{}", flag.name))
+            word.quoted && action.command.flags().any(|flag| word.text == format!("--{}", flag.name))
         };
         let quoted_flag = words
             .iter()
@@ -219,7 +218,7 @@ impl Reader {
         let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
         let value = value.to_lowercase();
         let repeated = match &*key.to_lowercase() {
-            "platform" if PLATFORMS.contains(&&*value) => {
+            "platform" if commands::PLATFORM.choices().any(|known| known == value) => {
                 self.variables.defaults.insert("AD_PLATFORM".into(), value.clone());
                 self.plan.platform.replace(value).is_some()
             }

@@ -92,6 +92,12 @@ impl Diagnostic {
 }
 
 impl Plan {
+    /// Leaves the session open at the end.
+    pub fn drop_final_close(&mut self) {
+        let platform = self.platform.as_deref().unwrap_or_default();
+        self.items.pop_if(|last| matches!(&last.task, Task::Do(action) if action.ends_session(platform)));
+    }
+
     /// Every action, with those inside loops and conditions.
     pub fn actions(&self) -> Vec<&Action> {
         fn collect<'a>(items: &'a [Item], into: &mut Vec<&'a Action>) {

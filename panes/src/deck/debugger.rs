@@ -1,7 +1,7 @@
 //! Runs the session's script a line at a time, and mends a step whose target has changed.
 
 use tapdeck_core::commands::{Action, Dialect};
-use tapdeck_core::failure::{Failure, Result};
+use tapdeck_core::failure::{Failure, Result, interruption};
 use tapdeck_core::script::{self, Edit, Task};
 use tapdeck_core::selector::{Target, nearest};
 use tapdeck_core::text::quote;
@@ -76,7 +76,7 @@ impl Deck {
         self.script.select_line(line);
         match action.map_or_else(|| self.action_at(line), Ok) {
             // The console needs its session, so the script's end is only reached, and not run.
-            Ok(action) if action.name() == "close" && !action.has("app") => self.line_done(line, goal),
+            Ok(action) if action.ends_session(&self.mirror.status.platform) => self.line_done(line, goal),
             Ok(action) => {
                 (self.debugger.goal, self.debugger.current) =
                     (Some(goal).filter(|_| !self.is_export), Some(action.clone()));
@@ -110,7 +110,7 @@ impl Deck {
         let Err(failure) = outcome else { return self.line_done(line, goal) };
         self.pause_at(Some(line));
         let tree = self.mirror.live_tree.clone();
-        let action = self.debugger.current.take().filter(|_| !failure.has_reason("cancelled"));
+        let action = self.debugger.current.take().filter(|_| !failure.has_reason(interruption::CANCELLED));
         let Some((Ok(Target::Selector(selector)), action)) = action.map(|action| (action.target("target"), action))
         else {
             return self.report(Err(failure));

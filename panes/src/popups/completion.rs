@@ -70,7 +70,7 @@ pub fn takes_path(command: &Command) -> bool {
     let params = command.forms.iter().flat_map(|form| form.params());
     params
         .map(|param| (param.kind, param.name == "files"))
-        .chain(command.flags.iter().map(|flag| (flag.kind, false)))
+        .chain(command.flags().map(|flag| (flag.kind, false)))
         .any(|(kind, files)| kind == Kind::Path || files)
 }
 

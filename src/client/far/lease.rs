@@ -30,7 +30,7 @@ fn run<T: Send + 'static>(work: impl Future<Output = Result<T>> + Send + 'static
     static RUNTIME: LazyLock<std::io::Result<tokio::runtime::Runtime>> =
         LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build());
     let (done, result) = mpsc::channel();
-    RUNTIME.as_ref().map_err(|error| Failure::failed(error.to_string()))?.spawn(async move { done.send(work.await) });
+    RUNTIME.as_ref().map_err(crate::runtime::cannot_start)?.spawn(async move { done.send(work.await) });
     result.recv().map_err(|error| Failure::failed(error.to_string()))?
 }
 

@@ -13,14 +13,13 @@ use base64::prelude::*;
 use tapdeck_backends::native::builds;
 use tapdeck_backends::text_of;
 use tapdeck_core::commands::{Action, Effect};
-use tapdeck_core::failure::{Code, Delivery, Failure, Result};
+use tapdeck_core::failure::{Code, Delivery, Failure, Result, interruption};
 use tapdeck_core::feed::Update;
 use tapdeck_core::script::LARGEST_SCRIPT;
 use tapdeck_core::text;
 
 use self::ledger::Ledger;
 pub use self::ssh::{RELAY, relay};
-use super::connection::CUT_OFF;
 use super::{Address, Client};
 use crate::files;
 use crate::protocol::{CHUNK, Far, LARGEST_UPLOAD, Op, Order, Output, Reply, ScriptOp};
@@ -185,7 +184,7 @@ impl Client {
         let edit = if wants_script { Ledger::open(&self.address)?.edited_copy()? } else { None };
         let far = Some(Far { id, uploads, edit: edit.clone(), wants_script });
         let mut reply = self.exchange_once(Op::Run(Order { far, ..order.clone() }.into()), starts_daemon);
-        let was_cut = is_step && reply.result.as_ref().is_err_and(|failure| failure.has_reason(CUT_OFF));
+        let was_cut = is_step && reply.result.as_ref().is_err_and(|failure| failure.has_reason(interruption::CONNECTION_LOST));
         if was_cut {
             reply = self.ask_after(id).unwrap_or(reply);
         }
@@ -194,7 +193,7 @@ impl Client {
         }
         // The drop ended a wait, and the far side vouches that nothing reached the device.
         let only_waited = |failure: &Failure| {
-            failure.has_reason("cancelled") && failure.delivery().is_none_or(|delivery| delivery == Delivery::NotSent)
+            failure.has_reason(interruption::CANCELLED) && failure.delivery().is_none_or(|delivery| delivery == Delivery::NotSent)
         };
         match reply.result.as_ref().is_err_and(only_waited) && was_cut && !self.hangup.is_cancelled() {
             true => self.deliver(order, starts_daemon),
@@ -226,7 +225,7 @@ impl Client {
                     ..failure
                 }
                 .detail("delivery", "sent")
-                .reason("not_recorded")
+                .reason(interruption::NOT_RECORDED)
             })?;
         }
         match (&mut reply.result, &self.address.place) {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::json;
-use tapdeck_backends::{Scrutiny, Sensing};
+use tapdeck_backends::{Device, Scrutiny, Sensing};
 use tapdeck_core::commands::{self, Effect};
 use tapdeck_core::failure::{Code, Delivery, Failure, Result};
 use tapdeck_core::secrets;
@@ -15,23 +15,10 @@ use crate::session::{DEMO, ROUTE_FLAGS, route_of};
 
 pub async fn open(run: &mut Run<'_>) -> Result<Output> {
     let session = run.session;
-    let platform = run.backend.device().platform;
-    if run.action.get("platform").is_some_and(|wanted| wanted.replace("apple", platform) != platform) {
-        return Err(Failure::invalid(format!("This session is on {platform}."))
-            .hint("Close it first, or pass another --session."));
-    }
     let (device, is_web) = (run.backend.device(), run.backend.sensing() == Sensing::Pushed);
-    let chosen =
-        ["serial", "udid", "device"].into_iter().find_map(|flag| run.action.get(flag)).filter(|_| platform != "web");
-    if chosen.is_some_and(|chosen| !device.is_called(chosen)) {
-        return Err(Failure::invalid(format!("This session is on {}.", device.name))
-            .hint("Close it first, or pass another --session."));
-    }
-    let (asked, route) = (route_of(&run.action), session.memory.lock().route.clone());
-    let detour = (0..asked.len()).find(|&at| asked[at].is_some() && asked[at] != route[at]);
-    if let Some(at) = detour.filter(|_| !run.backend.is_lost()) {
-        return Err(Failure::invalid(format!("This session was not opened with that --{}.", ROUTE_FLAGS[at]))
-            .hint("Close it first, or pass another --session."));
+    let platform = device.platform;
+    if let Some(difference) = other_device(run, &device) {
+        return Err(Failure::invalid(format!("This session {difference}.")).hint("Close it first, or pass another --session."));
     }
     let app = run.action.get("url").or(run.action.get("app")).unwrap_or_default().to_owned();
     if platform == "web"
@@ -76,6 +63,19 @@ pub async fn open(run: &mut Run<'_>) -> Result<Output> {
     let note = if is_web { "" } else { &output.text };
     output.text = format!("Session {}, recording to {}\n{note}", session.name, script.display()).trim_end().into();
     Ok(output.with(json!({ "session": session.name, "platform": platform, "device": device.name, "scriptPath": script, "sessionStateDir": session.dir })))
+}
+
+/// How the session's device differs from the one that `open` asks for.
+fn other_device(run: &Run<'_>, device: &Device) -> Option<String> {
+    if run.action.platform().is_some_and(|wanted| !Device::is_platform(device.platform, wanted)) {
+        return Some(format!("is on {}", device.platform));
+    }
+    if run.action.device().is_some_and(|wanted| device.platform != "web" && !device.is_called(wanted)) {
+        return Some(format!("is on {}", device.name));
+    }
+    let (asked, route) = (route_of(&run.action), run.session.memory.lock().route.clone());
+    let detour = (0..asked.len()).find(|&at| asked[at].is_some() && asked[at] != route[at]);
+    detour.filter(|_| !run.backend.is_lost()).map(|at| format!("was not opened with that --{}", ROUTE_FLAGS[at]))
 }
 
 async fn reconnect_if_lost(run: &mut Run<'_>) -> Result<()> {

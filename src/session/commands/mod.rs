@@ -27,8 +27,7 @@ use crate::protocol::Output;
 pub async fn dispatch(run: &mut Run<'_>) -> Result<Output> {
     match (run.action.name(), run.action.verb().to_owned().as_str()) {
         ("open", _) => lifecycle::open(run).await,
-        ("close", _) if run.action.has("app") && run.backend.device().platform != "web" => by_backend(run).await,
-        ("close", _) => lifecycle::close(run).await,
+        ("close", _) if run.action.ends_session(run.backend.device().platform) => lifecycle::close(run).await,
         ("session", _) => lifecycle::save_script(run),
         ("export", _) => lifecycle::export(run).await,
         ("capabilities", _) => Ok(lifecycle::capabilities(run)),

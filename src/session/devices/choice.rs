@@ -43,6 +43,12 @@ pub fn names_an_app(word: &str) -> bool {
     }
 }
 
+/// Whether a command asks for a browser.
+pub fn wants_web(action: &Action) -> bool {
+    let is_a_page = || action.has("cdp") || action.device().is_none() && !names_an_app(action.text("app"));
+    action.platform().map_or_else(|| action.name() == "open" && is_a_page(), |platform| platform == "web")
+}
+
 pub fn wants_bridge(action: &Action) -> bool {
     let is_apples = matches!(action.text("platform"), "ios" | "apple");
     action.has("via")
@@ -53,12 +59,7 @@ pub fn wants_bridge(action: &Action) -> bool {
 
 /// The phones, emulators and simulators that the command may use, and why a kind of them could not be listed.
 pub async fn phones(action: &Action, environment: &Environment) -> (Vec<Device>, Vec<Failure>) {
-    let is_androids = action.has("serial") || action.verb() == "android-helper";
-    let implied = is_androids
-        .then_some("android")
-        .or((action.has("udid") || action.has("wda") || action.verb() == "ios-runner").then_some("ios"));
-    let wants =
-        |platform: &str| action.get("platform").or(implied).is_none_or(|wanted| Device::is_platform(platform, wanted));
+    let wants = |platform: &str| action.platform().is_none_or(|wanted| Device::is_platform(platform, wanted));
     let (mut devices, mut failures) = (Vec::new(), Vec::new());
     if wants("android") {
         let names = ["TAPDECK", "AGENT_DEVICE"].map(|tool| format!("{tool}_ANDROID_DEVICE_ALLOWLIST"));
@@ -81,8 +82,7 @@ pub async fn phones(action: &Action, environment: &Environment) -> (Vec<Device>,
             Ok(listed) => devices.extend(listed),
             Err(failure) => failures.push(failure),
         }
-        let named = action.get("udid").or(action.get("device"));
-        let is_missing = named.is_some_and(|named| !devices.iter().any(|device| device.is_called(named)));
+        let is_missing = action.device().is_some_and(|named| !devices.iter().any(|device| device.is_called(named)));
         if is_missing || action.name() == "devices" && action.has("platform") {
             devices.extend(ios::phones(environment).await.unwrap_or_default());
         }
@@ -96,8 +96,8 @@ pub async fn choose(action: &Action, environment: &Environment) -> Result<Device
     let from_environment = environment
         .get("ANDROID_SERIAL")
         .map(String::as_str)
-        .filter(|serial| !serial.is_empty() && action.get("platform").is_none_or(|platform| platform == "android"));
-    let wanted = ["serial", "udid", "device"].into_iter().find_map(|flag| action.get(flag)).or(from_environment);
+        .filter(|serial| !serial.is_empty() && action.platform().is_none_or(|platform| platform == "android"));
+    let wanted = action.device().or(from_environment);
     let mut found: Vec<&Device> =
         all.iter().filter(|device| wanted.is_none_or(|wanted| device.is_called(wanted))).collect();
     for is_better in [Device::is_ready, |device: &Device| device.state != Device::OFF] {

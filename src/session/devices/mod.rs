@@ -13,7 +13,7 @@ use tapdeck_core::commands::{Action, Effect};
 use tapdeck_core::failure::{Delivery, Failure, Result};
 use tokio::sync::{Mutex, OnceCell};
 
-pub use self::choice::{choose, names_an_app, phones};
+pub use self::choice::{choose, names_an_app, phones, wants_web};
 pub use self::claim::Claim;
 use crate::files;
 use crate::protocol::{Order, Output};
@@ -62,20 +62,10 @@ impl Devices {
         if choice::wants_bridge(action) {
             return Ok((bridge::connect(session, action, environment, sink).await?, None));
         }
-        let names_a_phone =
-            action.has("serial") || action.has("udid") || action.get("device").is_some_and(|name| name != "phone");
-        let is_web = match action.get("platform") {
-            Some(platform) => platform == "web",
-            None => {
-                action.name() == "open"
-                    && (action.has("cdp")
-                        || !names_a_phone && !action.has("wda") && !choice::names_an_app(action.text("app")))
-            }
-        };
-        if is_web {
+        if wants_web(action) {
             return Ok((self.connect_web(order, sink).await?, None));
         }
-        let device = match action.get("wda").filter(|_| !names_a_phone) {
+        let device = match action.get("wda").filter(|_| action.device().is_none()) {
             Some(wda) => ios::behind(wda).await?,
             None => started(order).await?,
         };

@@ -34,7 +34,7 @@ pub fn convert(plan: &Plan, name: &str, format: Format) -> Converted {
             Task::Do(action) if action.effect() == Effect::Reads && action.name() != "screenshot" => {
                 Err("it only prints".into())
             }
-            Task::Do(action) if action.name() == "close" => Ok(Vec::new()),
+            Task::Do(action) if format == Format::Playwright && action.name() == "close" || action.ends_session(plan.platform.as_deref().unwrap_or_default()) => Ok(Vec::new()),
             Task::Do(action) if format == Format::Maestro => maestro::step(action, plan, &mut caveats),
             Task::Do(action) => playwright::step(action, &mut caveats),
             _ => Err("conditions, loops and copied text are not converted".into()),
@@ -71,7 +71,7 @@ fn with_variables(text: &str, literal: impl Fn(&str) -> String, variable: impl F
 
 /// Fails if the action has an option that the caller does not carry over.
 fn only(action: &Action, carried: &[&str]) -> Result<(), String> {
-    let is_option = |name: &str| action.command.flags.iter().any(|flag| flag.name == name && flag.recorded);
+    let is_option = |name: &str| action.command.flags().any(|flag| flag.name == name && flag.recorded);
     match action.fields().find(|(name, _)| is_option(name) && !carried.contains(name)) {
         Some((name, _)) => Err(format!("--{name} has no equivalent")),
         None => Ok(()),
