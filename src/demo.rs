@@ -45,7 +45,10 @@ pub async fn serve() -> Result<String> {
             }),
         )
         .route("/api/pay", post(pay));
-    let failed = |error: std::io::Error| Failure::failed(format!("The demo cannot listen on loopback: {error}."));
+    let failed = |error: std::io::Error| {
+        Failure::failed(format!("The demo cannot listen on loopback: {error}."))
+            .hint("Close some programs, then try again.")
+    };
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.map_err(failed)?;
     let address = listener.local_addr().map_err(failed)?;
     tokio::spawn(async { axum::serve(listener, routes).await });

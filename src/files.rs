@@ -181,5 +181,8 @@ pub fn watch(dir: &Path, mut changed: impl FnMut(&[PathBuf]) + Send + 'static) -
     };
     let watching = notify::recommended_watcher(on_event)
         .and_then(|mut watcher| watcher.watch(dir, notify::RecursiveMode::NonRecursive).map(|()| watcher));
-    watching.map_err(|error| Failure::failed(format!("Cannot watch {}: {error}.", dir.display())))
+    watching.map_err(|error| {
+        Failure::failed(format!("Cannot watch {}: {error}.", dir.display()))
+            .hint("Check that the folder exists; on Linux, raise fs.inotify.max_user_instances.")
+    })
 }

@@ -3,6 +3,7 @@
 
 pub mod android;
 pub mod bridge;
+mod device;
 mod devtools;
 pub mod grid;
 pub mod http;
@@ -11,21 +12,24 @@ pub mod native;
 pub mod pictures;
 pub mod programs;
 pub mod react;
+mod sink;
 pub mod web;
 pub mod webdriver;
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Delivery, Failure, Result};
-use tapdeck_core::feed::{Dialog, Picture, Stream};
+use tapdeck_core::feed::Dialog;
 use tapdeck_core::geometry::{Point, Rect};
 use tapdeck_core::gesture::Pose;
-use tapdeck_core::streams::{LogLine, Millis, Request, Sample};
+use tapdeck_core::streams::Millis;
 use tapdeck_core::tree::{Key, Tree};
+
+pub use self::device::Device;
+pub use self::sink::{Nowhere, SharedSink, Sink};
 
 #[async_trait]
 pub trait Backend: Send + Sync {
@@ -62,7 +66,7 @@ pub trait Backend: Send + Sync {
     async fn screenshot(&self, whole_page: bool) -> Result<Vec<u8>>;
 
     /// Starts or stops reporting pictures.
-    async fn film(&self, wanted: bool) -> Result<()>;
+    async fn stream_pictures(&self, wanted: bool) -> Result<()>;
 
     /// Reports memory and CPU now.
     async fn sample(&self) -> Result<()>;
@@ -82,47 +86,6 @@ pub trait Backend: Send + Sync {
 
     /// It fails only if something is left that the user must end.
     async fn close(&self) -> Result<()>;
-}
-
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct Device {
-    pub platform: &'static str,
-    pub id: String,
-    pub name: String,
-    /// `booted` if it can be opened now; else such as `shutdown`, `offline` or `unauthorized`.
-    pub state: String,
-}
-
-impl Device {
-    pub const READY: &str = "booted";
-    pub const OFF: &str = "shutdown";
-    /// A real iPhone, which only agent-device can drive.
-    pub const BRIDGED: &str = "via agent-device";
-
-    pub fn ready(platform: &'static str, id: &str, name: &str) -> Self {
-        Self { platform, id: id.into(), name: name.into(), state: Self::READY.into() }
-    }
-
-    /// By its id or its name, in which `_` and a space are the same.
-    pub fn is_called(&self, wanted: &str) -> bool {
-        let plain = |name: &str| tapdeck_core::text::fold(&name.replace('_', " "));
-        self.id.eq_ignore_ascii_case(wanted) || plain(&self.name) == plain(wanted)
-    }
-
-    /// Whether two words for a platform can mean the same device. `apple` stands for any of Apple's.
-    pub fn is_platform(platform: &str, wanted: &str) -> bool {
-        platform == wanted || matches!((platform, wanted), ("apple", "ios" | "macos") | ("ios" | "macos", "apple"))
-    }
-
-    pub fn is_ready(&self) -> bool {
-        self.state == Self::READY
-    }
-}
-
-impl std::fmt::Display for Device {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}  {}  {}  {}", self.platform, self.id, self.name, self.state)
-    }
 }
 
 /// How the screen comes to be known.
@@ -270,61 +233,6 @@ impl Answer {
     }
 }
 
-/// Where a backend reports what happens. Calls must return at once.
-pub trait Sink: Send + Sync {
-    fn log(&self, line: LogLine);
-
-    /// Returns a number for [`Self::amend_request`].
-    fn request(&self, request: Request) -> u64;
-
-    fn amend_request(&self, number: u64, amend: &mut dyn FnMut(&mut Request));
-
-    fn samples(&self, samples: &[Sample]);
-
-    fn picture(&self, picture: Picture);
-
-    /// The tree may have changed.
-    fn stirred(&self);
-
-    /// Says why a stream has no source and how to get one. An empty reason means that it has one.
-    fn explain(&self, stream: Stream, reason: &str);
-
-    /// What another tool has done on the device. It goes into the journal, and not into the script.
-    fn foreign_step(&self, by: &str, line: &str, failure: Option<&str>);
-
-    /// Masks the session's secrets, in text that a backend writes to a file itself.
-    fn conceal(&self, text: &str) -> String;
-}
-
-/// For a visit to a device that no session watches.
-pub struct Nowhere;
-
-impl Sink for Nowhere {
-    fn log(&self, _: LogLine) {}
-
-    fn request(&self, _: Request) -> u64 {
-        0
-    }
-
-    fn amend_request(&self, _: u64, _: &mut dyn FnMut(&mut Request)) {}
-
-    fn samples(&self, _: &[Sample]) {}
-
-    fn picture(&self, _: Picture) {}
-
-    fn stirred(&self) {}
-
-    fn explain(&self, _: Stream, _: &str) {}
-
-    fn foreign_step(&self, _: &str, _: &str, _: Option<&str>) {}
-
-    fn conceal(&self, text: &str) -> String {
-        text.into()
-    }
-}
-
-pub type SharedSink = Arc<dyn Sink>;
-
 /// The parts of a client's environment that say where its tools are. The daemon never uses its own.
 pub type Environment = std::collections::BTreeMap<String, String>;
 
@@ -335,6 +243,10 @@ pub fn now() -> Millis {
 /// Marks a failure as having happened before anything was sent.
 pub fn unsent(failure: Failure) -> Failure {
     failure.detail("delivery", Delivery::NotSent)
+}
+
+pub fn no_dialog() -> Failure {
+    unsent(Failure::failed("No dialog is open.").hint("`alert wait` waits for one."))
 }
 
 pub fn already_filming() -> Failure {

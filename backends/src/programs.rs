@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
+use itertools::Itertools;
 use tapdeck_core::failure::{Code, Failure, Result};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
@@ -64,7 +65,10 @@ impl Program {
         let shell = Self { path: "/bin/sh".into(), environment: self.environment.clone() };
         let mut command = shell.command(&["-c", script, "sh"]);
         command.arg(&self.path).args(arguments).stdin(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(false);
-        command.spawn().map_err(|error| Failure::failed(format!("{} did not start: {error}.", self.path.display())))
+        command.spawn().map_err(|error| {
+            Failure::failed(format!("{} did not start: {error}.", self.path.display()))
+                .hint("Check that it is installed and may be run; `tapdeck doctor` helps.")
+        })
     }
 }
 
@@ -87,7 +91,10 @@ pub async fn finish(mut command: Command, input: &str) -> Result<String> {
             Failure::failed(format!("{name} did not end within {} s.", ENDS_WITHIN.as_secs()))
                 .hint("Check that it works by itself, then try again.")
         })?
-        .map_err(|error| Failure::failed(format!("{name} did not start: {error}.")))?;
+        .map_err(|error| {
+            Failure::failed(format!("{name} did not start: {error}."))
+                .hint("Check that it is installed and may be run; `tapdeck doctor` helps.")
+        })?;
     match output.status.success() {
         true => Ok(String::from_utf8_lossy(&output.stdout).into()),
         false => Err(complaint(&name, if output.stderr.is_empty() { &output.stdout } else { &output.stderr })),
@@ -97,12 +104,15 @@ pub async fn finish(mut command: Command, input: &str) -> Result<String> {
 pub fn complaint(name: &str, said: &[u8]) -> Failure {
     let said = String::from_utf8_lossy(said);
     let lines = said.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("at "));
-    let mut gist = lines.take(4).collect::<Vec<_>>().join(" ");
+    let mut gist = lines.take(4).join(" ");
     tapdeck_core::text::cut(&mut gist, 500);
     Failure::failed(format!("{name} failed: {}", if gist.is_empty() { "it gave no reason." } else { &gist }))
+        .hint("If that does not say what to do, `tapdeck doctor --platform NAME` may.")
 }
 
 /// A folder that goes away with the value.
 pub fn scratch() -> Result<tempfile::TempDir> {
-    tempfile::tempdir().map_err(|error| Failure::failed(format!("Cannot make a temporary folder: {error}.")))
+    tempfile::tempdir().map_err(|error| {
+        Failure::failed(format!("Cannot make a temporary folder: {error}.")).hint("Free some space, or set TMPDIR.")
+    })
 }

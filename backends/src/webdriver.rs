@@ -53,7 +53,8 @@ impl WebDriver {
                 Code::DeviceNotFound,
                 format!("{} does not answer: {}.", self.origin(), http::reason(error)),
             );
-            let failure = failure.hint("Check that it is running; `open` tries again.").reason(interruption::DEVICE_LOST);
+            let failure =
+                failure.hint("Check that it is running; `open` tries again.").reason(interruption::DEVICE_LOST);
             if is_unsent { unsent(failure) } else { failure }
         };
         let response = body.iter().fold(request, reqwest::RequestBuilder::json).send().await.map_err(silent)?;
@@ -103,7 +104,7 @@ impl WebDriver {
 
     pub async fn screenshot(&self) -> Result<Vec<u8>> {
         let encoded = text_of(&self.get("/screenshot").await?).replace(['\r', '\n'], "");
-        BASE64_STANDARD.decode(encoded).map_err(|_| Failure::failed("The driver sent a damaged picture."))
+        BASE64_STANDARD.decode(encoded).map_err(|_| Failure::unexpected("The driver sent a damaged picture."))
     }
 
     /// Plays the poses `times` times in one request, so that two taps can be a double tap.

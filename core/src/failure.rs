@@ -76,6 +76,11 @@ impl Failure {
         Self::new(Code::UnsupportedOperation, message)
     }
 
+    /// For what should never happen, and is no mistake of the user's.
+    pub fn unexpected(message: impl Into<String>) -> Self {
+        Self::failed(message).hint("Try again. If it goes on, please report it, with what `tapdeck doctor` prints.")
+    }
+
     pub fn cancelled() -> Self {
         Self::failed("Cancelled.").reason(interruption::CANCELLED)
     }

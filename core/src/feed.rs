@@ -27,7 +27,7 @@ pub enum Update {
     Samples(Vec<Sample>),
     Steps(Vec<Step>),
     Script(Document),
-    Effects(Effects),
+    Aftermath(Aftermath),
 }
 
 /// A JPEG or PNG of the screen, in base64.
@@ -125,7 +125,7 @@ pub struct Question {
 /// What the latest action did, for marks in the tree and for assertions on offer.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Effects {
+pub struct Aftermath {
     pub added: Vec<Ref>,
     pub changed: Vec<Ref>,
     /// Script lines that would check it.

@@ -43,6 +43,11 @@ pub fn line(from: Point, to: Point, [before, moving, after]: [u64; 3], screen: R
     on_screen(poses, screen)
 }
 
+/// Whether the finger rests before it moves, long enough to pick something up.
+pub fn holds_first(poses: &[Pose]) -> bool {
+    poses.get(1).is_some_and(|second| second.at_ms > 300)
+}
+
 pub fn two_fingers(center: Point, transform: Transform, ms: u64, screen: Rect) -> Result<Vec<Pose>> {
     check_duration(ms)?;
     let Transform { shift, scale, degrees } = transform;

@@ -6,6 +6,7 @@ pub mod failure;
 pub mod feed;
 pub mod geometry;
 pub mod gesture;
+pub mod keys;
 pub mod ring;
 pub mod script;
 pub mod secrets;

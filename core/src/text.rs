@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 
 /// Trims, and turns each run of whitespace into one space.
@@ -17,7 +18,7 @@ pub fn collapse(text: &str) -> Cow<'_, str> {
     if is_tidy {
         return text.into();
     }
-    text.split_whitespace().collect::<Vec<_>>().join(" ").into()
+    text.split_whitespace().join(" ").into()
 }
 
 /// The form in which selectors compare text.

@@ -91,7 +91,9 @@ impl Deck {
             _ => {
                 let tabs = hidden
                     .iter()
-                    .filter(|_| hidden.len() != 5 || canvas.area.width > 60)
+                    .filter(|_| {
+                        hidden.len() + 1 < <Pane as strum::VariantArray>::VARIANTS.len() || canvas.area.width > 60
+                    })
                     .map(|pane| pair(&pane.number().to_string(), &pane.to_string()));
                 let mut room =
                     usize::from(canvas.area.width).saturating_sub(always.iter().map(Span::width).sum::<usize>() + 1);
@@ -116,11 +118,11 @@ impl Deck {
                 &[(Escape, "back to live"), (Up, "earlier"), (Down, "later"), (NextPane, "pane")]
             }
             Pane::Tree if self.components.is_some() => {
-                &[(Open, "props and state"), (Search, "search"), (Components, "elements")]
+                &[(OpenRow, "props and state"), (Search, "search"), (Components, "elements")]
             }
             _ if self.is_export => &[
-                (Script, "then ↑↓ to step through"),
-                (Open, "open"),
+                (FocusScript, "then ↑↓ to step through"),
+                (OpenRow, "open"),
                 (Search, "search"),
                 (NextPane, "pane"),
                 (Quit, "quit"),
@@ -147,7 +149,7 @@ impl Deck {
                 (NextPane, "pane"),
             ],
             Pane::Logs => &[
-                (Open, "open"),
+                (OpenRow, "open"),
                 (NextError, "next error"),
                 (Search, "filter"),
                 (Detail, "level"),
@@ -156,7 +158,7 @@ impl Deck {
                 (Zoom, "zoom"),
             ],
             Pane::Network => &[
-                (Open, "open"),
+                (OpenRow, "open"),
                 (Search, "filter"),
                 (Copy, "copy as curl"),
                 (Mock, "mock"),

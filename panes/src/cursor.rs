@@ -25,18 +25,7 @@ impl Cursor {
 
     /// Returns whether the intent was a movement. In a stream, `Bottom` resumes following.
     pub fn steer(&mut self, intent: Intent, rows: usize, is_stream: bool) -> bool {
-        let page = self.height.max(2) as isize;
-        let by = match intent {
-            Intent::Down => 1,
-            Intent::Up => -1,
-            Intent::HalfPageDown => page / 2,
-            Intent::HalfPageUp => -page / 2,
-            Intent::PageDown => page,
-            Intent::PageUp => -page,
-            Intent::Top => isize::MIN,
-            Intent::Bottom => isize::MAX,
-            _ => return false,
-        };
+        let Some(by) = intent.rows(self.height) else { return false };
         let moved = self.row(rows).map(|row| row.saturating_add_signed(by).min(rows - 1));
         let resumes = is_stream && (intent == Intent::Bottom || by > 0 && self.row(rows) == moved);
         self.selected = if resumes { None } else { moved.or(self.selected) };

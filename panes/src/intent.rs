@@ -36,17 +36,17 @@ pub enum Intent {
     /// Focus the previous pane
     PreviousPane,
     /// Focus Tree
-    Tree,
+    FocusTree,
     /// Focus Screen
-    Screen,
+    FocusScreen,
     /// Focus Logs
-    Logs,
+    FocusLogs,
     /// Focus Network
-    Network,
+    FocusNetwork,
     /// Focus Perf
-    Perf,
+    FocusPerf,
     /// Focus Script
-    Script,
+    FocusScript,
     /// Enlarge this pane, or shrink it again
     Zoom,
     /// Change the layout
@@ -115,7 +115,7 @@ pub enum Intent {
     Wireframe,
 
     /// Open the selected row
-    Open,
+    OpenRow,
     /// Go to the next error
     NextError,
     /// Go to the previous error
@@ -170,6 +170,22 @@ pub enum Intent {
 impl Intent {
     pub fn name(self) -> &'static str {
         self.into()
+    }
+
+    /// How far it moves in a list that shows this many rows, if it is a movement.
+    pub(crate) fn rows(self, height: usize) -> Option<isize> {
+        let page = height.max(2) as isize;
+        Some(match self {
+            Self::Down => 1,
+            Self::Up => -1,
+            Self::HalfPageDown => page / 2,
+            Self::HalfPageUp => -page / 2,
+            Self::PageDown => page,
+            Self::PageUp => -page,
+            Self::Top => isize::MIN,
+            Self::Bottom => isize::MAX,
+            _ => return None,
+        })
     }
 
     pub fn about(self) -> &'static str {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tapdeck_core::feed::{Effects, Picture, Status};
+use tapdeck_core::feed::{Aftermath, Picture, Status};
 use tapdeck_core::ring::Ring;
 use tapdeck_core::script::Document;
 use tapdeck_core::streams::{LogLine, Millis, Request, Sample, Step};
@@ -19,7 +19,7 @@ pub struct Mirror {
     pub samples: Ring<Sample>,
     pub steps: Ring<Step>,
     pub script: Document,
-    pub effects: Effects,
+    pub aftermath: Aftermath,
     pub past: Option<Past>,
 }
 

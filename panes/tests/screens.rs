@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use ratatui::crossterm::event::{KeyCode, KeyEvent};
 use ratatui::prelude::*;
 use tapdeck_core::failure::Delivery;
-use tapdeck_core::feed::{Control, Effects, Question, Status, Update};
+use tapdeck_core::feed::{Aftermath, Control, Question, Status, Update};
 use tapdeck_core::geometry;
 use tapdeck_core::script::Document;
 use tapdeck_core::streams::{Body, Followed, Level, LogLine, Metric, Request, Sample, Step};
@@ -113,7 +113,7 @@ fn session() -> Vec<Update> {
         Update::Logs { cleared: 0, first: 0, lines },
         Update::Requests((0..).zip(requests()).collect()),
         Update::Samples(samples.collect()),
-        Update::Effects(Effects {
+        Update::Aftermath(Aftermath {
             added: vec![Ref(7)],
             changed: vec![Ref(3)],
             assertions: vec!["wait text \"Card declined\"".into()],
@@ -238,4 +238,9 @@ fn without_colour_the_selection_is_still_marked() {
         assert!(buffer.content.iter().all(|cell| cell.fg == Color::Reset && cell.bg == Color::Reset), "{keys:?}");
     }
     assert!(draw(&mut after("", Theme::colourless()), 80, 24)[(10, 3)].modifier.contains(Modifier::REVERSED));
+}
+
+#[test]
+fn a_pause_outlasts_a_change_of_filter() {
+    assert!(text(&mut typed("3+pc/pay"), 80, 24).contains("paused"));
 }

@@ -45,7 +45,7 @@ pub fn run(batch: &Action, client: &mut Client, printer: &mut Printer) -> Result
     };
     let read = |step: &Step| match Action::from_json(&step.command, &step.input)? {
         action if action.effect() == Effect::Local => {
-            Err(Failure::invalid(format!("`{}` cannot run in a batch.", action.name())))
+            Err(Failure::invalid(format!("`{}` cannot run in a batch.", action.name())).hint("Run it by itself."))
         }
         action if batch.has("json") => Ok(action.with("json", true)),
         action => Ok(action),

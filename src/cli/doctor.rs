@@ -1,5 +1,6 @@
 //! `doctor`: what this machine has, or what one device can do.
 
+use itertools::Itertools;
 use serde_json::json;
 use tapdeck_backends::native::checkup::{Checkup, Finding, Health};
 use tapdeck_backends::react::DevServer;
@@ -16,9 +17,10 @@ pub fn run(action: &Action) -> Result<Output> {
         return Err(Failure::invalid("`doctor` checks the machine that it runs on.")
             .hint("Run it on the other machine itself, for instance through ssh."));
     }
-    let Checkup(findings) = crate::runtime::block_on(async { Ok(examine(action, &crate::client::environment()).await) })?;
+    let Checkup(findings) =
+        crate::runtime::block_on(async { Ok(examine(action, &crate::client::environment()).await) })?;
     let heading = format!("tapdeck {VERSION} on {} {}", std::env::consts::OS, std::env::consts::ARCH);
-    let report = [heading].into_iter().chain(findings.iter().map(line)).collect::<Vec<_>>().join("\n");
+    let report = [heading].into_iter().chain(findings.iter().map(line)).join("\n");
     match findings.iter().filter(|finding| finding.status == Health::Failed).count() {
         0 => Ok(Output::new(report).with(json!({ "version": VERSION, "checks": findings }))),
         failed => {
@@ -39,8 +41,7 @@ fn line(Finding { name, status, found, fix, ms }: &Finding) -> String {
 
 async fn examine(action: &Action, environment: &Environment) -> Checkup {
     let mut checkup = Checkup::default();
-    let platform =
-        action.platform();
+    let platform = action.platform();
     let health = if platform.is_some() { Health::Failed } else { Health::Absent };
     let covers = |own: &str| platform.is_none_or(|wanted| Device::is_platform(own, wanted));
     if covers("web") {
@@ -51,8 +52,7 @@ async fn examine(action: &Action, environment: &Environment) -> Checkup {
             .await;
     }
     let has_adb = covers("android") && android::doctor::check_server(&mut checkup, health, environment).await;
-    let has_xcode =
-        covers("ios") && ios::doctor::check_xcode(&mut checkup, health, environment).await;
+    let has_xcode = covers("ios") && ios::doctor::check_xcode(&mut checkup, health, environment).await;
     if platform.is_some() && (has_adb || has_xcode) {
         let choosing =
             async { session::choose_device(action, environment).await.map(|device| (device.clone(), device.name)) };

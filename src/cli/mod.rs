@@ -39,9 +39,11 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
 
 /// Moves the command to the front, since flags that every command takes may come before it.
 fn words(arguments: &[OsString]) -> Result<Vec<Word>> {
-    let texts = arguments
-        .iter()
-        .map(|argument| argument.to_str().ok_or_else(|| Failure::invalid("An argument is not UTF-8 text.")));
+    let texts = arguments.iter().map(|argument| {
+        argument.to_str().ok_or_else(|| {
+            Failure::invalid("An argument is not UTF-8 text.").hint("Rename the file, or set the terminal to UTF-8.")
+        })
+    });
     let mut words: Vec<Word> =
         texts.map(|text| text.map(|text| Word { text: text.into(), ..Word::default() })).collect::<Result<_>>()?;
     let mut leading = 0;

@@ -17,7 +17,7 @@ fn capture(screenshot: Action, client: &mut Client) -> Result<Vec<u8>> {
         .fetch(screenshot, Manner::default())
         .result?
         .file
-        .ok_or_else(|| Failure::failed("The daemon sent no picture."))?
+        .ok_or_else(|| Failure::unexpected("The daemon sent no picture."))?
         .into_bytes()
 }
 

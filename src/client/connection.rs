@@ -119,7 +119,7 @@ fn start(state_dir: &Path, socket: &Path) -> Result<UnixStream> {
             let mut said = String::new();
             let _ = daemon.stderr.take().map(|mut errors| errors.read_to_string(&mut said));
             return Err(serde_json::from_str(&said)
-                .unwrap_or_else(|_| Failure::failed(format!("The daemon did not start: {}", said.trim()))));
+                .unwrap_or_else(|_| Failure::unexpected(format!("The daemon did not start: {}", said.trim()))));
         }
         std::thread::sleep(Duration::from_millis(1));
     }

@@ -249,7 +249,7 @@ impl File {
         match self {
             Self::Text(text) => Ok(text.into()),
             Self::Png(encoded) => {
-                BASE64_STANDARD.decode(encoded).map_err(|_| Failure::failed("The daemon sent a damaged picture."))
+                BASE64_STANDARD.decode(encoded).map_err(|_| Failure::unexpected("The daemon sent a damaged picture."))
             }
         }
     }

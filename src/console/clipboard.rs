@@ -47,7 +47,7 @@ impl Clipboard {
         }
         let mut sequence = String::new();
         let _ = CopyToClipboard::to_clipboard_from(text).write_ansi(&mut sequence);
-        screen.send(sequence).map_err(|error| Failure::failed(error.to_string()))?;
+        screen.send(sequence).map_err(|error| Failure::unexpected(error.to_string()))?;
         Ok(format!("Sent to the terminal's clipboard: {start}"))
     }
 }

@@ -20,7 +20,7 @@ const LARGEST_HISTORY: u64 = 200_000;
 
 fn fetch<T: DeserializeOwned>(client: &mut Client, op: Op) -> Result<T> {
     serde_json::from_value(client.ask(op)?.data)
-        .map_err(|error| Failure::failed(format!("The daemon's answer cannot be read: {error}.")))
+        .map_err(|error| Failure::unexpected(format!("The daemon's answer cannot be read: {error}.")))
 }
 
 impl Console {
@@ -199,7 +199,12 @@ impl Console {
 }
 
 fn mock_of(request: Request) -> Result<Action> {
-    let status = request.status.ok_or_else(|| Failure::failed("This request has no answer to repeat."))?.to_string();
+    let status = request
+        .status
+        .ok_or_else(|| {
+            Failure::failed("This request has no answer to repeat.").hint("`network mock` takes any answer.")
+        })?
+        .to_string();
     let body =
         request.exchange.as_ref().and_then(|exchange| exchange.response_body.as_ref()).map_or(Some(""), Body::text);
     let body = body

@@ -27,7 +27,7 @@ pub fn print(image: &RgbImage) -> Result<()> {
         }
         None => print_blocks(&imageops::thumbnail(image, area.width.into(), 2 * u32::from(area.height))),
     };
-    printed.map_err(|error| Failure::failed(format!("The picture cannot be shown: {error}.")))
+    printed.map_err(|error| Failure::unexpected(format!("The picture cannot be shown: {error}.")))
 }
 
 /// As large as the terminal allows, with a line left for the prompt.

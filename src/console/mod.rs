@@ -58,7 +58,8 @@ pub enum Start {
 
 impl Start {
     pub fn for_target(open: Action) -> Self {
-        let names_a_device = open.platform().is_some() || open.has("device") || ROUTE_FLAGS.iter().any(|flag| open.has(flag));
+        let names_a_device =
+            open.platform().is_some() || open.has("device") || ROUTE_FLAGS.iter().any(|flag| open.has(flag));
         match open.get("app") {
             Some(path) if path.ends_with(".ad") && !path.contains("://") => Self::Script(path.into()),
             None if !names_a_device => Self::Whatever,
@@ -156,8 +157,10 @@ impl Console {
         deck.variables = tapdeck_core::script::Variables { rest_are_secrets: true, ..variables };
         deck.history =
             std::fs::read_to_string(link.history_path()).unwrap_or_default().lines().map(String::from).collect();
-        let screen = Screen::enter(configuration.settings.mouse)
-            .map_err(|error| Failure::failed(format!("The terminal cannot be set up: {error}.")))?;
+        let screen = Screen::enter(configuration.settings.mouse).map_err(|error| {
+            Failure::failed(format!("The terminal cannot be set up: {error}."))
+                .hint("Check TERM, or use commands such as `tapdeck snapshot`.")
+        })?;
         let painter = Painter::start(link.sender());
         let mut console = Self {
             deck,

@@ -75,7 +75,7 @@ pub fn for_display(binding: &tapdeck_keymaps::Binding) -> Binding {
 impl Configuration {
     pub fn preset() -> Result<Self> {
         let preset = Keymap::preset(&check_command)
-            .map_err(|mistake| Failure::failed(format!("The built-in keymap, {mistake}.")))?;
+            .map_err(|mistake| Failure::unexpected(format!("The built-in keymap, {mistake}.")))?;
         Ok(Self { settings: Settings::default(), keymap: preset.clone(), preset, read: Default::default() })
     }
 

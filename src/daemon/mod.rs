@@ -68,7 +68,7 @@ fn listen(socket: &Path) -> Result<UnixListener> {
 
 async fn serve(sessions: Arc<Sessions>, socket: &Path) -> Result<()> {
     let mut listener = listen(socket)?;
-    let mut terminated = signal(SignalKind::terminate()).map_err(|error| Failure::failed(error.to_string()))?;
+    let mut terminated = signal(SignalKind::terminate()).map_err(|error| Failure::unexpected(error.to_string()))?;
     let mut connections = JoinSet::new();
     tracing::info!(version = crate::protocol::VERSION, "started");
     loop {

@@ -36,7 +36,7 @@ pub struct Sessions {
 /// It becomes the name of a folder.
 pub fn check_name(name: &str) -> Result<()> {
     match name.starts_with('.') || name.contains('/') || name.is_empty() {
-        true => Err(Failure::invalid("That cannot name a session.")),
+        true => Err(Failure::invalid("That cannot name a session.").hint("Use letters, digits, `-` and `_`.")),
         false => Ok(()),
     }
 }
@@ -98,9 +98,9 @@ impl Sessions {
         let mut preparing = || {
             let outcome = is_step
                 .then(|| {
-                    self.outcomes
-                        .begin(name, far.id)
-                        .ok_or_else(|| Failure::failed("This order came too late, or twice."))
+                    self.outcomes.begin(name, far.id).ok_or_else(|| {
+                        Failure::failed("This order came too late, or twice.").hint("`events` shows whether it ran.")
+                    })
                 })
                 .transpose()?;
             let transfers = self.transfers(name)?;

@@ -28,8 +28,12 @@ impl Transfers {
     }
 
     pub fn put(&self, name: &str, chunk: &str) -> Result<Output> {
-        let (path, bytes) =
-            (self.path(name)?, BASE64_STANDARD.decode(chunk).map_err(|_| Failure::invalid("The upload is damaged."))?);
+        let (path, bytes) = (
+            self.path(name)?,
+            BASE64_STANDARD
+                .decode(chunk)
+                .map_err(|_| Failure::invalid("The upload is damaged.").hint("Send it again."))?,
+        );
         let files = self
             .0
             .read_dir()

@@ -2,6 +2,7 @@
 
 mod tools;
 
+use itertools::Itertools;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -68,7 +69,7 @@ impl Door for Address {
                 running.await
             }
         };
-        reply.unwrap_or_else(|error| Err(Failure::failed(error.to_string())).into())
+        reply.unwrap_or_else(|error| Err(Failure::unexpected(error.to_string())).into())
     }
 }
 
@@ -158,9 +159,7 @@ fn for_an_agent(action: Action) -> Action {
 }
 
 fn present(Reply { result, notices, .. }: Reply) -> CallToolResult {
-    let said = |own: String| {
-        ContentBlock::text(text::clean(&notices.into_iter().chain([own]).collect::<Vec<_>>().join("\n\n")))
-    };
+    let said = |own: String| ContentBlock::text(text::clean(&notices.into_iter().chain([own]).join("\n\n")));
     match result {
         Ok(Output { file: Some(File::Png(picture)), data, .. }) => CallToolResult::success(vec![
             said(format!("{}x{}", data["width"], data["height"])),

@@ -48,7 +48,9 @@ pub fn action(name: &str, arguments: &JsonObject) -> Result<Action> {
         .find(|flag| action.has(flag));
     let withheld = withheld.or((action.verb() == "attach").then_some("metro attach"));
     match withheld.or((!is_offered(action.command)).then_some(name)) {
-        Some(name) => Err(Failure::invalid(format!("`{name}` is not offered to agents."))),
+        Some(name) => {
+            Err(Failure::invalid(format!("`{name}` is not offered to agents.")).hint("`ask` the person to run it."))
+        }
         None => Ok(action),
     }
 }

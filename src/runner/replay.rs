@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Failure, Result};
@@ -12,11 +13,11 @@ use tapdeck_core::text::plural;
 
 use super::player::Player;
 use super::{Inputs, refuse};
-use crate::runtime::on_interrupt;
 use crate::cli::Printer;
 use crate::client::{Address, Client};
 use crate::files;
 use crate::protocol::{Manner, Output, Role};
+use crate::runtime::on_interrupt;
 
 const NAME: &str = "replay";
 /// An editor's save is several file events in a row.
@@ -144,7 +145,7 @@ fn once(command_line: &Action, path: &Path, script: &str, client: &mut Client, p
             .filter(|_| !client.hangup.is_cancelled() && find_session(client).is_some());
         let flag = if steps_aside { format!(" --session {session}") } else { String::new() };
         let resume = step.map(|step| format!("The session is still open: `tapdeck attach{flag}` shows it, and `--from {step}{flag}` goes on from here."));
-        let hint = failure.hint.iter().cloned().chain(resume).collect::<Vec<_>>().join(" ");
+        let hint = failure.hint.iter().cloned().chain(resume).join(" ");
         return Err(Failure { hint: Some(hint).filter(|hint| !hint.is_empty()), ..failure }
             .detail("planDigest", digest)
             .detail("session", session));

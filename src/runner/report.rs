@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite};
 use serde_json::json;
 use tapdeck_core::failure::{Failure, Result};
@@ -60,7 +61,7 @@ impl Outcome {
 
     fn explanation(&self) -> String {
         let views = self.exports.last().map(|path| format!("Step through it: tapdeck view {}", path.display()));
-        self.failures.last().map(Failure::report).into_iter().chain(views).collect::<Vec<_>>().join("\n")
+        self.failures.last().map(Failure::report).into_iter().chain(views).join("\n")
     }
 }
 
@@ -119,7 +120,8 @@ pub fn write_junit(path: &Path, outcomes: &[Outcome]) -> Result<()> {
     }
     let mut report = Report::new("tapdeck");
     report.add_test_suite(suite);
-    let xml =
-        report.to_string().map_err(|error| Failure::failed(format!("The JUnit report cannot be written: {error}.")))?;
+    let xml = report
+        .to_string()
+        .map_err(|error| Failure::unexpected(format!("The JUnit report cannot be written: {error}.")))?;
     files::write_whole(path, xml.as_bytes(), true)
 }

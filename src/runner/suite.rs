@@ -13,11 +13,11 @@ use tapdeck_core::script::Plan;
 use super::player::Player;
 use super::report::{self, Outcome, Verdict};
 use super::{Inputs, discover, refuse};
-use crate::runtime::on_interrupt;
 use crate::cli::Printer;
 use crate::client::{Address, Client};
 use crate::files;
 use crate::protocol::{Manner, Output, Role};
+use crate::runtime::on_interrupt;
 
 const MOST_RETRIES: u32 = 3;
 const MOST_JOBS: usize = 64;
@@ -104,12 +104,17 @@ impl Suite<'_> {
 
     fn plan(&self, path: &Path) -> Result<Option<Plan>> {
         let mut plan = self.inputs.read(path)?;
-        if self.command_line.get("platform").zip(plan.platform.as_deref()).is_some_and(|(wanted, own)| !Device::is_platform(own, wanted)) {
+        if self
+            .command_line
+            .get("platform")
+            .zip(plan.platform.as_deref())
+            .is_some_and(|(wanted, own)| !Device::is_platform(own, wanted))
+        {
             return Ok(None);
         }
         refuse(plan.diagnostics.iter().filter(|diagnostic| diagnostic.stops_a_run()))?;
         if plan.items.is_empty() {
-            return Err(Failure::invalid("The script has no steps."));
+            return Err(Failure::invalid("The script has no steps.").hint("Record some, or leave the file out."));
         }
         // We close it ourselves, whatever happens.
         plan.drop_final_close();

@@ -155,7 +155,8 @@ impl Command {
                 if let Some(other) = plan.platform.as_ref().filter(|&own| !Device::is_platform(platform, own)) {
                     return Err(Failure::invalid(format!(
                         "The script is for {other}, and this lease is on {platform}."
-                    )));
+                    ))
+                    .hint("Take a lease on that platform."));
                 }
                 plan.items
                     .into_iter()
@@ -164,7 +165,7 @@ impl Command {
             }
         };
         if let Some(nested) = steps.iter().find(|step| step.effect() == Effect::Local) {
-            return Err(Failure::invalid(format!("`{}` cannot be a step.", nested.name())));
+            return Err(Failure::invalid(format!("`{}` cannot be a step.", nested.name())).hint("Send it by itself."));
         }
         (1..=MOST_STEPS)
             .contains(&steps.len())

@@ -50,7 +50,9 @@ impl Fence {
             })
         };
         let allowed = Arc::new(origins.iter().map(read).collect::<Result<_>>()?);
-        let no_port = |error: std::io::Error| Failure::failed(format!("Cannot listen on loopback: {error}."));
+        let no_port = |error: std::io::Error| {
+            Failure::failed(format!("Cannot listen on loopback: {error}.")).hint("Close some programs, then try again.")
+        };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(no_port)?;
         let fence = Self { port: listener.local_addr().map_err(no_port)?.port(), allowed };
         let own = fence.clone();

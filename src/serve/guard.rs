@@ -60,7 +60,7 @@ impl Bucket {
 pub fn unguessable() -> Result<String> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes)
-        .map_err(|error| Failure::failed(format!("The system gave no random numbers: {error}.")))?;
+        .map_err(|error| Failure::unexpected(format!("The system gave no random numbers: {error}.")))?;
     Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
 }
 
@@ -118,12 +118,16 @@ impl Guard {
 pub fn too_large(limit: u64) -> Refusal {
     Refusal(
         StatusCode::PAYLOAD_TOO_LARGE,
-        Failure::invalid(format!("The request is larger than the limit of {}.", text::size(limit))),
+        Failure::invalid(format!("The request is larger than the limit of {}.", text::size(limit)))
+            .hint("Send less at once."),
     )
 }
 
 pub fn too_slow() -> Refusal {
-    Refusal(StatusCode::REQUEST_TIMEOUT, Failure::invalid("The request's body came too slowly."))
+    Refusal(
+        StatusCode::REQUEST_TIMEOUT,
+        Failure::invalid("The request's body came too slowly.").hint("Send it again, over a faster link."),
+    )
 }
 
 pub async fn check(State(server): State<Arc<Server>>, request: Request, next: Next) -> Result<Response, Refusal> {

@@ -25,6 +25,8 @@ pub struct Leases {
     duration: Duration,
     grace: Duration,
     lifetime: Duration,
+    /// A simulator's apps, Safari among them, run as the owner and can read the owner's files.
+    allows_simulators: bool,
     /// Also those whose device is still being opened, so that two cannot take the last place.
     all: Mutex<Vec<Arc<Lease>>>,
 }
@@ -69,6 +71,7 @@ impl Leases {
             duration: seconds("lease-duration-secs", 1_800),
             grace: seconds("heartbeat-grace-secs", 90),
             lifetime: seconds("max-lease-lifetime", 7_200),
+            allows_simulators: action.has("allow-simulators"),
             all: Mutex::default(),
         })
     }
@@ -172,6 +175,15 @@ impl Server {
                 })
             };
             candidates.extend(phones.into_iter().filter(is_wanted).map(|phone| (phone.platform.into(), phone.id)));
+        }
+        let is_withheld = |(platform, _): &mut (String, String)| platform == "ios" && !self.leases.allows_simulators;
+        let withheld = candidates.extract_if(.., is_withheld).count();
+        if candidates.is_empty() && withheld > 0 && (device.is_some() || platform.is_some()) {
+            return Err(Failure::new(
+                Code::Unauthorized,
+                "This server leases no simulators, since their apps can read its files.",
+            )
+            .hint("If its owner trusts you with those, they can start it with --allow-simulators."));
         }
         if candidates.is_empty() && device.is_none() && platform.as_deref().is_none_or(|platform| platform == "web") {
             candidates.push(("web".into(), "web".into()));

@@ -60,8 +60,9 @@ impl FromRequestParts<Arc<Server>> for Leased {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Answer<Self> {
-        let id = guard::header(&parts.headers, "x-lease-id")
-            .ok_or_else(|| Failure::invalid("The request needs an X-Lease-Id header."))?;
+        let id = guard::header(&parts.headers, "x-lease-id").ok_or_else(|| {
+            Failure::invalid("The request needs an X-Lease-Id header.").hint("POST /api/lease gives one.")
+        })?;
         Ok(Self(server.leases.find(&agent_of(&parts.headers)?, id)?))
     }
 }
@@ -71,7 +72,7 @@ fn parse<T: serde::de::DeserializeOwned>(body: &[u8]) -> Result<T> {
     let json =
         Some(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii()).filter(|json| !json.is_empty());
     serde_json::from_slice(json.unwrap_or(b"{}"))
-        .map_err(|error| Failure::invalid(format!("The body cannot be read: {error}.")))
+        .map_err(|error| Failure::invalid(format!("The body cannot be read: {error}.")).hint("Send one JSON object."))
 }
 
 fn success(data: Value) -> Json<Value> {
@@ -149,7 +150,11 @@ async fn upload(
 ) -> Answer {
     let mut form =
         form.map_err(|_| Failure::invalid("An upload is a multipart form.").hint("With curl: -F file=@app.apk"))?;
-    let broken = |error: MultipartError| Refusal::from(Failure::invalid(format!("The form cannot be read: {error}.")));
+    let broken = |error: MultipartError| {
+        Refusal::from(
+            Failure::invalid(format!("The form cannot be read: {error}.")).hint("With curl: -F file=@app.apk"),
+        )
+    };
     while let Some(mut field) = tokio::time::timeout(guard::BODY_WITHIN, form.next_field())
         .await
         .map_err(|_| guard::too_slow())?
@@ -187,7 +192,7 @@ async fn upload(
         let order = Order { far: Some(far), ..Order::new(Action::new("install", [("path", written)])?) };
         return Ok(success(server.pass(&lease, Role::Lessee, Op::Run(order.into())).await.result?.data));
     }
-    Err(Failure::invalid("The form has no file.").into())
+    Err(Failure::invalid("The form has no file.").hint("With curl: -F file=@app.apk").into())
 }
 
 impl crate::mcp::Door for Arc<Server> {

@@ -1,6 +1,6 @@
 //! What a lessee may ask of the daemon. Every route goes through here.
 
-use tapdeck_backends::native::links;
+use tapdeck_backends::native::arguments;
 use tapdeck_backends::react::DevServer;
 use tapdeck_backends::{Device, web};
 use tapdeck_core::commands::{Action, Effect};
@@ -51,7 +51,10 @@ impl Server {
     /// Binds a call to its lease, whatever it says of itself.
     pub(super) fn vet(&self, lease: &Lease, role: Role, mut op: Op) -> Result<Call> {
         match &mut op {
-            _ if lease.ended.is_cancelled() => return Err(Failure::new(Code::SessionNotFound, "The lease has ended.")),
+            _ if lease.ended.is_cancelled() => {
+                return Err(Failure::new(Code::SessionNotFound, "The lease has ended.")
+                    .hint("POST /api/lease takes a new one."));
+            }
             Op::Stop | Op::Script(ScriptOp::Load(_)) => return Err(closed("that")),
             Op::Run(order) => self.vet_order(lease, order)?,
             _ => {}
@@ -96,7 +99,7 @@ impl Server {
             let scheme = url::Url::parse(&address).map(|url| url.scheme().to_owned()).unwrap_or_default();
             let is_open = match platform {
                 "web" => matches!(&*scheme, "http" | "https") || address == "about:blank",
-                _ => !links::is_link(written.trim()) || !matches!(&*scheme, "file" | ""),
+                _ => !arguments::is_link(written.trim()) || !matches!(&*scheme, "file" | ""),
             };
             if !is_open {
                 return Err(closed("that kind of address").hint("Open an http or https address, or an app."));

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use parking_lot::Mutex;
 use tapdeck_core::failure::{Code, Failure, Result};
 use tapdeck_core::feed::{self, Question};
@@ -138,9 +139,7 @@ impl Control {
                 let steps = steps
                     .filter(|steps| !steps.is_empty())
                     .map(|steps| format!("Their steps:\n  {}", steps.join("\n  ")));
-                state.notices.push(Notice(
-                    [how.into()].into_iter().chain(note).chain(steps).collect::<Vec<String>>().join("\n"),
-                ));
+                state.notices.push(Notice([how.into()].into_iter().chain(note).chain(steps).join("\n")));
             }
             asked.into_iter().for_each(|(_, reply)| drop(reply.send(Answer { allowed: true, note: String::new() })));
             mattered
@@ -187,8 +186,10 @@ impl Control {
     pub fn answer(&self, id: Option<u64>, answer: Answer) -> Result<()> {
         self.change(|state| {
             let place = state.questions.iter().position(|(question, _)| id.is_none_or(|id| id == question.id));
-            let (_, reply) =
-                state.questions.remove(place.ok_or_else(|| Failure::failed("No agent is waiting for that answer."))?);
+            let (_, reply) = state.questions.remove(place.ok_or_else(|| {
+                Failure::failed("No agent is waiting for that answer.")
+                    .hint("It may have given up, or been answered in another console.")
+            })?);
             let _ = reply.send(answer);
             Ok(())
         })

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tapdeck_core::feed::{Effects, Picture, Status, Update};
+use tapdeck_core::feed::{Aftermath, Picture, Status, Update};
 use tapdeck_core::script::assertions;
 use tapdeck_core::tree::{Diff, Patch, Tree};
 use tokio::sync::watch;
@@ -45,8 +45,8 @@ struct Sent {
     logs_cleared: u64,
     samples: u64,
     touched: Option<u64>,
-    /// The step, tree and count of finished requests that the effects were worked out from.
-    effects: (u64, usize, usize),
+    /// The step, tree and count of finished requests that the aftermath was worked out from.
+    aftermath: (u64, usize, usize),
 }
 
 impl Feed {
@@ -124,12 +124,12 @@ impl Feed {
             updates.push(Update::Tree(Patch::between(&self.sent.tree, &tree)));
             self.sent.tree = tree;
         }
-        updates.extend(self.effects().map(Update::Effects));
+        updates.extend(self.aftermath().map(Update::Aftermath));
         self.gather_streams(&session.store.history(), &mut updates);
         updates
     }
 
-    fn effects(&mut self) -> Option<Effects> {
+    fn aftermath(&mut self) -> Option<Aftermath> {
         let store = &self.session.store;
         let (cause, requests) = {
             let mut history = store.history();
@@ -137,7 +137,7 @@ impl Feed {
             let finished = history.fresh_requests().filter(|request| request.is_call() && request.status.is_some());
             let requests: Vec<_> = finished.take(3).map(|request| request.without_exchange()).collect();
             let basis = (cause.step, Arc::as_ptr(&cause.after) as usize, requests.len());
-            if std::mem::replace(&mut self.sent.effects, basis) == basis {
+            if std::mem::replace(&mut self.sent.aftermath, basis) == basis {
                 return None;
             }
             history.count_changes();
@@ -150,7 +150,7 @@ impl Feed {
         let refs = |indices: &[usize]| indices.iter().map(|&at| cause.after[at].reference).collect();
         // On a new page everything is new, and marking it all would say nothing.
         let added = if diff.added.len() == cause.after.nodes().len() { Vec::new() } else { refs(&diff.added) };
-        Some(Effects {
+        Some(Aftermath {
             added,
             changed: refs(&diff.changed),
             assertions: offers.iter().map(ToString::to_string).collect(),

@@ -177,7 +177,7 @@ impl History {
     pub fn amend_request(&mut self, number: u64, amend: &mut dyn FnMut(&mut Request)) {
         let outcome = self.requests.update(number, |request| {
             amend(request);
-            (request.failed(), request.duration_ms.is_some())
+            (request.failed(), !request.is_pending())
         });
         self.touched.push(Touched::Request(number));
         if let Some((failed, ended)) = outcome
@@ -194,6 +194,11 @@ impl History {
             .since(self.cause.as_ref().map_or(0, |cause| cause.first_log))
             .map(|(_, line)| line)
             .filter(|line| line.level != Level::Mark)
+    }
+
+    /// Whether the app still waits for something that it asked for since the latest action.
+    pub fn is_loading(&self) -> bool {
+        self.fresh_requests().any(|request| request.is_call() && request.is_pending())
     }
 
     pub fn fresh_requests(&self) -> impl Iterator<Item = &Request> {

@@ -92,7 +92,9 @@ impl Session {
     /// Revealing shows headers, cookies and tokens, but never what was typed as a secret.
     fn request(&self, number: u64, reveal: bool) -> Result<Request> {
         let request = self.store.history().requests.get(number).cloned();
-        let request = request.ok_or_else(|| Failure::failed("That request is too far back to be kept."))?;
+        let request = request.ok_or_else(|| {
+            Failure::failed("That request is too far back to be kept.").hint("Make the app send it again.")
+        })?;
         Ok(if reveal { self.store.secrets.read().revealed(request) } else { self.store.masked(request) })
     }
 }

@@ -2,10 +2,12 @@
 
 mod aim;
 mod commands;
+mod consent;
 mod control;
 mod devices;
 mod export;
 mod feed;
+mod finding;
 mod history;
 mod inspection;
 mod log_file;
@@ -13,6 +15,7 @@ mod outcome;
 mod pacing;
 mod recording;
 mod run;
+mod secrecy;
 mod store;
 mod video;
 mod watching;
@@ -32,7 +35,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::control::Control;
 use self::devices::Claim;
-pub use self::devices::{DEMO, Devices, choose as choose_device, names_an_app, phones, wants_web};
+pub use self::devices::{DEMO, Devices, choose as choose_device, phones, wants_web};
 pub use self::feed::Feed;
 use self::recording::Recording;
 use self::store::Store;

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde_json::json;
 use tapdeck_backends::{Scrutiny, Sensing};
 use tapdeck_core::commands::Effect;
 use tapdeck_core::failure::{Delivery, Failure, Result, interruption};
-use tapdeck_core::script::{Edit, escape_variables};
+use tapdeck_core::script::Edit;
 use tapdeck_core::streams::{Level, Step};
-use tapdeck_core::text;
 use tapdeck_core::tree::{Diff, Shown};
 use tokio::time::Instant;
 
@@ -29,18 +29,6 @@ const CHANGES_LISTED: usize = 40;
 const TROUBLES_LISTED: usize = 5;
 
 impl Session {
-    /// Takes a new secret out of what was written before it was known, as when it first went into the wrong field.
-    pub(super) fn conceal_earlier(&self, secret: &str) {
-        let entered = text::quote(&escape_variables(secret));
-        let mut recording = self.recording.lock();
-        let secrets = self.store.secrets.read();
-        if recording.is_own() && recording.document().contents().contains(&entered) {
-            recording.rewrite(|line| if line.contains(&entered) { secrets.as_variables(line) } else { line.into() });
-        }
-        drop(recording);
-        self.store.log_file.lock().rewrite(|log| secrets.hide_values(log));
-    }
-
     /// Moves to a window that the app has opened, and records that. The caller holds the turn.
     pub(super) async fn follow_window(&self, client: Option<&Identity>) -> Option<String> {
         let line = self.backend().follow().await?.to_string();
@@ -168,12 +156,7 @@ impl Run<'_> {
         }
         let line = self.line();
         let headline = format!("{}: {line}", self.delivery);
-        output.text = [headline, output.text]
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .chain(lines)
-            .collect::<Vec<_>>()
-            .join("\n");
+        output.text = [headline, output.text].into_iter().filter(|part| !part.is_empty()).chain(lines).join("\n");
         output.data["delivery"] = json!(self.delivery);
         output.data["line"] = line.into();
         output
@@ -198,13 +181,7 @@ impl Run<'_> {
                 self.delivery = Delivery::Checked;
             }
             if settles {
-                let loading = self
-                    .session
-                    .store
-                    .history()
-                    .fresh_requests()
-                    .any(|request| request.is_call() && request.duration_ms.is_none());
-                if loading || Diff::between(&last, &tree).shows_effect(&last, &tree) {
+                if self.session.store.history().is_loading() || Diff::between(&last, &tree).shows_effect(&last, &tree) {
                     quiet_since = Instant::now();
                 }
                 last = tree;

@@ -6,15 +6,14 @@ use std::time::Duration;
 use tapdeck_backends::{Answer, Backend, Input, Receipt, Scrutiny, Sink};
 use tapdeck_core::commands::{Action, Effect};
 use tapdeck_core::failure::{Code, Delivery, Failure, Result, interruption};
-use tapdeck_core::feed::{Dialog, Question};
-use tapdeck_core::secrets::{self, DOTS};
+use tapdeck_core::feed::Dialog;
 use tapdeck_core::streams::{Level, LogLine, Step};
 use tapdeck_core::tree::{Ref, Tree};
 use tokio::sync::{OwnedMutexGuard, watch};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::{Session, commands, control};
+use super::{Session, commands};
 use crate::protocol::{Identity, Order, Output, Reply, Role};
 
 const WAIT_TIMEOUT_MS: u64 = 10_000;
@@ -119,7 +118,10 @@ impl Run<'_> {
         }
         self.fill_in_secrets()?;
         match self.action.effect() {
-            Effect::Local => return Err(Failure::invalid(format!("`{name}` runs from the shell, not in a session."))),
+            Effect::Local => {
+                return Err(Failure::invalid(format!("`{name}` runs from the shell, not in a session."))
+                    .hint("Leave the console with Q, and run it there."));
+            }
             Effect::Person if self.client.role != Role::Person => {
                 return Err(Failure::new(Code::Unauthorized, format!("Only the person at a console can `{name}`."))
                     .hint("Open one with `tapdeck attach`."));
@@ -135,87 +137,6 @@ impl Run<'_> {
         }
         self.follow_if_free().await;
         commands::dispatch(self).await
-    }
-
-    fn fill_in_secrets(&mut self) -> Result<()> {
-        let mut known = self.session.store.secrets.write();
-        let mut values = Vec::new();
-        for (field, name) in self
-            .order
-            .action
-            .fields()
-            .flat_map(|(field, value)| secrets::names_in(value).into_iter().map(move |name| (field, name)))
-        {
-            if self.client.role == Role::Guarded
-                && !(field == "text" && matches!(self.action.name(), "fill" | "type" | "find"))
-            {
-                return Err(Failure::new(Code::Unauthorized, "An agent may put a secret only into a field.")
-                    .hint("Use it as the text of `fill` or `type`."));
-            }
-            let given =
-                self.order.secrets.iter().find(|secret| secret.name == name).map(|secret| secret.value.as_str());
-            // What the person typed is theirs to use again, and no agent's.
-            let value = given
-                .or_else(|| known.value_of(name).filter(|_| self.client.role == Role::Person))
-                .map(String::from)
-                .ok_or_else(|| {
-                    Failure::invalid(format!("There is no secret named {name}."))
-                        .hint(format!("Set TAPDECK_SECRET_{name}, or add {name} to secrets.toml."))
-                })?;
-            known.learn(name, &value);
-            values.push((name, value));
-        }
-        let value_of = |name: &str| {
-            values.iter().find(|(own, _)| *own == name).map(|(_, value)| value.clone()).unwrap_or_default()
-        };
-        if !values.is_empty() {
-            self.action.rewrite(|_, _, text| secrets::replace_placeholders(text, value_of).into_owned());
-        }
-        Ok(())
-    }
-
-    /// In approval mode, and before an agent destroys what is the person's.
-    async fn seek_consent(&mut self) -> Result<()> {
-        let control = &self.session.control;
-        control.admit(self.client.role)?;
-        let status = control.status();
-        let wipes = self.action.name() == "close"
-            || self.action.verb() == "clear"
-            || self.action.text("setting") == "clear-app-state";
-        let theirs = control.opener.role == Role::Person || status.consoles > 0;
-        if !(self.client.role.is_agent() && status.approving || self.client.role == Role::Guarded && wipes && theirs) {
-            return Ok(());
-        }
-        let refused = |message: String| Failure::new(Code::Unauthorized, message).reason("not_allowed");
-        if status.consoles == 0 {
-            return Err(refused("This needs the person's consent, and no console is attached.".into())
-                .hint("Ask them to run `tapdeck attach`."));
-        }
-        self.approved = self.preview_target().await;
-        let question = Question {
-            id: 0,
-            by: self.client.name.clone(),
-            text: self.line(),
-            needs_approval: true,
-            target: self.approved,
-        };
-        let asked = Instant::now();
-        let answer = self.ask(question, asked + Duration::from_millis(PERSON_TIMEOUT_MS)).await?;
-        self.deadline += asked.elapsed();
-        if answer.allowed {
-            Ok(())
-        } else {
-            Err(refused(format!("The person refused. {}", answer.note).trim_end().into()))
-        }
-    }
-
-    pub async fn ask(&self, question: Question, deadline: Instant) -> Result<control::Answer> {
-        let (_waiting, answer) = self.session.control.ask(question);
-        let answer = self.unless_cancelled(tokio::time::timeout_at(deadline, answer)).await?;
-        answer
-            .ok()
-            .and_then(Result::ok)
-            .ok_or_else(|| Failure::failed("The person did not answer.").hint("Ask again, or go on without them."))
     }
 
     async fn take_turn(&mut self) -> Result<()> {
@@ -256,7 +177,7 @@ impl Run<'_> {
         tokio::select! {
             biased;
             () = self.cancel.cancelled() => Err(Failure::cancelled()),
-            () = self.session.closed.cancelled() => Err(Failure::new(Code::SessionNotFound, "The session was closed.")),
+            () = self.session.closed.cancelled() => Err(Failure::new(Code::SessionNotFound, "The session was closed.").hint("`open` starts another.")),
             () = tokio::time::sleep_until(budget.unwrap_or(self.started)), if budget.is_some() => {
                 Err(Failure::failed("The test ran out of time.").hint("Raise --timeout, or `context timeout=`.").reason(interruption::TEST_TIMEOUT))
             }
@@ -372,18 +293,5 @@ impl Run<'_> {
             ..Step::default()
         };
         *self.step.get_or_insert_with(|| self.session.store.change(|history| history.begin_step(step, acts)))
-    }
-
-    /// The script line, with every secret as a variable.
-    pub fn line(&self) -> String {
-        let mut written = self.written.clone();
-        // Text for a field that was never found may be a password.
-        let hides_text = matches!(written.name(), "fill" | "type" | "paste" | "find") && !self.text_is_public;
-        let secrets = self.session.store.secrets.read();
-        written.rewrite(|name, _, text| match name == "text" && hides_text && secrets::names_in(text).is_empty() {
-            true => DOTS.into(),
-            false => secrets.as_placeholders(text),
-        });
-        written.to_string()
     }
 }

@@ -146,7 +146,7 @@ impl Session {
         let mut audience = self.audience.subscribe();
         for filming in [true, false].into_iter().cycle() {
             let _ = audience.wait_for(|audience| (audience.picture_watchers > 0) == filming).await;
-            let _ = self.backend().film(filming).await;
+            let _ = self.backend().stream_pictures(filming).await;
             if !filming {
                 self.store.history().picture = None;
             }

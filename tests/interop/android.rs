@@ -211,8 +211,10 @@ fn device_commands_reach_the_device() {
     }
     assert_eq!(user.ok("clipboard read"), "a $b\n");
     assert_eq!(phone.state().settings["user_rotation"], "3");
-    user.ok("settings permission grant camera");
-    assert_has(user.fails("settings permission grant contacts"), "has not requested");
+    for state in ["grant", "deny"] {
+        assert_eq!(user.delivery(&format!("settings permission {state} camera")), "checked");
+    }
+    assert_has(user.fails("settings permission grant contacts"), "did not change the contacts permission");
     for line in ["settings location set 51.5 -0.12", "settings fingerprint match", "fold half-open", "shake"] {
         assert_eq!(user.delivery(line), "sent", "{line}");
     }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::react::Metro;
 use crate::standins::{APP, Mac, RUNNER};
-use crate::support::{Terminal, User, assert_has, assert_lacks, signal, until};
+use crate::support::{Served, Terminal, User, assert_has, assert_lacks, signal, until};
 
 /// An archive of an app with this id, as Xcode or EAS would make one.
 fn build(user: &User, name: &str, folder: &str, id: &str) {
@@ -87,7 +87,10 @@ fn the_keyboard_and_alerts_are_never_tapped_through_and_what_is_scrolled_away_is
     let overlay = user.data("screenshot --crop-on id=pay");
     assert_eq!((&overlay["width"], &overlay["height"]), (&json!(280), &json!(80)), "points become pixels");
     assert_has(user.refused("back"), "No Back button");
-    assert_eq!(user.delivery("orientation landscape-left"), "checked");
+    assert_eq!(user.delivery("orientation landscape-right"), "checked");
+    assert_has(user.refused("hardware-button longpress power"), "hold a button down");
+    assert_has(user.refused("hardware-button volume-up"), "A simulator cannot");
+    user.ok("key return");
     assert_eq!(user.delivery("home"), "checked");
     assert_has(user.refused("press 10 10"), "com.apple.springboard is in front");
     assert_has(user.fails("is absent label=Pay"), "is in front");
@@ -172,4 +175,15 @@ fn react_native_is_followed_as_on_android() {
     user.ok("close");
     assert!(mac.ran("defaults delete"));
     assert_lacks(metro.said(), "pro ");
+}
+
+#[test]
+fn a_simulator_is_leased_only_if_its_owner_says_so() {
+    let (mac, open) = (Mac::new(true), format!("open {APP} --platform ios"));
+    assert_has(Served::by(mac.user(), "").client().fails(&open), "--allow-simulators");
+    let served = Served::by(mac.user(), "--allow-simulators");
+    let lessee = served.client();
+    lessee.ok(&open);
+    lessee.ok("press label=Follow");
+    assert_eq!(mac.received(), ["follow"]);
 }

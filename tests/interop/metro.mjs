@@ -55,7 +55,7 @@ function start({ id, name, app, shared }) {
       const args = [{ type: 'string', value: `cart of ${id} is empty` }];
       send({ method: 'Runtime.consoleAPICalled', params: { type: 'error', args, timestamp: 1000, stackTrace: { callFrames: [frame('checkOut'), frame('guard')] } } });
     } else if (method === 'Network.enable') {
-      send({ method: 'Network.requestWillBeSent', params: { requestId: '1', type: 'Fetch', request: { url: `https://bakery.test/${id}`, method: 'GET' } } });
+      send({ method: 'Network.requestWillBeSent', params: { requestId: '1', request: { url: `https://bakery.test/${id}`, method: 'GET', postData: 'crust=thin' } } });
       send({ method: 'Network.responseReceived', params: { requestId: '1', response: { status: 200, mimeType: 'application/json' } } });
       send({ method: 'Network.loadingFinished', params: { requestId: '1' } });
     } else if (method === 'Network.getResponseBody') result = { body: '{"loaves":3}' };

@@ -65,6 +65,8 @@ fn an_app_is_followed_through_its_own_metro_alone() {
     assert_has(&lines, "at checkOut (src/Cart.tsx:42:7)");
     assert_lacks(&lines, "guard");
     until("the body", || user.ok("network dump --include body").contains("loaves"));
+    let request = user.data("network dump --include body")["entries"][0].take();
+    assert_eq!([&request["requestBody"], &request["kind"]], ["crust=thin", "fetch"]);
     assert_eq!(user.data("perf")["metrics"]["memory"]["jsHeapBytes"], 5_000_000);
     assert_eq!(user.ok("components"), "Cart #cart state=2 owner=\"Ann\" apiToken=\"••••\"\n");
     user.ok("metro reload");

@@ -159,3 +159,20 @@ fn a_picture_replaces_only_a_picture() {
     assert_has(user.fails("screenshot flow.ad"), "another kind of file");
     assert_eq!(user.read("flow.ad"), "back\n");
 }
+
+#[test]
+fn cookies_of_every_path_are_cleared_and_a_prompt_keeps_its_default() {
+    let (site, user) = (Site::new(), User::new());
+    let page = site.page(
+        "<script>document.cookie = 'refresh=1; Path=/api'</script><button onclick=\"got(prompt('Name?', 'Rye'))\">Ask</button>",
+    );
+    user.ok(&format!("open {page}#/cart"));
+    assert_has(user.ok("appstate"), "#/cart");
+    assert_has(user.ok("cookies"), "refresh  127.0.0.1/api");
+    assert_has(user.ok("cookies clear"), "Deleted 1 cookie");
+    assert_has(user.ok("cookies"), "No cookies");
+    user.ok("press label=Ask");
+    user.ok("alert accept");
+    site.expect(&["Rye"]);
+    assert_has(user.fails("open com.example.shop --platform apple"), "This session is on web");
+}

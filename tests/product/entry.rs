@@ -158,3 +158,12 @@ fn select_waits_for_its_own_list() {
     user.ok("select id=from Rome");
     site.expect(&["from"]);
 }
+
+#[test]
+fn text_that_the_browser_respells_is_not_lost() {
+    let user =
+        User::on(&Site::new(), "<input id=when type=datetime-local><input id=at type=time><input id=mail type=email>");
+    for line in ["fill id=when 2027-01-31T14:30:00", "fill id=at 14:30:00", "fill id=mail ann@bücher.de"] {
+        assert_eq!(user.delivery(line), "checked", "{line}");
+    }
+}

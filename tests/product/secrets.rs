@@ -151,3 +151,18 @@ fn a_replay_does_not_print_a_password_that_its_flow_spells() {
     assert_has(&printed, "Replayed 5 steps");
     assert_lacks(&printed, "hunter2");
 }
+
+#[test]
+fn secrets_in_logged_objects_and_in_storage_are_masked() {
+    let user = User::on(
+        &Site::new(),
+        "<input type=password id=word><button onclick=\"localStorage.path = word.value;
+         console.log({user: 'ann', token: 'tok-0123456789'}, {note: 'x'.repeat(40) + word.value + 'y'.repeat(80)})\">Go</button>",
+    );
+    user.ok("fill id=word correct-horse-battery");
+    user.ok("press label=Go");
+    user.ok("wait log ann");
+    let shown = user.ok("logs tail --json") + &user.ok("storage --json");
+    assert_has(&shown, r#""path":"••••"#);
+    ["tok-0123", "correct-h"].into_iter().for_each(|secret| assert_lacks(&shown, secret));
+}

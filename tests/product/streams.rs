@@ -151,3 +151,47 @@ fn a_flood_of_long_lines_is_bounded_and_counted() {
         user.files().iter().map(|file| file.metadata().unwrap().len()).filter(|&size| size > 11_000_000).count() == 0
     );
 }
+
+#[test]
+fn a_mock_answers_another_origin_and_a_service_worker_that_starts_later() {
+    let (site, other) = (Site::new(), Site::new());
+    site.put_raw(
+        "/worker.js",
+        "oninstall = () => skipWaiting(); onactivate = (event) => event.waitUntil(clients.claim());
+         onfetch = (event) => event.request.url.endsWith('/echo') && event.respondWith(fetch('/status/201'))",
+    );
+    let user = User::on(
+        &site,
+        &format!(
+            "<script>const ask = (...request) => fetch(...request).then((answer) => answer.text(), String).then(got);
+             navigator.serviceWorker.oncontrollerchange = () => ask('/echo')</script>
+             <button onclick=\"ask('{}', {{method: 'PUT', headers: {{'X-Mine': '1'}}}})\">Far</button>
+             <button onclick=\"navigator.serviceWorker.register('/worker.js')\">Work</button>",
+            other.url("/status/201")
+        ),
+    );
+    user.ok("network mock ANY /status/201 500 'made up'");
+    for button in ["Far", "Work"] {
+        user.ok(&format!("press label={button}"));
+        site.expect(&["made up"]);
+    }
+}
+
+#[test]
+fn a_service_worker_that_is_replaced_is_no_crash() {
+    let site = Site::new();
+    let user = User::on(
+        &site,
+        "<script>navigator.serviceWorker.oncontrollerchange = () => got('replaced'); let version = 0</script>
+         <button onclick=\"navigator.serviceWorker.register('/worker.js?' + version++)\">Work</button>",
+    );
+    site.put_raw(
+        "/worker.js",
+        "oninstall = () => skipWaiting(); onactivate = (event) => event.waitUntil(clients.claim())",
+    );
+    for _ in 0..3 {
+        user.ok("press label=Work");
+        site.expect(&["replaced"]);
+    }
+    user.ok("is error-free");
+}

@@ -122,11 +122,11 @@ fn run(words: &[&str], state: &mut State) -> Result<String, String> {
         ["input", "keyevent", ref codes @ ..] => {
             codes.iter().filter_map(|code| code.parse().ok()).for_each(|code| press(state, code))
         }
-        ["pm", "list", "packages"] => {
+        ["pm", "list", "packages", "--user", "10"] => {
             return Ok(format!("{}package:{LAUNCHER}\npackage:com.android.settings\n", lines(state, "")));
         }
-        ["pm", "list", "packages", "-3"] => return Ok(lines(state, "")),
-        ["pm", "list", "packages", "-U", _] => {
+        ["pm", "list", "packages", "--user", "10", "-3"] => return Ok(lines(state, "")),
+        ["pm", "list", "packages", "--user", "10", "-U", _] => {
             return Ok(format!("package:{APP}.test uid:10001\npackage:{APP} uid:{UID}\n"));
         }
         ["pm", "path", package] if state.packages.iter().any(|own| own == package) => {
@@ -138,12 +138,11 @@ fn run(words: &[&str], state: &mut State) -> Result<String, String> {
             state.packages.retain(|own| own != package || verb == "clear");
             return Ok("Success\n".into());
         }
-        ["pm", _, "--user", "10", APP, "android.permission.CAMERA", ..] => {}
-        ["pm", _, .., permission] => {
-            return Err(format!(
-                "java.lang.SecurityException: Package {APP} has not requested permission {permission}\n"
-            ));
+        ["pm", verb @ ("grant" | "revoke"), "--user", "10", APP, "android.permission.CAMERA"] => {
+            state.settings.insert("camera".into(), (verb == "grant").to_string());
         }
+        // Recent releases only log a permission that the app has not asked for.
+        ["pm", "grant" | "revoke" | "clear-permission-flags", ..] => {}
         ["pidof", APP] if state.process.is_some() => return Ok(format!("{}\n", state.pid())),
         ["pidof", _] => return Err(String::new()),
         ["ps", ..] => {
@@ -152,7 +151,14 @@ fn run(words: &[&str], state: &mut State) -> Result<String, String> {
                 state.rival.or(state.helper_port.map(|_| HELPER)).unwrap_or("zygote")
             ));
         }
-        ["service", "package", "resolve-activity", .., package] => return Ok(format!("priority=0\n{package}/.Main\n")),
+        ["service", "package", "query-activities", .., package] => {
+            let activity = |name: &str| format!("  Activity #0:\n    priority=0\n    {package}/{name}\n");
+            return Ok(format!(
+                "2 activities found:\n{}{}",
+                activity("leakcanary.internal.Launcher"),
+                activity(".Main")
+            ));
+        }
         ["service", "uimode", "night"] => return Ok(format!("Night mode: {}\n", setting(state, "night"))),
         ["service", "connectivity", "airplane-mode"] => return Ok(format!("{}d\n", setting(state, "airplane-mode"))),
         ["service", "clipboard", "get", "text"] => return Ok(format!("{}\n", setting(state, "text"))),
@@ -169,6 +175,7 @@ fn run(words: &[&str], state: &mut State) -> Result<String, String> {
             ));
         }
         ["am", "start", .., "com.android.settings/.Main"] => state.front = "com.android.settings".into(),
+        ["am", "start", .., component] if component.contains("leakcanary") => {}
         ["am", "start", ..] => {
             state.launch();
             return Ok(format!("Starting: Intent\nStatus: ok\nActivity: {APP}/.Main\nComplete\n"));
@@ -219,13 +226,19 @@ fn dumpsys(service: &[&str], state: &State) -> String {
                 state.frames
             )
         }
+        ["package", APP] => format!(
+            "    User 0: installed=true\n        android.permission.READ_CONTACTS: granted=true\n    User 10: installed=true\n        android.permission.CAMERA: granted={}\n",
+            state.settings.get("camera").map_or("false", String::as_str)
+        ),
         ["meminfo", APP] => "   Pss\n ------\n  Native Heap 2048 1\n  TOTAL 4096 1\n".into(),
         _ => String::new(),
     }
 }
 
-fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('"', "&quot;").replace('<', "&lt;").replace('>', "&gt;").replace('\n', "&#10;")
+/// As Android's serializer does, it takes single quotes for a text that holds a double one.
+fn quoted(text: &str) -> String {
+    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\n', "&#10;");
+    if text.contains('"') { format!("'{}'", text.replace('\'', "&apos;")) } else { format!("\"{text}\"") }
 }
 
 /// As a device does, it leaves out what is scrolled away and clips the rest.
@@ -244,16 +257,16 @@ fn node(view: &View, clip: Option<[i32; 4]>, package: &str, xml: &mut String) {
         Kind::Web => ("android.webkit.WebView", false),
     };
     let text = match view.kind {
-        _ if view.value.is_empty() => escaped(&view.label),
-        Kind::Secret => "•".repeat(view.value.chars().count()),
-        _ => escaped(&view.value),
+        _ if view.value.is_empty() => quoted(&view.label),
+        Kind::Secret => quoted(&"•".repeat(view.value.chars().count())),
+        _ => quoted(&view.value),
     };
     let id = match view.id {
         "" => String::new(),
         id => format!("{}:id/{id}", if id.starts_with("button") { "android" } else { package }),
     };
     *xml += &format!(
-        r#"<node index="0" text="{text}" resource-id="{id}" class="{class}" package="{package}" content-desc="" checkable="false" checked="false" clickable="{}" enabled="{}" focusable="{is_field}" focused="{}" scrollable="{}" long-clickable="false" password="{}" selected="false" bounds="[{left},{top}][{right},{bottom}]" hint="{}">"#,
+        r#"<node index="0" text={text} resource-id="{id}" class="{class}" package="{package}" content-desc="" checkable="false" checked="false" clickable="{}" enabled="{}" focusable="{is_field}" focused="{}" scrollable="{}" long-clickable="false" password="{}" selected="false" bounds="[{left},{top}][{right},{bottom}]" hint="{}">"#,
         is_field || view.kind == Kind::Button,
         view.enabled,
         view.focused,

@@ -69,9 +69,9 @@ fn route(method: &Method, path: &str, body: &Value, state: &mut State) -> Result
         ("POST", "orientation", _) => {
             drop(state.settings.insert("orientation".into(), body["orientation"].as_str().unwrap().into()))
         }
-        ("GET", "orientation", _) => return Ok(state.settings["orientation"].as_str().into()),
         ("POST", "actions", true) => act(body["actions"].as_array().unwrap(), state),
-        ("POST", "appium/settings" | "wda/pressButton", true) => {}
+        ("POST", "appium/settings", true) => {}
+        ("POST", "wda/pressButton", true) if matches!(body["name"].as_str(), Some("home" | "action")) => {}
         _ => return Err("unknown command"),
     }
     Ok(Value::Null)

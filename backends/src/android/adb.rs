@@ -1,8 +1,10 @@
 //! A client of the adb server's socket. Each service takes a connection of its own.
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use itertools::Itertools;
 use tapdeck_core::failure::{Code, Failure, Result};
 use tapdeck_core::text;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -32,18 +34,17 @@ pub struct Listed {
 }
 
 pub fn read_list(list: &str) -> Vec<Listed> {
-    let lines = list.lines().filter(|line| !line.starts_with("List of devices"));
+    // The serial of a wireless device can hold a space, so it ends only where a state begins.
+    static LINE: LazyLock<regex::Regex> = LazyLock::new(|| {
+        let states = "device|offline|unauthorized|authorizing|connecting|no permissions|bootloader|recovery|sideload|rescue|host|detached|unknown";
+        tapdeck_core::text::pattern(&format!(r"^(.+?)\s+({states})\b(.*)"))
+    });
     let read = |line: &str| {
-        let (serial, rest) = line.split_once(char::is_whitespace)?;
-        let state = if rest.trim().starts_with("no permissions") {
-            "no permissions"
-        } else {
-            rest.split_whitespace().next()?
-        };
+        let (_, [serial, state, rest]) = LINE.captures(line)?.extract();
         let model = rest.split_whitespace().find_map(|field| field.strip_prefix("model:")).unwrap_or(serial);
         Some(Listed { serial: serial.into(), state: state.into(), model: model.replace('_', " ") })
     };
-    lines.filter_map(read).collect()
+    list.lines().filter_map(read).collect()
 }
 
 /// A tool of the Android SDK, which is seldom on the PATH.
@@ -126,7 +127,7 @@ impl Server {
 
 async fn request(stream: &mut TcpStream, service: &str) -> Result<()> {
     if service.len() > usize::from(u16::MAX) {
-        return Err(Failure::invalid("The command is longer than adb's limit of 64 kB."));
+        return Err(Failure::invalid("The command is longer than adb's limit of 64 kB.").hint("Send less at once."));
     }
     stream.write_all(format!("{:04x}{service}", service.len()).as_bytes()).await.map_err(|_| cut_off())?;
     read_status(stream).await
@@ -156,7 +157,7 @@ async fn read_string(stream: &mut TcpStream) -> Result<String> {
 }
 
 /// The reason of a failure that plugging the device in again may cure.
-pub const AWAY: &str = "device_lost";
+pub const AWAY: &str = tapdeck_core::failure::interruption::DEVICE_LOST;
 
 fn cut_off() -> Failure {
     Failure::failed("The connection to the device was cut.")
@@ -185,7 +186,10 @@ pub fn refusal(said: &str) -> Failure {
         "bootloader" | "recovery" | "sideload" | "rescue" => {
             ("The device is not running Android.", "Restart it: `adb reboot`.")
         }
-        _ => return Failure::failed(format!("adb refused: {said}.")),
+        _ => {
+            return Failure::failed(format!("adb refused: {said}."))
+                .hint("`tapdeck doctor --platform android` checks the server and the device.");
+        }
     };
     Failure::new(Code::DeviceNotFound, message).hint(hint).reason(AWAY)
 }
@@ -217,7 +221,7 @@ impl Ran {
 
 /// A command line on which the device's shell sees exactly these words.
 pub fn words<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
-    words.into_iter().map(|word| text::shell_quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+    words.into_iter().map(|word| text::shell_quote(word.as_ref())).join(" ")
 }
 
 const STDIN: u8 = 0;

@@ -10,18 +10,20 @@ use tapdeck_core::feed::Stream;
 use super::adb::words;
 use super::logcat::Sieve;
 use super::{Android, App, windows};
-use crate::native::links::{self, choose_app};
+use crate::native::arguments::{self, choose_app};
 use crate::native::within;
 use crate::programs::complaint;
 use crate::react::{DevServer, Metro};
 use crate::{Answer, unsent};
 
 const IN_FRONT_WITHIN: Duration = Duration::from_secs(5);
+/// Without a user, `pm` fails on a phone with a profile that the shell may not see, such as Secure Folder.
+const LIST_PACKAGES: &str = "pm list packages --user $(am get-current-user)";
 const NO_REQUESTS: &str = "No requests yet. They come from Metro (React Native 0.83 or Expo), from debuggable WebViews, and from OkHttp's logging interceptor.";
 
 impl Android {
     pub(super) async fn packages(&self, all: bool) -> Result<Vec<String>> {
-        let said = self.adb.shell(if all { "pm list packages" } else { "pm list packages -3" }).await?;
+        let said = self.adb.shell(&format!("{LIST_PACKAGES}{}", if all { "" } else { " -3" })).await?;
         let mut packages: Vec<String> =
             said.lines().filter_map(|line| Some(line.trim().strip_prefix("package:")?.into())).collect();
         packages.sort();
@@ -53,7 +55,7 @@ impl Android {
     }
 
     pub(super) async fn open(&self, action: &Action) -> Result<Answer> {
-        let ((wanted, link), arguments) = (links::destination(action), links::launch_arguments(action)?);
+        let ((wanted, link), arguments) = (arguments::destination(action), arguments::launch_arguments(action)?);
         let server = DevServer::named_by(action)?;
         self.windows().await.and_then(|windows| windows.check_usable(false)).map_err(unsent)?;
         let mut package = match wanted {
@@ -123,10 +125,7 @@ impl Android {
     pub(super) async fn sift_for(&self, package: &str) -> Result<()> {
         let said = self
             .adb
-            .run(
-                &format!("{}; echo; {}", words(["pidof", package]), words(["pm", "list", "packages", "-U", package])),
-                &[],
-            )
+            .run(&format!("{}; echo; {LIST_PACKAGES} {}", words(["pidof", package]), words(["-U", package])), &[])
             .await?
             .text();
         let pids = said.lines().take(1).flat_map(str::split_whitespace).filter_map(|pid| pid.parse().ok());
@@ -179,12 +178,11 @@ impl Android {
     async fn launch(&self, package: &str, arguments: &[String]) -> Result<Option<String>> {
         for category in ["LAUNCHER", "LEANBACK_LAUNCHER"].map(|name| format!("android.intent.category.{name}")) {
             let intent = ["-a", "android.intent.action.MAIN", "-c", &category];
-            let resolving =
-                ["cmd", "package", "resolve-activity", "--brief"].into_iter().chain(intent).chain([package]);
-            let said = self.adb.run(&words(resolving), &[]).await?.text();
-            if let Some(component) =
-                said.lines().last().map(str::trim).filter(|last| last.starts_with(&format!("{package}/")))
-            {
+            let query = ["cmd", "package", "query-activities", "--brief"].into_iter().chain(intent).chain([package]);
+            let said = self.adb.run(&words(query), &[]).await?.text();
+            // LeakCanary gives a debug build a second launcher icon.
+            let is_own = |line: &&str| line.starts_with(&format!("{package}/")) && !line.contains("leakcanary.");
+            if let Some(component) = said.lines().map(str::trim).find(is_own) {
                 return self.start(intent.into_iter().chain(["-n", component]), arguments).await;
             }
         }
@@ -231,7 +229,7 @@ impl Android {
 
     pub(super) async fn push(&self, action: &Action) -> Result<Answer> {
         let (package, payload) =
-            (self.resolve(action.get("app")).await?, links::json_object("payload", action.text("payload"))?);
+            (self.resolve(action.get("app")).await?, arguments::json_object("payload", action.text("payload"))?);
         let name = payload.get("action").and_then(Value::as_str).map_or(format!("{package}.TEST_PUSH"), String::from);
         let mut command: Vec<String> = ["am", "broadcast", "-a", &name, "-p", &package].map(String::from).into();
         command.extend(

@@ -156,7 +156,12 @@ impl Automation {
             windows::read(&self.adb.shell(windows::QUERY).await?).check_usable(false)?;
         }
         let dump = read?.dump;
-        if dump.nodes.is_empty() { Err(Failure::failed("The snapshot helper saw no app.")) } else { Ok(dump) }
+        if dump.nodes.is_empty() {
+            Err(Failure::failed("The snapshot helper saw no app.")
+                .hint("Wake and unlock the device, and `open` the app."))
+        } else {
+            Ok(dump)
+        }
     }
 
     /// The keyboard is asked about after the dump, in the same round trip.

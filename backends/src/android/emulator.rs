@@ -58,8 +58,12 @@ pub async fn boot(device: &Device, action: &Action, environment: &Environment) -
         ["-avd", &device.name].into_iter().chain(has_no_screen.then_some("-no-window")).collect();
     let mut command = sdk_tool("emulator", "emulator", environment).map_err(unsent)?.command(&arguments);
     command.kill_on_drop(false).process_group(0).stdout(Stdio::null()).stderr(Stdio::null());
-    let mut child =
-        command.spawn().map_err(|error| unsent(Failure::failed(format!("The emulator did not start: {error}."))))?;
+    let mut child = command.spawn().map_err(|error| {
+        unsent(
+            Failure::failed(format!("The emulator did not start: {error}."))
+                .hint("Start it from Android Studio to see why."),
+        )
+    })?;
     let ended = tokio::spawn(async move { child.wait().await });
     let server = Server::of(environment)?;
     let running = || async {

@@ -1,8 +1,9 @@
 //! Reads the XML of `uiautomator dump`, of the snapshot helper and of Appium.
 
 use std::borrow::Cow;
-use std::hash::{Hash, Hasher};
+use std::hash::BuildHasher;
 
+use itertools::Itertools;
 use quick_xml::events::{BytesStart, Event};
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::feed::Dialog;
@@ -23,6 +24,8 @@ const SYSTEM_DIALOGS: [&str; 9] = [
     "module",
     "gms",
 ];
+/// Appium lists it beside the windows, as if it were the Settings app's.
+const TOAST: &str = "android.widget.Toast";
 /// The ids of a dialog's buttons, the likeliest first.
 const ACCEPTING: [&str; 6] = [
     "button1",
@@ -55,7 +58,7 @@ struct View<'a> {
     package: Cow<'a, str>,
     rect: Rect,
     states: States,
-    checkable: bool,
+    checkable: Option<bool>,
     scrollable: bool,
     heading: bool,
     shows_hint: bool,
@@ -73,6 +76,12 @@ impl<'a> View<'a> {
             match (name, value) {
                 (b"enabled", b"false") => view.states |= States::DISABLED,
                 (b"visible-to-user" | b"displayed", b"false") => view.hidden = true,
+                (b"checkable", _) => view.checkable = Some(value == b"true"),
+                // The helper has no `checkable`, and writes `checked` only where it applies.
+                (b"checked", _) => {
+                    view.checkable.get_or_insert(true);
+                    view.states.set(States::CHECKED, value == b"true");
+                }
                 (_, b"") => {}
                 (b"text", _) => view.text = unescaped(value),
                 (b"content-desc", _) => view.description = unescaped(value),
@@ -85,11 +94,9 @@ impl<'a> View<'a> {
                 (b"drawing-order" | b"window-layer", _) => view.layer = view.layer.max(number()),
                 (b"window-type", _) => view.window_type = number(),
                 (b"window-active" | b"window-focused", _) => view.in_use = true,
-                (b"checkable", _) => view.checkable = true,
                 (b"scrollable", _) => view.scrollable = true,
                 (b"heading", _) => view.heading = true,
                 (b"hint-showing" | b"showing-hint", _) => view.shows_hint = true,
-                (b"checked", _) => view.states |= States::CHECKED,
                 (b"clickable", _) => view.states |= States::CLICKABLE,
                 (b"editable", _) => view.states |= States::EDITABLE,
                 (b"focused", _) => view.states |= States::FOCUSED,
@@ -108,7 +115,7 @@ impl<'a> View<'a> {
             _ if self.states.contains(States::EDITABLE) || is(&["EditText", "AutoCompleteTextView"]) => "textbox",
             _ if is(&["RadioButton"]) => "radio",
             _ if is(&["Switch", "SwitchCompat", "ToggleButton"]) => "switch",
-            _ if self.checkable || is(&["CheckBox"]) => "checkbox",
+            _ if self.checkable == Some(true) || is(&["CheckBox"]) => "checkbox",
             // Compose puts a bare Button beside the label, inside the view that takes the press.
             _ if class == "Button" && self.states.is_empty() && self.text.is_empty() && self.description.is_empty() => {
                 "generic"
@@ -127,10 +134,8 @@ impl<'a> View<'a> {
     }
 
     fn into_node(self, depth: u16) -> Node {
-        let role = if depth == 1 { "window" } else { self.role() };
-        let mut hasher = rustc_hash::FxHasher::default();
-        self.class.hash(&mut hasher);
-        let template = hasher.finish() as u16 | 1;
+        let role = if depth == 1 && self.class != TOAST { "window" } else { self.role() };
+        let template = rustc_hash::FxBuildHasher.hash_one(&self.class) as u16 | 1;
         let mut node = Node {
             depth,
             role: role.into(),
@@ -179,12 +184,14 @@ impl<'a> View<'a> {
     }
 }
 
-/// Android's XML writers always use double quotes, and knowing that halves the time that a dump takes to read.
+/// Android's XML writers put no space around `=`, and knowing that halves the time that a dump takes to read.
+/// A value that holds a double quote stands in single ones.
 fn attributes<'a>(element: &'a BytesStart) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
     let raw = element.attributes_raw();
-    let (mut quotes, mut start) = (memchr::memchr_iter(b'"', raw), 0);
+    let (mut quotes, mut start) = (memchr::memchr2_iter(b'"', b'\'', raw), 0);
     std::iter::from_fn(move || {
-        let (open, close) = (quotes.next()?, quotes.next()?);
+        let open = quotes.next()?;
+        let close = quotes.find(|&at| raw[at] == raw[open])?;
         let name = raw[std::mem::replace(&mut start, close + 1)..open].trim_ascii_start().strip_suffix(b"=")?;
         Some((name, &raw[open + 1..close]))
     })
@@ -241,7 +248,15 @@ pub fn read(xml: &[u8]) -> Result<Hierarchy> {
             if depth == 0 {
                 let rotation = element.try_get_attribute("rotation").ok().flatten();
                 found.is_sideways = rotation.is_some_and(|turns| matches!(&*turns.value, b"1" | b"3"));
-            } else if depth == 1 {
+                // Appium sends only the window in front, which may be a small dialog, and the size of the screen.
+                let side = |name: &[u8]| {
+                    attributes(element)
+                        .find(|(own, _)| *own == name)
+                        .and_then(|(_, value)| unescaped(value).parse().ok())
+                };
+                dump.screen.viewport =
+                    Rect::new(0.0, 0.0, side(b"width").unwrap_or_default(), side(b"height").unwrap_or_default());
+            } else if depth == 1 && view.class != TOAST {
                 dump.screen.viewport = dump.screen.viewport.union(view.rect);
                 if view.window_type == KEYBOARD_WINDOW {
                     let frame = element.try_get_attribute("window-bounds").ok().flatten();
@@ -303,7 +318,7 @@ fn mark_dialog(nodes: &mut [Node]) -> Option<Dialog> {
     let (accept, dismiss) = (first_of(&ACCEPTING), first_of(&DISMISSING));
     let window = nodes[..accept.or(dismiss)?].iter().rposition(|node| node.depth == 1)?;
     let texts = labels::inside(nodes, window).filter(|node| node.role == "text" || node.role == "heading");
-    let message = texts.take(2).map(|node| node.label.as_str()).collect::<Vec<_>>().join(" ");
+    let message = texts.take(2).map(|node| node.label.as_str()).join(" ");
     nodes[window].role = "alertdialog".into();
     for (button, answer) in [(accept, "accept"), (dismiss, "dismiss")] {
         button.into_iter().for_each(|button| nodes[button].set_attribute("answer", answer));

@@ -1,9 +1,10 @@
 //! Touches, keys and text, through the helper where it runs and through `input` otherwise.
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::geometry::Point;
-use tapdeck_core::gesture::Pose;
+use tapdeck_core::gesture::{Pose, holds_first};
 use tapdeck_core::text::{self, shell_quote};
 use tapdeck_core::tree::{Node, States};
 
@@ -66,7 +67,7 @@ const KEYS: &[(&str, u16)] = &[
 
 /// A key's code from its name, whatever its case and hyphens, or from `android-keycode:N`.
 pub fn keycode(name: &str) -> Result<u16> {
-    let plain = name.to_lowercase().replace(['-', '_'], "").replace("arrow", "").replace("ctrl", "control");
+    let plain = name.to_lowercase().replace(['-', '_'], "").replace("arrow", "");
     let code = match plain.as_bytes() {
         [letter @ b'a'..=b'z'] => Some(29 + u16::from(letter - b'a')),
         [digit @ b'0'..=b'9'] => Some(7 + u16::from(digit - b'0')),
@@ -95,9 +96,9 @@ pub fn check_text(text: &str) -> Result<()> {
 /// `input` reads `%s` as a space and has no escape for it, so no call holds those two together.
 fn typing_script(text: &str) -> String {
     let pieces = text.split_inclusive('%').flat_map(|piece| piece.as_bytes().chunks(TYPED_AT_ONCE));
-    let calls =
+    let mut calls =
         pieces.map(|piece| format!("input text {}", shell_quote(&String::from_utf8_lossy(piece).replace(' ', "%s"))));
-    calls.collect::<Vec<_>>().join(" &&\n")
+    calls.join(" &&\n")
 }
 
 fn place(point: Point) -> String {
@@ -137,7 +138,7 @@ impl Android {
     }
 
     pub(super) async fn draw(&self, poses: &[Pose]) -> Result<()> {
-        let [first, second, ..] = poses else { return Ok(()) };
+        let [first, _, ..] = poses else { return Ok(()) };
         if self.automation.inject("gesture", &plan(poses)).await? {
             return Ok(());
         }
@@ -145,11 +146,13 @@ impl Android {
         let (&[from], &[to]) = (&first.fingers[..], &last.fingers[..]) else {
             return Err(cannot("Android's `input`", "move more than one finger").hint(NEEDS_HELPER));
         };
-        let holds_first = from != to && second.at_ms > 300;
         // It has no pause at the end, so a stroke that should not throw is made slower instead.
         let rests = from != to && poses[poses.len() - 2].fingers == last.fingers;
-        let (verb, ms) =
-            if holds_first { ("draganddrop", last.at_ms) } else { ("swipe", last.at_ms * if rests { 2 } else { 1 }) };
+        let (verb, ms) = if from != to && holds_first(poses) {
+            ("draganddrop", last.at_ms)
+        } else {
+            ("swipe", last.at_ms * if rests { 2 } else { 1 })
+        };
         self.adb.quietly("input", &format!("input {verb} {} {} {ms}", place(from), place(to))).await
     }
 
@@ -165,6 +168,10 @@ impl Android {
             _ if name.len() == 1 => self.enter(name).await,
             // As a key among others, it moves the caret.
             "Home" => self.press_key(keycode("move-home")?, false).await,
+            // Older releases send the keys without their modifiers, so Control+a would type an a.
+            _ if name.contains('+') && self.facts.api < 33 => {
+                Err(cannot("Android before 13", "hold a key down for another"))
+            }
             _ if name.contains('+') => {
                 let codes: Vec<String> =
                     name.split('+').map(|key| Ok(keycode(key)?.to_string())).collect::<Result<_>>()?;

@@ -9,7 +9,7 @@ use tokio::io::AsyncReadExt;
 
 use super::adb::words;
 use super::{Android, helper, manifest};
-use crate::native::{builds, links};
+use crate::native::{arguments, builds};
 use crate::programs::{self, Program, complaint};
 use crate::{Answer, http, unsent};
 
@@ -17,7 +17,7 @@ fn package_meant(wanted: &str, apk: &Path) -> Result<String> {
     let own = manifest::package_of(apk).ok_or_else(|| {
         Failure::invalid("The build has no manifest that names its app.").hint("Check that it is whole.")
     })?;
-    links::choose_app(wanted, &[(&own, "")]).map(String::from).map_err(|_| {
+    arguments::choose_app(wanted, &[(&own, "")]).map(String::from).map_err(|_| {
         Failure::invalid(format!("That build is {own}, not {wanted}.")).hint("Check the path, or use that id.")
     })
 }
@@ -78,8 +78,12 @@ impl Android {
     }
 
     async fn send_apk(&self, apk: &Path) -> Result<()> {
-        let unreadable =
-            |error: std::io::Error| unsent(Failure::failed(format!("Cannot read {}: {error}.", apk.display())));
+        let unreadable = |error: std::io::Error| {
+            unsent(
+                Failure::failed(format!("Cannot read {}: {error}.", apk.display()))
+                    .hint("Check the path and its permissions."),
+            )
+        };
         let mut file = tokio::fs::File::open(apk).await.map_err(unreadable)?;
         let size = file.metadata().await.map_err(unreadable)?.len();
         // `-t` admits the test-only builds that Android Studio makes.

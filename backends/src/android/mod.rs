@@ -34,8 +34,9 @@ use tokio_util::sync::CancellationToken;
 use self::adb::{Adb, Server};
 use self::automation::Automation;
 pub(crate) use self::input::keycode;
+pub(crate) use self::settings::quarter_turns;
 use crate::native::meter::Meter;
-use crate::native::{Driver, Dump, Native, Tap, cannot, links};
+use crate::native::{Driver, Dump, Native, Tap, arguments, cannot, holds_button};
 use crate::react::Metro;
 use crate::{Answer, Backend, Device, Environment, SharedSink, now};
 
@@ -62,7 +63,7 @@ pub async fn connect(device: &Device, environment: &Environment, sink: SharedSin
     let adb = Adb { server: Server::of(environment)?, serial: device.id.clone() };
     let android = Arc::new(Android::new(adb, device, sink.clone()).await?);
     for stream in [Stream::Logs, Stream::Requests, Stream::Samples] {
-        sink.explain(stream, links::NO_APP);
+        sink.explain(stream, arguments::NO_APP);
     }
     let own = android.clone();
     tokio::spawn(async move {
@@ -164,7 +165,7 @@ impl Android {
     }
 
     fn package(&self) -> Result<String> {
-        self.app().ok_or_else(links::no_app)
+        self.app().ok_or_else(arguments::no_app)
     }
 
     async fn button(&self, name: &str, is_long: bool) -> Result<Answer> {
@@ -234,9 +235,7 @@ impl Driver for Android {
             ("install" | "reinstall" | "install-from-source", _) => self.install(action).await,
             ("prepare", "android-helper") => self.install_helper(action).await,
             (button @ ("back" | "home" | "app-switcher"), _) => self.button(button, false).await,
-            ("hardware-button" | "tv-remote", verb) => {
-                self.button(action.text("button"), verb == "longpress" || action.number("duration-ms") > 0.0).await
-            }
+            ("hardware-button" | "tv-remote", _) => self.button(action.text("button"), holds_button(action)).await,
             ("react-native", "dev-menu") => self.button("menu", false).await,
             ("alert", "dismiss") => self.button("back", false).await,
             ("orientation", _) => self.turn(action).await,
@@ -245,7 +244,7 @@ impl Driver for Android {
             ("settings", _) => self.change_setting(action).await,
             ("push", _) => self.push(action).await,
             ("trigger-app-event", _) => {
-                let link = links::event_link(action, "android", self.environment())?;
+                let link = arguments::event_link(action, "android", self.environment())?;
                 self.follow_link(&link, self.app().as_deref(), &[]).await.map(|_| Answer::default())
             }
             ("record", _) => self.record(action).await,
@@ -253,7 +252,7 @@ impl Driver for Android {
             ("fold", _) => emulator::fold(&self.adb, action).await,
             ("shake", _) => emulator::shake(&self.adb).await,
             ("metro" | "reload" | "components", _) => {
-                let app = self.app.lock().clone().ok_or_else(links::no_app)?;
+                let app = self.app.lock().clone().ok_or_else(arguments::no_app)?;
                 app.metro.perform(action).await
             }
             (name, verb) => Err(cannot("Android", format!("run `{}`", format!("{name} {verb}").trim_end()).as_str())),

@@ -26,6 +26,18 @@ const PERMISSIONS: [(&str, &[&str]); 7] = [
     ("notifications", &["POST_NOTIFICATIONS"]),
 ];
 
+pub fn quarter_turns(orientation: &str) -> usize {
+    ORIENTATIONS.iter().position(|&name| name == orientation).unwrap_or_default()
+}
+
+/// `report` has what was granted at installation, and then a part for each user.
+fn is_granted(report: &str, user: &str, permissions: &[&str]) -> bool {
+    let mut parts = report.split(" User ");
+    let mut relevant = parts.next().into_iter().chain(parts.filter(|part| part.starts_with(&format!("{user}:"))));
+    relevant
+        .any(|part| permissions.iter().any(|name| part.contains(&format!("android.permission.{name}: granted=true"))))
+}
+
 impl Android {
     /// Runs `change`, and waits for `query` to print `expected`.
     async fn set(&self, change: &str, query: &str, expected: &str) -> Result<Answer> {
@@ -78,6 +90,8 @@ impl Android {
                 let finger = if state == "match" { 1 } else { 9_999 };
                 emulator::tell(&self.adb, &format!("finger touch {finger}")).await.map(|_| Answer::default())
             }
+            // Maestro's flows ask for this on either platform.
+            ("reset-keychain", _) => Ok(Answer::new("Android has no keychain to empty.").confirmed(true)),
             ("permission", _) => self.permit(action).await,
             ("clear-app-state", _) => {
                 match self.adb.shell(&words(["pm", "clear", &self.resolve(action.get("app")).await?])).await? {
@@ -108,15 +122,20 @@ impl Android {
             }
         }
         outcomes.into_iter().reduce(Result::or).transpose()?;
-        Ok(Answer::new(if state == "grant" {
-            ""
-        } else {
-            "Android stops an app that loses a permission; `open` starts it again."
-        }))
+        // `pm` says nothing of a permission that the app does not ask for, or that a policy has fixed.
+        let report = self.adb.shell(&words(["dumpsys", "package", &package])).await?;
+        match (state == "grant", is_granted(&report, user.trim(), permissions)) {
+            (true, true) => Ok(Answer::default().confirmed(true)),
+            (false, false) => {
+                Ok(Answer::new("Android stops an app that loses a permission; `open` starts it again.").confirmed(true))
+            }
+            _ => Err(Failure::failed(format!("Android did not change the {wanted} permission of {package}."))
+                .hint("Check that the app's manifest asks for it, and that no device policy fixes it.")),
+        }
     }
 
     pub(super) async fn turn(&self, action: &Action) -> Result<Answer> {
-        let turns = ORIENTATIONS.iter().position(|&name| name == action.text("orientation")).unwrap_or_default();
+        let turns = quarter_turns(action.text("orientation"));
         let change =
             format!("settings put system accelerometer_rotation 0 && settings put system user_rotation {turns}");
         self.set(&change, "dumpsys display | grep -m1 mCurrentOrientation", &format!("={turns}")).await

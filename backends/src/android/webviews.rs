@@ -83,7 +83,7 @@ impl Android {
         let stream = self.adb.open(&format!("localabstract:{socket}")).await?;
         let (cdp, _) = Cdp::upgrade(stream, "ws://localhost/devtools/browser")
             .await
-            .map_err(|error| Failure::failed(error.to_string()))?;
+            .map_err(|error| Failure::unexpected(error.to_string()))?;
         let view = Arc::new(WebView { traffic: Traffic::new(cdp.clone(), self.sink.clone()), cdp });
         view.cdp.listen(Arc::downgrade(&view) as _);
         let every_page = json!({ "autoAttach": true, "waitForDebuggerOnStart": false, "flatten": true });

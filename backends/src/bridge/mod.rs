@@ -15,7 +15,7 @@ use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Code, Failure, Result, interruption};
 use tapdeck_core::feed::Stream;
 use tapdeck_core::geometry::Point;
-use tapdeck_core::gesture::Pose;
+use tapdeck_core::gesture::{Pose, holds_first};
 use tapdeck_core::text::quote;
 use tapdeck_core::tree::Node;
 use tokio_util::sync::CancellationToken;
@@ -24,7 +24,6 @@ use self::wire::Call;
 pub use self::wire::Daemon;
 use crate::native::{Driver, Dump, Native, Tap, cannot};
 use crate::{Answer, Backend, Button, Device, Environment, Sensing, SharedSink, text_of, unsent};
-
 
 /// agent-device lists these where the device has them. The rest are tapdeck's own work on the tree.
 const ITS_COMMANDS: [&str; 28] = [
@@ -61,7 +60,8 @@ const ITS_COMMANDS: [&str; 28] = [
 const CONTEXT: usize = 3;
 
 fn device_of(row: &Value) -> Device {
-    let platform = tapdeck_core::commands::PLATFORM.choices().find(|platform| row["platform"] == *platform).unwrap_or("apple");
+    let platform =
+        tapdeck_core::commands::PLATFORM.choices().find(|platform| row["platform"] == *platform).unwrap_or("apple");
     let state = if row["booted"] == false { Device::OFF } else { Device::READY };
     Device {
         state: state.into(),
@@ -73,7 +73,7 @@ fn device_of(row: &Value) -> Device {
 pub async fn visit(action: &Action, environment: &Environment) -> Result<Answer> {
     let daemon = Daemon::of(environment);
     daemon.ensure().await?;
-    let data = daemon.call("tapdeck", with_platform(relay::call_for(action), action)).await?;
+    let data = daemon.call("tapdeck", with_platform(relay::call_for(action, environment).await?, action)).await?;
     let Some(rows) = data["devices"].as_array() else { return Ok(relay::answer_of(data)) };
     let devices: Vec<Device> = rows.iter().map(device_of).collect();
     let lines: Vec<String> = devices.iter().map(Device::to_string).collect();
@@ -96,7 +96,7 @@ pub async fn connect(
     let address = joined.map_or(format!("tapdeck-{name}"), String::from);
     if joined.is_none() {
         daemon.ensure().await?;
-        daemon.call(&address, with_platform(relay::call_for(open), open)).await?;
+        daemon.call(&address, with_platform(relay::call_for(open, environment).await?, open)).await?;
     }
     let sessions = daemon.sessions().await?;
     let by = |field: &str| sessions.iter().filter(|row| row[field] == address.as_str()).collect::<Vec<_>>();
@@ -304,12 +304,17 @@ impl Driver for Bridge {
     async fn stroke(&self, poses: &[Pose]) -> Result<()> {
         let [first, .., last] = poses else { return Ok(()) };
         let span = |fingers: &[Point]| (fingers[0].x - fingers[1].x).hypot(fingers[0].y - fingers[1].y);
+        let middle = |fingers: &[Point]| {
+            Point::new(fingers[0].x.midpoint(fingers[1].x).round(), fingers[0].y.midpoint(fingers[1].y).round())
+        };
         let input = match (&first.fingers[..], &last.fingers[..]) {
-            ([from], [to]) => {
+            ([from], [to]) if !holds_first(poses) => {
                 json!({ "kind": "pan", "origin": from, "delta": to.offset(-from.x, -from.y), "durationMs": last.at_ms })
             }
-            (from @ [left, _], to @ [now, _]) if left.y == now.y && span(from) != span(to) => {
-                json!({ "kind": "pinch", "scale": span(to) / span(from) })
+            (from @ [left, _], to @ [now, _])
+                if left.y == now.y && span(from) != span(to) && middle(from) == middle(to) =>
+            {
+                json!({ "kind": "pinch", "scale": span(to) / span(from), "origin": middle(from) })
             }
             _ => return Err(cannot("The bridge", "carry any gesture but a pan or a pinch")),
         };
@@ -366,7 +371,8 @@ impl Driver for Bridge {
     }
 
     async fn sample(&self) -> Result<()> {
-        Err(Failure::unsupported("agent-device gives figures only when asked."))
+        Err(Failure::unsupported("agent-device gives figures only when asked.")
+            .hint("Run `perf frames` or `perf memory sample`."))
     }
 
     fn is_lost(&self) -> bool {

@@ -1,10 +1,7 @@
 //! Reads agent-device's snapshot, whose fields differ by platform.
 
-use std::sync::LazyLock;
-
 use serde_json::Value;
 use tapdeck_core::geometry::Rect;
-use tapdeck_core::text;
 use tapdeck_core::tree::{Node, Scroll, States};
 
 use crate::native::{Dump, labels};
@@ -18,8 +15,12 @@ fn role_of(raw: &Value, platform: &str) -> String {
     match (kind, crate::ios::source::role_of(class.trim_start_matches("XCUIElementType"))) {
         ("text", _) => "text",
         _ if platform == "web" => raw["role"].as_str().unwrap_or(class),
+        // React Native's roles that iOS lacks.
+        _ if let Some(role @ ("checkbox" | "radio" | "switch")) = raw["iosValueSemantics"]["role"].as_str() => role,
         (_, role) if role != "generic" => role,
         ("button" | "link" | "switch" | "checkbox" | "radio" | "slider" | "list" | "window", _) => kind,
+        ("radiobutton", _) => "radio",
+        ("togglebutton", _) => "switch",
         ("text-field" | "text-view", _) => "textbox",
         ("search", _) => "searchbox",
         ("image", _) => "img",
@@ -32,10 +33,8 @@ fn role_of(raw: &Value, platform: &str) -> String {
 }
 
 pub fn read(snapshot: &Value, platform: &str) -> Dump {
-    static SECRET: LazyLock<regex::Regex> =
-        LazyLock::new(|| text::pattern(r"(?i)pass(word|code|phrase)|\bpin\b|secret"));
     let raws = snapshot["nodes"].as_array().map_or(&[][..], Vec::as_slice);
-    let mut dump = Dump { hides_focus: matches!(platform, "web" | "linux"), ..Dump::default() };
+    let (mut dump, hides_focus) = (Dump::default(), matches!(platform, "web" | "linux"));
     dump.screen.unmeasured = raws.iter().all(|raw| raw["rect"].is_null());
     // GTK 4 says of every widget that it is disabled, or else of none.
     let tells_enabled = platform != "linux" || raws.iter().any(|raw| raw["enabled"] == true);
@@ -55,13 +54,16 @@ pub fn read(snapshot: &Value, platform: &str) -> Dump {
             node.set_attribute("handle", text_of(&raw["ref"]));
         }
         let is_field = matches!(node.role.as_str(), "textbox" | "searchbox");
-        let value = if raw["hintShowing"] == true { "" } else { text_of(&raw["value"]) };
+        // An empty field on iOS gives its placeholder as its value.
+        let is_empty = raw["hintShowing"].as_bool().unwrap_or(is_field && raw["value"] == raw["placeholder"]);
+        let value = if is_empty { "" } else { text_of(&raw["value"]) };
+        node.set_attribute("placeholder", text_of(&raw["placeholder"]));
         // The web and Linux do not say which fields are passwords.
         if is_field
             && (raw["password"] == true
                 || node.class.contains("Secure")
                 || text_of(&raw["role"]).contains("password")
-                || dump.hides_focus && SECRET.is_match(&node.label))
+                || hides_focus && labels::names_a_password(&node.label))
         {
             if node.label == value {
                 node.label = "".into();
@@ -74,13 +76,16 @@ pub fn read(snapshot: &Value, platform: &str) -> Dump {
             (States::DISABLED, tells_enabled && raw["enabled"] == false),
             (States::EDITABLE, is_field || raw["editable"] == true),
             (States::CHECKED, raw["checked"] == true),
+            (States::MIXED, raw["iosValueSemantics"]["checked"] == "mixed"),
             (States::SELECTED, raw["selected"] == true),
             (States::FOCUSED, raw["focused"] == true),
             (States::CLICKABLE, platform == "android" && raw["hittable"] == true && !node.is_control()),
         ];
         states.into_iter().filter(|(_, holds)| *holds).for_each(|(state, _)| node.states |= state);
-        if !dump.screen.unmeasured && matches!(text_of(&raw["kind"]), "scroll-area" | "list" | "collection" | "table") {
-            node.extra_mut().scroll = Some(Scroll::unbounded(false));
+        let kind = text_of(&raw["kind"]);
+        let is_sideways = kind == "horizontalscrollview";
+        if !dump.screen.unmeasured && (is_sideways || matches!(kind, "scroll-area" | "list" | "collection" | "table")) {
+            node.extra_mut().scroll = Some(Scroll::unbounded(is_sideways));
         }
         if node.class == "Keyboard" {
             dump.keyboard = Some(node.rect);
@@ -93,9 +98,9 @@ pub fn read(snapshot: &Value, platform: &str) -> Dump {
         dump.nodes.push(node);
     }
     labels::finish(&mut dump.nodes);
-    dump.screen.truncated = snapshot["truncated"] == true || snapshot["visibility"]["partial"] == true;
+    dump.screen.truncated = snapshot["truncated"] == true;
     dump.screen.title = snapshot["appBundleId"].as_str().unwrap_or(text_of(&snapshot["appName"])).into();
-    dump.screen.unreported.set(States::FOCUSED, dump.hides_focus);
+    dump.screen.unreported.set(States::FOCUSED, hides_focus);
     dump.screen.unreported.set(States::CHECKED, !matches!(platform, "android" | "ios" | "apple" | "macos"));
     dump.screen.unreported.set(States::DISABLED, !tells_enabled);
     dump

@@ -2,49 +2,60 @@
 
 use std::path::Path;
 
+use heck::ToLowerCamelCase;
 use serde_json::{Value, json};
 use tapdeck_core::commands::{Action, Kind};
 use tapdeck_core::failure::{Failure, Result};
 
 use super::Bridge;
 use super::wire::Call;
-use crate::{Answer, text_of};
+use crate::native::{arguments, builds, cannot, holds_button};
+use crate::{Answer, Environment, text_of, unsent};
 
 /// These mean something only to tapdeck.
 const OWN_FLAGS: [&str; 10] =
     ["save-script", "force", "via", "agent-device-session", "headed", "cdp", "wda", "yes", "launch-args", "headless"];
 
-pub fn call_for(action: &Action) -> Call<'static> {
-    let mut call = Call::new(action.name(), action.positionals());
-    for (flag, value) in action
-        .command
-        .flags
-        .iter()
-        .filter(|flag| !OWN_FLAGS.contains(&flag.name))
-        .filter_map(|flag| Some((flag, action.get(flag.name)?)))
-    {
-        let mut words = flag.name.split('-');
-        let name = words
-            .next()
-            .into_iter()
-            .map(String::from)
-            .chain(words.map(|word| word[..1].to_uppercase() + &word[1..]))
-            .collect::<String>();
-        call = match (flag.name, flag.kind) {
-            ("all", _) => call.flag("appsFilter", "all"),
-            ("system" | "in-app", _) => call.flag("backMode", flag.name),
-            ("template", _) => call.flag("perfTemplate", value),
-            (_, Kind::Switch) => call.flag(&name, true),
-            (_, Kind::Whole | Kind::Number) => {
-                call.flag(&name, value.parse::<serde_json::Number>().ok().map(Value::Number))
+/// `open` carries these apart from its flags.
+const RUNTIME_FLAGS: [&str; 4] = ["metro-host", "metro-port", "bundle-url", "launch-url"];
+const LONG_PRESS_MS: u64 = 500;
+
+pub async fn call_for(action: &Action, environment: &Environment) -> Result<Call<'static>> {
+    let mut call = match action.name() {
+        "hardware-button" if holds_button(action) => return Err(cannot("agent-device", "hold that button down")),
+        "tv-remote" if holds_button(action) => {
+            Call::new("tv-remote", action.get("button")).flag("durationMs", LONG_PRESS_MS)
+        }
+        name @ ("hardware-button" | "tv-remote") => Call::new(name, action.get("button")),
+        "install-from-source" => {
+            let url = builds::address_of(action.text("url"), environment).await.map_err(unsent)?;
+            Call {
+                meta: json!({ "installSource": { "kind": "url", "url": url.as_str() } }),
+                ..Call::bare("install_source")
             }
-            _ => call.flag(&name, value),
+        }
+        name => Call::new(name, action.positionals()),
+    };
+    for flag in action.command.flags().filter(|flag| !OWN_FLAGS.contains(&flag.name)) {
+        let Some(written) = action.get(flag.name) else { continue };
+        let value: Value = match flag.kind {
+            Kind::Switch => true.into(),
+            Kind::Whole | Kind::Number => written.parse::<serde_json::Number>().ok().into(),
+            _ => written.into(),
         };
+        match flag.name {
+            "all" => call.flags["appsFilter"] = "all".into(),
+            "system" | "in-app" => call.flags["backMode"] = flag.name.into(),
+            "template" => call.flags["perfTemplate"] = value,
+            "no-test-ime" => call.flags["testIme"] = false.into(),
+            name if action.name() == "open" && RUNTIME_FLAGS.contains(&name) => {
+                call.runtime[name.to_lower_camel_case()] = value
+            }
+            name => call.flags[name.to_lower_camel_case()] = value,
+        }
     }
-    match shlex::split(action.text("launch-args")).filter(|arguments| !arguments.is_empty()) {
-        Some(arguments) => call.flag("launchArgs", arguments),
-        None => call,
-    }
+    let arguments = arguments::launch_arguments(action)?;
+    Ok(if arguments.is_empty() { call } else { call.flag("launchArgs", arguments) })
 }
 
 pub fn answer_of(data: Value) -> Answer {
@@ -54,7 +65,7 @@ pub fn answer_of(data: Value) -> Answer {
 
 impl Bridge {
     pub(super) async fn relay(&self, action: &Action) -> Result<Answer> {
-        let (mut call, is_remote) = (call_for(action), self.daemon.proxy().is_some());
+        let (mut call, is_remote) = (call_for(action, &self.daemon.environment).await?, self.daemon.proxy().is_some());
         if is_remote && matches!(action.name(), "install" | "reinstall") {
             call.meta["uploadedArtifactId"] = self.daemon.upload(Path::new(action.text("path"))).await?;
         }
@@ -69,9 +80,9 @@ impl Bridge {
         let artifact = data["artifacts"][0]["artifactId"].as_str().filter(|_| is_remote);
         if let Some((id, path)) = artifact.and_then(|id| Some((id, self.wanted_file.lock().take()?))) {
             let saving = tokio::fs::write(&path, self.daemon.artifact(id).await?).await;
-            return saving
-                .map(|()| Answer::new(format!("Saved {path}")).with(data))
-                .map_err(|error| Failure::failed(format!("Cannot write {path}: {error}.")));
+            return saving.map(|()| Answer::new(format!("Saved {path}")).with(data)).map_err(|error| {
+                Failure::failed(format!("Cannot write {path}: {error}.")).hint("Check the path and its permissions.")
+            });
         }
         Ok(answer_of(data))
     }
@@ -89,7 +100,7 @@ impl Bridge {
             Some(_) => self.daemon.artifact(text_of(&data["artifacts"][0]["artifactId"])).await,
             None => tokio::fs::read(&path)
                 .await
-                .map_err(|error| Failure::failed(format!("agent-device left no picture: {error}."))),
+                .map_err(|error| Failure::unexpected(format!("agent-device left no picture: {error}."))),
         }
     }
 }

@@ -142,29 +142,39 @@ impl Bridge {
     }
 }
 
+/// On the web an entry is the browser's record. Elsewhere it is what could be made of one line of the log, its `raw`.
 fn request_of(entry: &Value) -> Request {
     let headers = |name: &str| -> Headers {
-        entry[name]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, value)| (name.clone(), text_of(value).into()))
-            .collect()
+        let fields = entry[name].as_object().into_iter().flatten();
+        fields.map(|(name, value)| (name.clone(), text_of(value).into())).collect()
     };
-    let status = entry["status"].as_u64().map(|status| status as u16);
+    let body = |name: &str| match entry[name].as_str()? {
+        cut if cut.ends_with("...<truncated>") => Some(Body::Omitted("agent-device has cut it short".into())),
+        whole => Some(Body::from_bytes(whole.into())),
+    };
+    let (status, duration_ms) = (entry["status"].as_u64(), entry["durationMs"].as_f64());
+    let url = text_of(&entry["url"]);
     let mut request = Request {
-        at: text_of(&entry["timestamp"]).parse().map_or(now(), |at: jiff::Timestamp| at.as_millisecond()),
+        at: time_of(text_of(&entry["timestamp"])).map_or(now(), |at| at.as_millisecond()),
         method: entry["method"].as_str().unwrap_or("?").into(),
-        url: text_of(&entry["url"]).into(),
+        url: if entry["pathUnavailable"] == true { format!("{}/…", url.trim_end_matches('/')) } else { url.into() },
         kind: entry["metadata"]["resourceType"].as_str().unwrap_or("fetch").to_lowercase(),
         mime_type: text_of(&entry["metadata"]["mimeType"]).into(),
-        duration_ms: entry["durationMs"].as_f64().map(|ms| ms as f32).or(status.map(|_| 0.0)),
-        status,
+        status: status.map(|status| status as u16),
+        duration_ms: duration_ms.map(|ms| ms as f32),
+        unmeasured: duration_ms.is_none() && (status.is_some() || entry["raw"].is_string()),
         ..Request::default()
     };
     let exchange = request.exchange_mut();
     (exchange.request_headers, exchange.response_headers) = (headers("requestHeaders"), headers("responseHeaders"));
-    [exchange.request_body, exchange.response_body] =
-        ["requestBody", "responseBody"].map(|name| entry[name].as_str().map(|body| Body::Text(body.into())));
+    (exchange.request_body, exchange.response_body) = (body("requestBody"), body("responseBody"));
     request
+}
+
+/// A device's log gives local time, and logcat no year.
+fn time_of(written: &str) -> Option<jiff::Timestamp> {
+    let zone = jiff::tz::TimeZone::system();
+    let year = zone.to_datetime(jiff::Timestamp::now()).year();
+    let local = |text: &str| zone.to_timestamp(text.parse().ok()?).ok();
+    written.parse().ok().or_else(|| local(written)).or_else(|| local(&format!("{year}-{written}")))
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tapdeck_core::failure::{Code, Failure, Result};
+use tapdeck_core::failure::{Code, Failure, Result, interruption};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 use crate::programs::Program;
@@ -13,11 +13,10 @@ use crate::{Environment, http, text_of, unsent};
 /// Its events do not say who sent a request, so ours are known by this.
 pub const OUR_REQUESTS: &str = "tapdeck-";
 const ANSWERS_WITHIN: Duration = Duration::from_secs(480);
-const NO_DAEMON: &str = "device_lost";
 
 #[derive(Clone)]
 pub struct Daemon {
-    environment: Environment,
+    pub(super) environment: Environment,
 }
 
 enum Route {
@@ -31,6 +30,7 @@ pub struct Call<'a> {
     pub positionals: Vec<String>,
     pub flags: Value,
     pub input: Value,
+    pub runtime: Value,
     pub meta: Value,
 }
 
@@ -58,7 +58,7 @@ fn no_daemon() -> Failure {
     unsent(
         Failure::new(Code::DeviceNotFound, "agent-device's daemon does not answer.")
             .hint("`open` starts it. For a proxy, check AGENT_DEVICE_DAEMON_BASE_URL.")
-            .reason(NO_DAEMON),
+            .reason(interruption::DEVICE_LOST),
     )
 }
 
@@ -117,19 +117,19 @@ impl Daemon {
     pub async fn call(
         &self,
         session: &str,
-        Call { command, positionals, flags, input, mut meta }: Call<'_>,
+        Call { command, positionals, flags, input, runtime, mut meta }: Call<'_>,
     ) -> Result<Value> {
         let (route, token) = self.route()?;
         meta["requestId"] = format!("{OUR_REQUESTS}{:016x}", fastrand::u64(..)).into();
         let mut request =
             json!({ "session": session, "command": command, "positionals": positionals, "flags": flags, "meta": meta });
-        if !input.is_null() {
-            request["input"] = input;
+        for (name, part) in [("input", input), ("runtime", runtime)].into_iter().filter(|(_, part)| !part.is_null()) {
+            request[name] = part;
         }
         let cut_off = || {
             Failure::failed("agent-device did not answer.")
                 .hint("Look at the device before you try again; `agent-device doctor` checks it.")
-                .reason(NO_DAEMON)
+                .reason(interruption::DEVICE_LOST)
         };
         let exchange = async {
             match route {
@@ -178,10 +178,10 @@ impl Daemon {
     pub async fn artifact(&self, id: &str) -> Result<Vec<u8>> {
         let request = self.request(reqwest::Method::GET, &format!("/artifacts/{id}"))?;
         let fetching = async { request.send().await?.error_for_status()?.bytes().await };
-        fetching
-            .await
-            .map(Vec::from)
-            .map_err(|error| Failure::failed(format!("The proxy did not hand the file over: {}.", http::reason(error))))
+        fetching.await.map(Vec::from).map_err(|error| {
+            Failure::failed(format!("The proxy did not hand the file over: {}.", http::reason(error)))
+                .hint("Run the command again; a file can be fetched once.")
+        })
     }
 
     /// Sends a build to the proxy, and gives the id by which `install` knows it.
@@ -197,10 +197,12 @@ impl Daemon {
         let request =
             request.header("x-artifact-filename", path.file_name().unwrap_or_default().as_encoded_bytes()).body(file);
         let sending = async { request.send().await?.error_for_status()?.json::<Value>().await };
-        sending
-            .await
-            .map(|mut reply| reply["uploadId"].take())
-            .map_err(|error| unsent(Failure::failed(format!("The upload failed: {}.", http::reason(error)))))
+        sending.await.map(|mut reply| reply["uploadId"].take()).map_err(|error| {
+            unsent(
+                Failure::failed(format!("The upload failed: {}.", http::reason(error)))
+                    .hint("Check the proxy, then install it again."),
+            )
+        })
     }
 }
 

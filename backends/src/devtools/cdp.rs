@@ -174,7 +174,7 @@ fn parse<T: DeserializeOwned>(raw: &RawValue) -> Result<T> {
         LazyLock::new(|| text::pattern(r"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."));
     serde_json::from_str(raw.get())
         .or_else(|_| serde_json::from_str(&SURROGATE.replace_all(raw.get(), "$1")))
-        .map_err(|error| Failure::failed(format!("The browser's answer could not be read: {error}.")))
+        .map_err(|error| Failure::unexpected(format!("The browser's answer could not be read: {error}.")))
 }
 
 fn refusal(error: &Value) -> Failure {
@@ -189,7 +189,7 @@ fn refusal(error: &Value) -> Failure {
     if signs.iter().any(|sign| message.contains(sign)) && !message.contains("rowser context") {
         return page_gone();
     }
-    Failure::failed(format!("The browser refused: {message}."))
+    Failure::unexpected(format!("The browser refused: {message}."))
 }
 
 pub const PAGE_GONE: &str = "page_gone";

@@ -1,5 +1,6 @@
 //! Console calls, uncaught errors and the browser's own complaints, as log lines.
 
+use itertools::Itertools;
 use serde_json::Value;
 use tapdeck_core::streams::{Level, LogLine};
 
@@ -77,8 +78,8 @@ fn format(arguments: &[Value]) -> String {
         }
         line.push_str(template);
     }
-    let pieces = (!line.is_empty()).then_some(line).into_iter().chain(rest.map(brief));
-    pieces.collect::<Vec<_>>().join(" ")
+    let mut pieces = (!line.is_empty()).then_some(line).into_iter().chain(rest.map(brief));
+    pieces.join(" ")
 }
 
 /// A value on one line.
@@ -105,6 +106,8 @@ fn brief(value: &Value) -> String {
 fn properties(preview: &Value, named: bool) -> Vec<String> {
     let listed = preview["properties"].as_array().into_iter().flatten().map(|property| {
         let shown = match property["type"].as_str() {
+            // V8 cuts the middle out of a long string, and what is left of a secret would pass any mask.
+            Some("string") if is_cut(text_of(&property["value"])) => "(long text)".into(),
             Some("string") => property["value"].to_string(),
             Some("function") => "ƒ".into(),
             _ => text_of(&property["value"]).into(),
@@ -112,6 +115,10 @@ fn properties(preview: &Value, named: bool) -> Vec<String> {
         if named { format!("{}: {shown}", text_of(&property["name"])) } else { shown }
     });
     listed.chain((preview["overflow"] == true).then(|| "…".into())).collect()
+}
+
+fn is_cut(previewed: &str) -> bool {
+    previewed.encode_utf16().count() >= 100 && previewed.contains('…')
 }
 
 /// An error's stack, or an object with a property on each line.
@@ -124,7 +131,8 @@ fn spelled_out(value: &Value) -> Vec<String> {
             .map(String::from)
             .collect();
     }
-    let properties = properties(&value["preview"], true).into_iter().map(|property| format!("  {property}"));
+    // The commas let a field that is named like a token be found and masked.
+    let properties = properties(&value["preview"], true).into_iter().map(|property| format!("  {property},"));
     let lines: Vec<String> = properties.collect();
     if lines.is_empty() { lines } else { [vec!["{".into()], lines, vec!["}".into()]].concat() }
 }

@@ -75,10 +75,13 @@ impl Traffic {
         let (id, event) = (text_of(&params["requestId"]), method.trim_start_matches("Network."));
         let mut ledger = self.ledger.lock();
         if matches!(event, "requestWillBeSent" | "webSocketCreated") {
-            return self.begin_request(&mut ledger, id, params);
+            return self.begin_request(&mut ledger, session, id, params);
         }
         let Some(open) = ledger.open.get_mut(id) else {
-            if event == "requestWillBeSentExtraInfo" && ledger.early_headers.len() < MOST_OPEN {
+            if event == "requestWillBeSentExtraInfo" {
+                if ledger.early_headers.len() >= MOST_OPEN {
+                    ledger.early_headers.clear();
+                }
                 ledger.early_headers.insert(id.into(), headers(&params["headers"]));
             }
             return;
@@ -105,6 +108,9 @@ impl Traffic {
                 amend(&mut |request| {
                     note_response(request, &params["response"]);
                     request.waited_ms = Some(elapsed);
+                    if session.is_empty() && matches!(text_of(&params["type"]), "Image" | "Media") {
+                        request.kind = text_of(&params["type"]).to_lowercase();
+                    }
                 });
             }
             "dataReceived" => open.received += params["dataLength"].as_u64().unwrap_or_default(),
@@ -122,6 +128,10 @@ impl Traffic {
                 });
             }
             "loadingFinished" => {
+                // React Native may announce no data, and give only the total.
+                if open.received == 0 && session.is_empty() {
+                    open.received = params["encodedDataLength"].as_f64().unwrap_or_default() as u64;
+                }
                 let open = *open;
                 ledger.open.remove(id);
                 self.finish_request(session, id, open, elapsed);
@@ -130,7 +140,7 @@ impl Traffic {
         }
     }
 
-    fn begin_request(&self, ledger: &mut Ledger, id: &str, params: &Value) {
+    fn begin_request(&self, ledger: &mut Ledger, session: &str, id: &str, params: &Value) {
         let sent = &params["request"];
         let url = sent["url"].as_str().unwrap_or(text_of(&params["url"]));
         // A redirect reuses the id.
@@ -151,16 +161,18 @@ impl Traffic {
             at: crate::now(),
             method: sent["method"].as_str().unwrap_or("GET").into(),
             url: url.into(),
-            kind: if sent.is_null() {
-                "websocket".into()
-            } else {
-                params["type"].as_str().unwrap_or("other").to_lowercase()
+            kind: match params["type"].as_str().unwrap_or("Other") {
+                _ if sent.is_null() => "websocket".into(),
+                // React Native, which has no DevTools sessions, does not say what a request is for.
+                "Other" if session.is_empty() => "fetch".into(),
+                kind => kind.to_lowercase(),
             },
             ..Request::default()
         };
         let exchange = request.exchange_mut();
         exchange.request_headers = wire_headers.unwrap_or_else(|| headers(&sent["headers"]));
-        exchange.request_body = (sent["hasPostData"] == true).then(|| match sent["postDataEntries"].as_array() {
+        let has_body = sent["hasPostData"] == true || !text_of(&sent["postData"]).is_empty();
+        exchange.request_body = has_body.then(|| match sent["postDataEntries"].as_array() {
             Some(parts) => Body::from_bytes(parts.iter().flat_map(|part| decode(&part["bytes"])).collect()),
             None if sent["postData"].is_string() => Body::from_bytes(text_of(&sent["postData"]).into()),
             None => Body::Omitted("a file, a stream, or over the 1 MB limit".into()),
@@ -188,9 +200,9 @@ impl Traffic {
         tokio::spawn(async move {
             let mut body = Some(match fetching {
                 Some(fetching) => match fetching.await.unwrap_or_default() {
-                    // What the app reads as a blob comes back empty.
+                    // What the app reads as a blob comes back empty, and what is too large or too old is refused.
                     answer if text_of(&answer["body"]).is_empty() && open.received > 0 => {
-                        Body::Omitted("the browser has let it go".into())
+                        Body::Omitted("the app has let it go".into())
                     }
                     answer if answer["base64Encoded"] == true => Body::from_bytes(decode(&answer["body"])),
                     answer => Body::from_bytes(text_of(&answer["body"]).into()),

@@ -11,18 +11,22 @@ use tapdeck_core::gesture::Pose;
 use tapdeck_core::tree::{Node, States};
 
 use super::Rental;
-use crate::android::{hierarchy, keycode};
+use crate::android::{hierarchy, keycode, quarter_turns};
 use crate::ios::{source, wda};
-use crate::native::{Driver, Dump, Tap, cannot, links, phones_lack};
+use crate::native::{Driver, Dump, Tap, arguments, cannot, holds_button, phones_lack};
 use crate::{Answer, Device, SharedSink, text_of};
 
 /// Appium says whether Android's keyboard shows, but not where. It is taken to cover this much of the screen.
 const KEYBOARD_SHARE: f32 = 0.5;
 
+/// Appium drops what lies deeper than it is told, without a word. The first is its own limit.
+const DEEPEST: [u16; 2] = [70, 128];
+
 pub struct Appium {
     rental: Rental,
     is_ios: bool,
     app: Mutex<Option<String>>,
+    is_deepened: tokio::sync::OnceCell<bool>,
 }
 
 impl Appium {
@@ -33,6 +37,7 @@ impl Appium {
         Self {
             is_ios: text_of(&rental.granted["platformName"]).eq_ignore_ascii_case("ios"),
             app: Mutex::default(),
+            is_deepened: Default::default(),
             rental,
         }
     }
@@ -49,7 +54,11 @@ impl Appium {
     }
 
     async fn dump_android(&self) -> Result<Dump> {
-        let mut dump = hierarchy::read(text_of(&self.rental.session.get("/source").await?).as_bytes())?.dump;
+        let (session, settings) = (&self.rental.session, json!({ "settings": { "snapshotMaxDepth": DEEPEST[1] } }));
+        let deepen = async || session.post("/appium/settings", settings).await.is_ok();
+        let deepest = DEEPEST[usize::from(*self.is_deepened.get_or_init(deepen).await)];
+        let mut dump = hierarchy::read(text_of(&session.get("/source").await?).as_bytes())?.dump;
+        dump.screen.truncated |= dump.nodes.iter().any(|node| node.depth >= deepest);
         let screen = dump.screen.viewport;
         // It can show only for a field that has the focus.
         if dump.nodes.iter().any(|node| node.states.contains(States::EDITABLE | States::FOCUSED))
@@ -81,7 +90,7 @@ impl Appium {
     }
 
     async fn open(&self, action: &Action) -> Result<Answer> {
-        let (app, link) = links::destination(action);
+        let (app, link) = arguments::destination(action);
         if let Some(app) = app {
             if action.has("relaunch") {
                 self.with_app("terminateApp", app).await?;
@@ -152,9 +161,18 @@ impl Driver for Appium {
     async fn type_text(&self, text: &str) -> Result<()> {
         match self.is_ios {
             true => self.rental.session.post_to_focus("value", json!({ "text": text })).await,
-            // Sending keys to an element would replace its text there.
+            // An element would be set to its shown text plus this one, and a password shows as dots.
             false => self.mobile("type", json!({ "text": text })).await.map(drop),
         }
+    }
+
+    /// Android's other route goes through a keyboard of Appium's, which writes each key to the device's log.
+    async fn type_afresh(&self, text: &str) -> Result<()> {
+        // The server reads a closing backslash and n as Enter.
+        if text.ends_with(r"\n") {
+            return self.type_text(text).await;
+        }
+        self.rental.session.post_to_focus("value", json!({ "text": text })).await
     }
 
     async fn key(&self, name: &str) -> Result<()> {
@@ -170,16 +188,22 @@ impl Driver for Appium {
             ("open", _) => return self.open(action).await,
             ("close", _) => self.with_app("terminateApp", action.text("app")).await,
             ("back", _) => session.post("/back", json!({})).await,
+            // Where a dialog has one button, Appium would press that.
+            ("alert", "dismiss") if !self.is_ios => session.post("/back", json!({})).await,
             ("alert", verb) => session.post(&format!("/alert/{verb}"), json!({})).await,
             ("keyboard", "dismiss") => self.mobile("hideKeyboard", json!({})).await,
             ("keyboard", _) => return Ok(Answer::keyboard(self.mobile("isKeyboardShown", json!({})).await? == true)),
+            ("orientation", _) if self.is_ios => {
+                session.post("/orientation", json!({ "orientation": wda::orientation(action) })).await
+            }
             ("orientation", _) => {
-                let name = action.text("orientation").split('-').next().unwrap_or_default().to_uppercase();
-                session.post("/orientation", json!({ "orientation": name })).await
+                let degrees = quarter_turns(action.text("orientation")) * 90;
+                session.post("/rotation", json!({ "x": 0, "y": 0, "z": degrees })).await
             }
             ("home", _) if self.is_ios => self.mobile("pressButton", json!({ "name": "home" })).await,
             (name @ ("home" | "app-switcher" | "hardware-button" | "tv-remote"), _) if !self.is_ios => {
-                self.key(action.get("button").unwrap_or(name)).await.map(|()| Value::Null)
+                let code = keycode(action.get("button").unwrap_or(name))?;
+                self.mobile("pressKey", json!({ "keycode": code, "isLongPress": holds_button(action) })).await
             }
             (name, _) => Err(cannot("A grid's phone", &format!("run `{name}`"))),
         }
@@ -191,7 +215,7 @@ impl Driver for Appium {
     }
 
     async fn sample(&self) -> Result<()> {
-        Err(Failure::unsupported("A grid's phone gives no figures."))
+        Err(Failure::unsupported("A grid's phone gives no figures.").hint("The grid's own dashboard may."))
     }
 
     async fn close(&self) -> Result<()> {

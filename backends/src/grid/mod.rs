@@ -12,7 +12,7 @@ use tapdeck_core::failure::{Failure, Result};
 use tokio::sync::{oneshot, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::native::{Native, links};
+use crate::native::{Native, arguments};
 use crate::web::{Browser, Web};
 use crate::webdriver::WebDriver;
 use crate::{Backend, SharedSink, text_of};
@@ -53,7 +53,10 @@ impl Rental {
             }
             giving_back.send_replace(Some(end(&session).await));
         });
-        granted.await.map_err(|_| Failure::failed("The grid gave no session."))?
+        granted.await.map_err(|_| {
+            Failure::failed("The grid gave no session.")
+                .hint("Check the file of --capabilities against the grid's docs.")
+        })?
     }
 
     pub async fn give_back(&self) -> Result<()> {
@@ -69,7 +72,9 @@ impl Rental {
             zip.write_all(&std::fs::read(path)?)?;
             std::io::Result::Ok(zip.finish()?.into_inner())
         };
-        let zip = zipping().map_err(|error| Failure::failed(format!("Cannot read {path}: {error}.")))?;
+        let zip = zipping().map_err(|error| {
+            Failure::failed(format!("Cannot read {path}: {error}.")).hint("Check the path and its permissions.")
+        })?;
         self.session
             .post("/se/file", json!({ "file": BASE64_STANDARD.encode(zip) }))
             .await
@@ -80,7 +85,7 @@ impl Rental {
 async fn end(session: &WebDriver) -> Result<()> {
     let ending = async {
         match session.end().await {
-            Err(failure) if !failure.has_reason("invalid session id") => session.end().await.map(drop),
+            Err(failure) if !failure.has_reason(crate::webdriver::NO_SESSION) => session.end().await.map(drop),
             _ => Ok(()),
         }
     };
@@ -94,7 +99,7 @@ async fn end(session: &WebDriver) -> Result<()> {
 /// `capabilities` is a JSON object: the capabilities themselves, or WebDriver's `alwaysMatch` and `firstMatch`.
 pub async fn connect(url: &str, capabilities: Option<&str>, sink: SharedSink) -> Result<Arc<dyn Backend>> {
     let mut wanted =
-        Value::Object(links::json_object("capabilities", capabilities.unwrap_or(r#"{"browserName":"chrome"}"#))?);
+        Value::Object(arguments::json_object("capabilities", capabilities.unwrap_or(r#"{"browserName":"chrome"}"#))?);
     wanted = wanted.get("capabilities").cloned().unwrap_or(wanted);
     if wanted.get("alwaysMatch").or(wanted.get("firstMatch")).is_none() {
         wanted = json!({ "alwaysMatch": wanted });

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::simctl::{App, Simctl};
 use super::{Ios, logs};
-use crate::native::links::{self, choose_app};
+use crate::native::arguments::{self, choose_app};
 use crate::native::meter::Usage;
 use crate::native::within;
 use crate::programs::Program;
@@ -53,7 +53,7 @@ impl Ios {
     }
 
     pub(super) async fn open(&self, action: &Action) -> Result<Answer> {
-        let ((wanted, link), server) = (links::destination(action), DevServer::named_by(action)?);
+        let ((wanted, link), server) = (arguments::destination(action), DevServer::named_by(action)?);
         let app = match wanted {
             Some(_) => Some(self.resolve(wanted).await?),
             None => None,
@@ -105,7 +105,7 @@ impl Ios {
     }
 
     async fn launch(&self, app: &App, action: &Action, afresh: bool) -> Result<()> {
-        let arguments = links::launch_arguments(action)?;
+        let arguments = arguments::launch_arguments(action)?;
         if afresh || action.has("launch-console") {
             self.terminate(&app.id).await?;
         }
@@ -130,7 +130,11 @@ impl Ios {
     /// Only this gets what Swift prints. The app ends with it.
     async fn launch_on_console(&self, simctl: &Simctl, words: &[&str], path: &str) -> Result<Option<u32>> {
         let file = tokio::fs::OpenOptions::new().append(true).create(true).mode(0o600).open(path).await;
-        let mut file = file.map_err(|error| unsent(Failure::failed(format!("Cannot write {path}: {error}."))))?;
+        let mut file = file.map_err(|error| {
+            unsent(
+                Failure::failed(format!("Cannot write {path}: {error}.")).hint("Check the path and its permissions."),
+            )
+        })?;
         let (mut child, sink) =
             (simctl.xcrun.follow(&simctl.words(&["launch", "--console-pty"], words))?, self.sink.clone());
         tokio::spawn(self.followed()?.left.clone().run_until_cancelled_owned(async move {

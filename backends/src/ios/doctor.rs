@@ -55,7 +55,7 @@ pub async fn check_device(checkup: &mut Checkup, device: &Device, environment: &
         let count = said.lines().filter_map(|line| logs::read(line.as_bytes())).count();
         (count > 0)
             .then(|| format!("{} read", plural(count, "line")))
-            .ok_or_else(|| Failure::failed("No line could be read."))
+            .ok_or_else(|| Failure::unexpected("No line could be read."))
     };
     checkup.needs("logs", logging).await;
     checkup.needs("clipboard", async { simctl.run("pbpaste", &[]).await.map(|_| "readable".into()) }).await;
@@ -64,7 +64,7 @@ pub async fn check_device(checkup: &mut Checkup, device: &Device, environment: &
         ios.read_usage(std::process::id())
             .await?
             .map(|_| "readable".into())
-            .ok_or_else(|| Failure::failed("`ps` cannot be read."))
+            .ok_or_else(|| Failure::unexpected("`ps` cannot be read."))
     };
     checkup.needs("cpu, memory", measuring).await;
     if checkup

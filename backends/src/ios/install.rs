@@ -50,7 +50,10 @@ impl Ios {
         let build = builds::named_by(action, folder.path(), &self.environment).await?;
         let (app, id) = bundle_in(&build, folder.path()).await?;
         if let Some(wanted) = action.get("app").filter(|&wanted| wanted.contains('.') && wanted != id) {
-            return Err(unsent(Failure::invalid(format!("That build is {id}, not {wanted}."))));
+            return Err(unsent(
+                Failure::invalid(format!("That build is {id}, not {wanted}."))
+                    .hint("Name the app that the build holds, or leave the name out."),
+            ));
         }
         // First over the old one, so that a build for the wrong machine costs no data.
         simctl.run("install", &[&app]).await?;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use itertools::Itertools;
 use regex::Regex;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -114,13 +115,13 @@ fn read_crash(report: &str, app: &str, udid: &str) -> Option<LogLine> {
     let (header, body) = report.split_once('\n')?;
     let (header, crash): (Value, Value) = (serde_json::from_str(header).ok()?, serde_json::from_str(body).ok()?);
     let thread = &crash["threads"][crash["faultingThread"].as_u64().unwrap_or(0) as usize];
-    let frames = thread["frames"].as_array().into_iter().flatten().take(FRAMES_LISTED).map(|frame| {
+    let mut frames = thread["frames"].as_array().into_iter().flatten().take(FRAMES_LISTED).map(|frame| {
         let image = text_of(&crash["usedImages"][frame["imageIndex"].as_u64().unwrap_or(0) as usize]["name"]);
         format!("at {} ({image})", frame["symbol"].as_str().unwrap_or("?"))
     });
     let text = format!("CRASH {} {}", text_of(&crash["exception"]["type"]), text_of(&crash["exception"]["signal"]));
     (header["bundleID"] == app && body.contains(udid))
-        .then(|| LogLine { detail: frames.collect::<Vec<_>>().join("\n"), ..LogLine::new(now(), Level::Error, text) })
+        .then(|| LogLine { detail: frames.join("\n"), ..LogLine::new(now(), Level::Error, text) })
 }
 
 fn reports(folder: &Path) -> impl Iterator<Item = PathBuf> {

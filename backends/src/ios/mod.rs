@@ -4,6 +4,7 @@ mod apps;
 pub mod doctor;
 mod install;
 pub mod logs;
+mod pictures;
 mod runner;
 mod settings;
 pub mod simctl;
@@ -27,7 +28,7 @@ use self::runner::Runner;
 use self::simctl::Simctl;
 use self::wda::Wda;
 use crate::native::meter::Meter;
-use crate::native::{Driver, Dump, Native, Tap, cannot, links};
+use crate::native::{Driver, Dump, Native, Tap, arguments, cannot};
 use crate::webdriver::WebDriver;
 use crate::{Answer, Backend, Device, Environment, SharedSink, programs, text_of, unsent};
 
@@ -72,7 +73,7 @@ pub fn connect(
     let is_simulator = server.as_ref().is_none_or(|server| server.origin() != device.id);
     let simulator = is_simulator.then(|| Simctl::of(device, environment)).transpose()?;
     let reason = if is_simulator {
-        links::NO_APP
+        arguments::NO_APP
     } else {
         "WebDriverAgent gives none. For a simulator add --device; for an iPhone, --via agent-device has them."
     };
@@ -92,7 +93,7 @@ struct Ios {
     runner: tokio::sync::Mutex<Option<Runner>>,
     app: Mutex<Option<Arc<Followed>>>,
     meter: Meter,
-    film: tokio::sync::Mutex<Option<settings::Film>>,
+    film: tokio::sync::Mutex<Option<pictures::Film>>,
 }
 
 impl Ios {
@@ -127,14 +128,16 @@ impl Ios {
     }
 
     fn followed(&self) -> Result<Arc<Followed>> {
-        self.app.lock().clone().ok_or_else(links::no_app)
+        self.app.lock().clone().ok_or_else(arguments::no_app)
     }
 
     /// Starts the runner if it is installed and not running.
     async fn start_wda(&self) -> Result<Arc<Wda>> {
         let mut own = self.runner.lock().await;
+        // A runner that is busy with a dump does not answer either, so only its process tells.
+        let has_died = own.is_some() && self.simctl()?.process_of(runner::ID).await?.is_none();
         match own.take() {
-            Some(runner) if runner.server.status().await.is_err() => runner.stop().await,
+            Some(runner) if has_died => runner.stop().await,
             runner if runner.is_some() || self.wda().is_ok() => {
                 *own = runner;
                 return self.wda();
@@ -232,10 +235,16 @@ impl Driver for Ios {
             ("clipboard", _) => self.clipboard(action).await,
             ("push", _) => self.push(action).await,
             ("trigger-app-event", _) => self
-                .follow_link(&links::event_link(action, "ios", &self.environment)?)
+                .follow_link(&arguments::event_link(action, "ios", &self.environment)?)
                 .await
                 .map(|()| Answer::default()),
             ("shake", _) | ("react-native", "dev-menu") => self.notify("com.apple.UIKit.SimulatorShake").await,
+            ("hardware-button", _)
+                if self.simulator.is_some()
+                    && matches!(action.text("button"), "volume-up" | "volume-down" | "camera") =>
+            {
+                Err(cannot("A simulator", "press that button").hint("It has home, wake, sleep and power."))
+            }
             ("screenshot", _) => self.tidy_screenshot().await,
             ("record", "start") => self.start_film(action.text("path")).await,
             ("record", _) => self.stop_film().await,

@@ -82,7 +82,10 @@ fn occupy_port() -> std::io::Result<(u16, Vec<Socket>)> {
 impl Runner {
     pub async fn start(simctl: &Simctl) -> Result<Self> {
         check_free(simctl).await?;
-        let no_port = |error: std::io::Error| Failure::failed(format!("No port is free for WebDriverAgent: {error}."));
+        let no_port = |error: std::io::Error| {
+            Failure::failed(format!("No port is free for WebDriverAgent: {error}."))
+                .hint("Close some programs, then try again.")
+        };
         let (picture_port, held) = occupy_port().map_err(no_port)?;
         let port =
             std::net::TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).map_err(no_port)?.port();

@@ -66,7 +66,7 @@ fn text<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::
 
 pub fn read_apps(plist: &str) -> Result<Vec<App>> {
     let apps: BTreeMap<String, App> = plist::from_reader_ascii(plist.as_bytes())
-        .map_err(|error| Failure::failed(format!("The list of apps cannot be read: {error}.")))?;
+        .map_err(|error| Failure::unexpected(format!("The list of apps cannot be read: {error}.")))?;
     Ok(apps.into_values().collect())
 }
 
@@ -120,6 +120,6 @@ impl Simctl {
         let folder = programs::scratch()?;
         let path = folder.path().join("screen.png").display().to_string();
         self.run("io", &["screenshot", "--type=png", &path]).await?;
-        tokio::fs::read(&path).await.map_err(|error| Failure::failed(format!("simctl left no picture: {error}.")))
+        tokio::fs::read(&path).await.map_err(|error| Failure::unexpected(format!("simctl left no picture: {error}.")))
     }
 }

@@ -1,5 +1,6 @@
 //! Reads WebDriverAgent's JSON tree.
 
+use itertools::Itertools;
 use serde_json::Value;
 use tapdeck_core::feed::Dialog;
 use tapdeck_core::geometry::Rect;
@@ -129,7 +130,7 @@ pub fn read(application: &Value) -> Dump {
     if let Some(alert) = dump.nodes.iter().rposition(|node| node.role == "alertdialog") {
         let inside = labels::inside(&dump.nodes, alert);
         let (texts, end) = (inside.clone().filter(|node| node.role == "text"), alert + inside.count());
-        let message = texts.take(2).map(|node| node.label.as_str()).collect::<Vec<_>>().join(" ");
+        let message = texts.take(2).map(|node| node.label.as_str()).join(" ");
         set_aside(&mut dump, message, alert..=end);
     }
     dump

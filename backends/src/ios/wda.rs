@@ -12,7 +12,7 @@ use tapdeck_core::text::quote;
 use tapdeck_core::tree::States;
 
 use super::source;
-use crate::native::{Dump, Tap, cannot, labels, within};
+use crate::native::{Dump, Tap, cannot, holds_button, labels, within};
 use crate::webdriver::{NO_SESSION, WebDriver};
 use crate::{Answer, text_of, unsent};
 
@@ -119,20 +119,22 @@ impl Wda {
     pub async fn perform(&self, action: &Action) -> Result<Answer> {
         let sent = |_: Value| Answer::default();
         match (action.name(), action.get("button").unwrap_or_default()) {
+            ("hardware-button", _) if holds_button(action) => Err(cannot("WebDriverAgent", "hold a button down")),
             ("home", _) | ("hardware-button", "home") => self.server.post("/wda/homescreen", json!({})).await.map(sent),
             ("hardware-button", "wake") => self.post("/wda/unlock", json!({})).await.map(sent),
             ("hardware-button", "sleep" | "power") => self.post("/wda/lock", json!({})).await.map(sent),
-            ("hardware-button", name) => self
-                .post("/wda/pressButton", json!({ "name": name.replace("-u", "U").replace("-d", "D") }))
-                .await
-                .map(sent),
+            ("hardware-button", name @ ("volume-up" | "volume-down" | "camera")) => {
+                self.post("/wda/pressButton", json!({ "name": name.replace('-', "") })).await.map(sent)
+            }
+            ("hardware-button", name) => Err(cannot("iOS", &format!("press {}", quote(name)))
+                .hint("It has home, wake, sleep and power, and a real iPhone also volume-up, volume-down and camera.")),
             ("action-button", _) => self.post("/wda/pressButton", json!({ "name": "action" })).await.map(sent),
             ("app-switcher", _) => self.slide([0.5, 0.99, 0.5, 0.6], [0, 400, 600]).await,
             ("back", _) if action.has("system") => self.slide([0.005, 0.5, 0.8, 0.5], [0, 250, 0]).await,
             ("back", _) => self.back().await,
             ("alert", _) => self.answer(action.verb() == "accept").await,
             ("keyboard", _) => self.keyboard(action.verb() == "dismiss").await,
-            ("orientation", _) => self.turn(action.text("orientation")).await,
+            ("orientation", _) => self.turn(orientation(action)).await,
             (name, _) => {
                 Err(cannot("iOS", &format!("run `{name}` here"))
                     .hint("It may need a simulator, or --via agent-device."))
@@ -203,15 +205,23 @@ impl Wda {
         }
     }
 
+    /// WebDriverAgent fails unless the interface has turned, and waits for that only as long as for any animation.
     async fn turn(&self, orientation: &str) -> Result<Answer> {
-        let name = match orientation {
-            "portrait" => "PORTRAIT",
-            "landscape-left" => "LANDSCAPE",
-            "landscape-right" => "UIA_DEVICE_ORIENTATION_LANDSCAPERIGHT",
-            _ => "UIA_DEVICE_ORIENTATION_PORTRAIT_UPSIDEDOWN",
-        };
-        self.post("/orientation", json!({ "orientation": name })).await?;
-        Ok(Answer::default().confirmed(self.get("/orientation").await? == name))
+        let cool_off =
+            |seconds: u8| self.post("/appium/settings", json!({ "settings": { "animationCoolOffTimeout": seconds } }));
+        cool_off(2).await.map_err(unsent)?;
+        let turned = self.post("/orientation", json!({ "orientation": orientation })).await;
+        let _ = cool_off(0).await;
+        turned.map(|_| Answer::default().confirmed(true))
+    }
+}
+
+pub fn orientation(action: &Action) -> &'static str {
+    match action.text("orientation") {
+        "portrait" => "PORTRAIT",
+        "landscape-left" => "LANDSCAPE",
+        "landscape-right" => "UIA_DEVICE_ORIENTATION_LANDSCAPERIGHT",
+        _ => "UIA_DEVICE_ORIENTATION_PORTRAIT_UPSIDEDOWN",
     }
 }
 

@@ -34,19 +34,23 @@ pub async fn fetch_helper(prepare: &Action, url: &str, folder: &Path, environmen
 }
 
 /// `source` is an HTTP address, or `eas:` and a build's id.
-async fn fetch(source: &str, folder: &Path, environment: &Environment) -> Result<PathBuf> {
+pub async fn address_of(source: &str, environment: &Environment) -> Result<url::Url> {
     let address = match source.strip_prefix("eas:") {
         Some(id) => eas_archive(id, environment).await?,
         None => source.into(),
     };
     let url = url::Url::parse(&address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or_else(|| {
+    url.ok_or_else(|| {
         Failure::invalid("The source must be an http or https address, or eas:BUILD_ID.")
             .hint("`install` takes a file.")
-    })?;
+    })
+}
+
+async fn fetch(source: &str, folder: &Path, environment: &Environment) -> Result<PathBuf> {
+    let url = address_of(source, environment).await?;
     let ending = [".aab", ".ipa", ".zip", ".tar.gz", ".apk"].into_iter().find(|ending| url.path().ends_with(ending));
     let path = folder.join(format!("build{}", ending.unwrap_or_default()));
-    http::download(&address, &path, environment).await?;
+    http::download(url.as_str(), &path, environment).await?;
     Ok(path)
 }
 
@@ -79,7 +83,10 @@ pub fn pack(folder: &Path) -> Result<(tempfile::TempDir, PathBuf)> {
         tar.append_dir_all(name, folder)?;
         tar.into_inner()?.finish()
     };
-    packing().map_err(|error| Failure::failed(format!("Cannot pack {}: {error}.", folder.display())))?;
+    packing().map_err(|error| {
+        Failure::failed(format!("Cannot pack {}: {error}.", folder.display()))
+            .hint("Check the path and its permissions.")
+    })?;
     Ok((scratch, path))
 }
 

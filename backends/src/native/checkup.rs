@@ -67,6 +67,6 @@ pub fn describe_tree(dump: &super::Dump) -> String {
 /// The size of a screenshot, as proof that it is one.
 pub fn describe_picture(png: &[u8]) -> Result<String> {
     let picture = image::load_from_memory(png)
-        .map_err(|error| tapdeck_core::failure::Failure::failed(format!("The picture cannot be read: {error}.")))?;
+        .map_err(|error| tapdeck_core::failure::Failure::unexpected(format!("The picture cannot be read: {error}.")))?;
     Ok(format!("{}x{}", picture.width(), picture.height()))
 }

@@ -85,7 +85,7 @@ impl Native {
             if !field.raw_value().is_empty() || !field.attribute("placeholder").is_empty() || field.is(States::MASKED) {
                 self.driver.clear(&field).await?;
             }
-            if text.is_empty() { Ok(()) } else { self.driver.type_text(text).await }
+            if text.is_empty() { Ok(()) } else { self.driver.type_afresh(text).await }
         };
         // The tap has been sent, whatever the driver says of the rest.
         self.eyes.touching(entering).await.map_err(|mut failure| {
@@ -98,7 +98,7 @@ impl Native {
     async fn focus(&self, field: &Node, at: Point) -> Result<Node> {
         let focused = |sight: &Sight| {
             let now = sight.tree.find_key(field.key).map(|at| &sight.tree[at]);
-            now.filter(|now| now.is(States::FOCUSED) || sight.hides_focus).cloned()
+            now.filter(|now| now.is(States::FOCUSED) || sight.tree.screen.unreported.contains(States::FOCUSED)).cloned()
         };
         if !field.is(States::FOCUSED) {
             self.eyes.touching(self.driver.tap(Tap { target: Some(field), ..Tap::at(at) })).await?;

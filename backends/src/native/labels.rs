@@ -1,5 +1,7 @@
 //! Puts labels where a user expects them, since toolkits often put them on a child of the control.
 
+use std::sync::LazyLock;
+
 use tapdeck_core::tree::{Node, Scroll, States};
 
 /// A control with more inside it than this is a row or a card, and is known by its parts.
@@ -25,13 +27,17 @@ pub fn finish(nodes: &mut [Node]) {
     }
 }
 
+pub fn names_a_password(name: &str) -> bool {
+    static WORDS: LazyLock<regex::Regex> =
+        LazyLock::new(|| tapdeck_core::text::pattern(r"(?i)pass(word|code|phrase)|\bpin\b|secret"));
+    WORDS.is_match(name)
+}
+
 /// After "show password", only its name says what a field holds.
 fn conceal_shown_password(node: &mut Node) {
-    let names_one =
-        |name: &str| ["password", "passcode", "passphrase"].iter().any(|word| name.to_lowercase().contains(word));
     if node.is(States::EDITABLE)
         && !node.is(States::PASSWORD)
-        && (names_one(&node.label) || names_one(node.id.rsplit('/').next().unwrap_or_default()))
+        && (names_a_password(&node.label) || names_a_password(node.id.rsplit('/').next().unwrap_or_default()))
     {
         let shown = node.value.clone();
         node.set_password(&shown);

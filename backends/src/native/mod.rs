@@ -1,12 +1,12 @@
 //! Devices that can only be dumped and touched. A [`Driver`] does just that, and [`Native`] makes
 //! a backend of it: it keeps elements' identities, works out what lies at a point, and guards the keyboard.
 
+pub mod arguments;
 pub mod builds;
 mod camera;
 pub mod checkup;
 mod input;
 pub mod labels;
-pub mod links;
 pub mod meter;
 mod overlays;
 mod sight;
@@ -67,6 +67,12 @@ pub trait Driver: Send + Sync {
 
     async fn type_text(&self, text: &str) -> Result<()>;
 
+    /// Types into a field that has the focus and is empty.
+    async fn type_afresh(&self, text: &str) -> Result<()> {
+        self.type_text(text).await
+    }
+
+    /// `name` is spelled as [`tapdeck_core::keys::canonical`] has it.
     async fn key(&self, name: &str) -> Result<()>;
 
     async fn perform(&self, action: &Action) -> Result<Answer>;
@@ -98,8 +104,6 @@ pub struct Dump {
     pub dialog: Option<Dialog>,
     /// The device waited for the screen to stand still.
     pub at_rest: bool,
-    /// No node says whether it has the keyboard.
-    pub hides_focus: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -204,7 +208,7 @@ impl Backend for Native {
         self.driver.screenshot().await
     }
 
-    async fn film(&self, wanted: bool) -> Result<()> {
+    async fn stream_pictures(&self, wanted: bool) -> Result<()> {
         self.filming.send_replace(wanted);
         Ok(())
     }
@@ -248,6 +252,11 @@ pub fn phones_lack(command: &str) -> Option<&'static str> {
         }
         _ => None,
     }
+}
+
+/// For `hardware-button` and `tv-remote`.
+pub fn holds_button(action: &Action) -> bool {
+    action.verb() == "longpress" || action.number("duration-ms") > 0.0
 }
 
 pub fn cannot(device: &str, what: &str) -> Failure {

@@ -20,9 +20,7 @@ impl Native {
     /// Presses the button that the reader has marked as the answer, or else leaves it to the driver.
     pub(super) async fn answer_dialog(&self, action: &Action) -> Result<Answer> {
         let sight = self.eyes.recent().await.map_err(unsent)?;
-        let Some(dialog) = &sight.dialog else {
-            return Err(unsent(Failure::failed("No dialog is open.").hint("`alert wait` waits for one.")));
-        };
+        let dialog = sight.dialog.as_ref().ok_or_else(crate::no_dialog)?;
         if action.has("text") {
             return Err(
                 cannot("This device", "answer a dialog with text").hint("`fill` its field, then `alert accept`.")

@@ -30,7 +30,6 @@ pub struct Sight {
     pub keyboard: Option<Rect>,
     pub front: Option<String>,
     pub dialog: Option<Dialog>,
-    pub hides_focus: bool,
     at_rest: bool,
     timing: Option<Timing>,
     /// The tree of the dump before, if no input came between the two.
@@ -121,7 +120,7 @@ impl Eyes {
             }
             Ok(sight)
         });
-        reading.await.map_err(|error| Failure::failed(format!("The screen could not be read: {error}.")))?
+        reading.await.map_err(|error| Failure::unexpected(format!("The screen could not be read: {error}.")))?
     }
 
     pub async fn place(self: &Arc<Self>, key: Key, prove_rest: bool) -> Result<Option<Placement>> {
@@ -148,7 +147,7 @@ impl Eyes {
 
 impl Sight {
     fn of(dump: Dump, identities: &mut Identities, unprompted: bool) -> Self {
-        let Dump { mut screen, mut nodes, mut layers, keyboard, front, dialog, at_rest, hides_focus } = dump;
+        let Dump { mut screen, mut nodes, mut layers, keyboard, front, dialog, at_rest } = dump;
         screen.truncated |= nodes.len() > MOST_NODES;
         nodes.truncate(MOST_NODES);
         layers.resize(nodes.len(), 0);
@@ -158,12 +157,13 @@ impl Sight {
         }
         let mut root = Node { role: "application".into(), rect: screen.viewport, ..Node::default() };
         // Typing blind is allowed only where it cannot be a password, which would be recorded in clear.
+        let hides_focus = screen.unreported.contains(States::FOCUSED);
         root.states.set(States::FOCUSED, hides_focus && !nodes.iter().any(|node| node.is(States::PASSWORD)));
         nodes.insert(0, root);
         layers.insert(0, 0);
         let mut tree = Tree::new(screen, nodes);
         identities.assign(&mut tree, unprompted);
-        Self { tree: Arc::new(tree), layers, keyboard, front, dialog, hides_focus, at_rest, ..Self::default() }
+        Self { tree: Arc::new(tree), layers, keyboard, front, dialog, at_rest, ..Self::default() }
     }
 
     fn shows_at_rest(&self, key: Key) -> bool {

@@ -121,7 +121,7 @@ impl Metro {
                 }
                 Err(failure) => {
                     let is_news = !matches!(&*self.link.borrow(), Link::Off(last) if *last == failure);
-                    if is_news && failure.has_reason(NEEDS_CONSENT) {
+                    if is_news && failure.has_reason(DEBUGGER_IN_USE) {
                         self.sink.log(LogLine::new(now(), Level::Mark, failure.message_and_hint()));
                     }
                     self.link.send_replace(Link::Off(failure));
@@ -134,7 +134,8 @@ impl Metro {
     async fn target(&self) -> Result<Value> {
         let is_ours = |target: &Value| {
             let device = text_of(&target["deviceName"]);
-            target["appId"] == self.app.as_str()
+            // Before React Native 0.77 the description is the id.
+            *target.get("appId").unwrap_or(&target["description"]) == self.app.as_str()
                 && device.strip_prefix(&self.device_name).is_some_and(|rest| rest.is_empty() || rest.starts_with(" - "))
         };
         let mut targets = self.server.targets().await?;
@@ -163,7 +164,7 @@ impl Metro {
         if !self.may_evict.swap(false, SeqCst) && !is_shared {
             return Err(Failure::failed("This app takes one debugger at a time, and it may be your DevTools.")
                 .hint("`metro attach` takes its place, for stacks, requests and components.")
-                .reason(NEEDS_CONSENT));
+                .reason(DEBUGGER_IN_USE));
         }
         // Expo wants its exact host in the origin, and drops the socket if it is the other name for loopback.
         for host in [self.server.url.host_str().unwrap_or_default(), "localhost"] {
@@ -236,7 +237,7 @@ impl Metro {
     }
 }
 
-const NEEDS_CONSENT: &str = "debugger_in_use";
+const DEBUGGER_IN_USE: &str = "debugger_in_use";
 
 struct HangUp(Cdp);
 
@@ -252,7 +253,8 @@ impl Listener for Debugger {
         match event.method {
             "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" => {
                 let at = params["timestamp"].as_f64();
-                if at.is_some_and(|at| at <= self.replays_until) {
+                let is_about_us = text_of(&params["args"][0]["value"]).contains("unsupported debugging client");
+                if is_about_us || at.is_some_and(|at| at <= self.replays_until) {
                     return;
                 }
                 at.into_iter().for_each(|at| *metro.logged_until.lock() = at);

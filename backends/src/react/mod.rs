@@ -23,6 +23,7 @@ pub async fn components(action: &Action, evaluate: impl AsyncFnOnce(Value) -> Re
         let reason =
             text_of(&answer["exceptionDetails"]["exception"]["description"]).lines().next().unwrap_or_default();
         Failure::failed(format!("The components could not be read: {reason}"))
+            .hint("They need a development build of React.")
     })?;
     let found = found.ok_or_else(|| {
         Failure::failed("No React tree was found in the app.")

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use tapdeck_core::text;
 
@@ -29,5 +30,5 @@ pub async fn symbolicate(server: &str, detail: &str) -> Option<String> {
         let column = frame["column"].as_u64().unwrap_or_default() + 1;
         format!("at {} ({}:{}:{column})", text_of(&frame["methodName"]), text_of(&frame["file"]), frame["lineNumber"])
     });
-    Some(others.into_iter().map(String::from).chain(telling).collect::<Vec<_>>().join("\n"))
+    Some(others.into_iter().map(String::from).chain(telling).join("\n"))
 }

@@ -176,7 +176,7 @@ impl Browser {
 
 async fn socket_address(address: &str) -> reqwest::Result<String> {
     let base = match address {
-        _ if address.starts_with("ws") => return Ok(address.into()),
+        _ if address.starts_with("ws://") || address.starts_with("wss://") => return Ok(address.into()),
         _ if address.parse::<u16>().is_ok() => format!("http://127.0.0.1:{address}"),
         _ if address.contains("://") => address.trim_end_matches('/').into(),
         _ => format!("http://{address}"),

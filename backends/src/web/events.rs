@@ -29,6 +29,10 @@ impl Listener for Web {
             "Target.attachedToTarget" => self.attached(session, &params),
             "Target.detachedFromTarget" => self.detached(text_of(&params["sessionId"])),
             "Inspector.targetCrashed" => self.crashed(session),
+            // A service worker that starts again waits for us, as it did at first.
+            "Inspector.targetReloadedAfterCrash" => {
+                self.cdp.cast(session, "Runtime.runIfWaitingForDebugger", json!({}))
+            }
             "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" | "Log.entryAdded" => {
                 console::read(method, &params).into_iter().for_each(|line| self.sink.log(line));
             }
@@ -65,6 +69,9 @@ impl Web {
             Some(tab) => drop(state.sessions.insert(session.into(), tab)),
             None => state.add_tab(text_of(&info["targetId"]), session, text_of(&info["url"])),
         });
+        if text_of(&info["type"]).ends_with("worker") {
+            self.state.send_modify(|state| _ = state.workers.insert(session.into()));
+        }
         self.equip(session, text_of(&info["type"]));
         self.sink.stirred();
     }
@@ -82,6 +89,10 @@ impl Web {
     }
 
     fn crashed(&self, session: &str) {
+        // The browser says the same of a service worker that it has only put to sleep.
+        if self.state.borrow().workers.contains(session) {
+            return;
+        }
         self.state.send_modify(|state| {
             state.worlds.retain(|_, world| world.session != session);
             if let Some(tab) = state.tab_of(session).filter(|tab| tab.session == session) {
@@ -129,7 +140,9 @@ impl State {
             "Page.windowOpen" => self.popup_announced = Some(Instant::now()),
             "Page.fileChooserOpened" => self.chooser = Some((session.into(), params.clone())),
             "Page.javascriptDialogOpening" => {
-                self.tab_of(session)?.dialog =
+                let tab = self.tab_of(session)?;
+                tab.usual_answer = text_of(&params["defaultPrompt"]).into();
+                tab.dialog =
                     Some(Dialog { kind: text_of(&params["type"]).into(), message: text_of(&params["message"]).into() });
             }
             "Page.javascriptDialogClosed" => {
@@ -153,7 +166,10 @@ impl State {
                 tab.loading = Loading::Requested
             }
             "Page.frameStartedLoading" => tab.loading = Loading::Started,
-            "Page.frameNavigated" => (tab.url, tab.crashed) = (text_of(&params["frame"]["url"]).into(), false),
+            "Page.frameNavigated" => {
+                (tab.url, tab.crashed) =
+                    (["url", "urlFragment"].map(|part| text_of(&params["frame"][part])).concat(), false)
+            }
             "Page.navigatedWithinDocument" => {
                 tab.url = text_of(&params["url"]).into();
                 if tab.loading == Loading::Requested {

@@ -220,7 +220,7 @@ impl Web {
             (_, None) => Err(Failure::failed("The control was pressed, but opened no file chooser.")
                 .hint("Name the file input, or the button that opens it.")),
             (_, Some((_, chooser))) if files.len() > 1 && chooser["mode"] == "selectSingle" => {
-                Err(Failure::invalid("This input takes one file."))
+                Err(Failure::invalid("This input takes one file.").hint("Give it one."))
             }
             (_, Some((session, chooser))) => {
                 self.give_files(&session, json!({ "backendNodeId": chooser["backendNodeId"], "files": files })).await

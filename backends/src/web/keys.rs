@@ -71,17 +71,13 @@ fn of_name(written: &str) -> Result<Stroke> {
     if let (Some(only), None) = (chars.next(), chars.next()) {
         return Ok(of_char(only));
     }
-    let lower = written.to_lowercase();
-    let name = match lower.as_str() {
-        "space" => return Ok(of_char(' ')),
-        "esc" => "escape".into(),
-        "return" => "enter".into(),
-        "up" | "down" | "left" | "right" => format!("arrow{lower}"),
-        _ => lower,
-    };
+    if written == "Space" {
+        return Ok(of_char(' '));
+    }
     let function_keys = (1..=12).map(|number| (format!("F{number}"), 111 + number));
     let mut known = NAMED.into_iter().map(|(name, code)| (name.to_owned(), code)).chain(function_keys);
-    let (key, key_code) = known.find(|(known, _)| known.eq_ignore_ascii_case(&name)).ok_or_else(|| unknown(written))?;
+    let (key, key_code) =
+        known.find(|(known, _)| known.eq_ignore_ascii_case(written)).ok_or_else(|| unknown(written))?;
     Ok(Stroke { code: key.clone(), text: if key == "Enter" { "\r" } else { "" }.into(), key, key_code, shifted: false })
 }
 
@@ -132,14 +128,7 @@ pub fn chord(written: &str) -> Result<Vec<Call>> {
     let (held, last) = split.unwrap_or(("", written));
     let (mut events, mut releases, mut modifiers) = (Vec::new(), Vec::new(), 0);
     for name in held.split_terminator('+') {
-        let full = match name.to_lowercase().as_str() {
-            "ctrl" => "Control",
-            "cmd" | "command" => "Meta",
-            "option" => "Alt",
-            _ => name,
-        };
-        let &(key, bit, key_code) =
-            MODIFIERS.iter().find(|(key, ..)| key.eq_ignore_ascii_case(full)).ok_or_else(|| unknown(name))?;
+        let &(key, bit, key_code) = MODIFIERS.iter().find(|(key, ..)| *key == name).ok_or_else(|| unknown(name))?;
         let stroke = Stroke { key: key.into(), code: format!("{key}Left"), key_code, ..Stroke::default() };
         releases.insert(0, event("keyUp", &stroke, modifiers));
         modifiers |= bit;

@@ -216,10 +216,10 @@ impl Backend for Web {
         let shot = self.call("Page.captureScreenshot", params).await?;
         BASE64_STANDARD
             .decode(shot["data"].as_str().unwrap_or_default())
-            .map_err(|_| Failure::failed("The browser sent a damaged picture."))
+            .map_err(|_| Failure::unexpected("The browser sent a damaged picture."))
     }
 
-    async fn film(&self, wanted: bool) -> Result<()> {
+    async fn stream_pictures(&self, wanted: bool) -> Result<()> {
         self.state.send_modify(|state| state.filming = wanted);
         self.aim_camera();
         Ok(())

@@ -1,6 +1,7 @@
 //! The accessible name of an element, after the W3C's Accessible Name and Description Computation.
 
 use compact_str::CompactString;
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tapdeck_core::text;
 use tapdeck_core::tree::Choice;
@@ -197,12 +198,7 @@ pub fn choices(select: &DomNode) -> Vec<Choice> {
 /// What a field shows.
 pub fn shown_value(field: &DomNode) -> String {
     match field.tag.as_str() {
-        "select" => choices(field)
-            .into_iter()
-            .filter(|choice| choice.selected)
-            .map(|choice| choice.label)
-            .collect::<Vec<_>>()
-            .join(", "),
+        "select" => choices(field).into_iter().filter(|choice| choice.selected).map(|choice| choice.label).join(", "),
         "input" if field.role == "button" && !field.says("type", "file") => String::new(),
         "input" if field.says("type", "checkbox") || field.says("type", "radio") => String::new(),
         "input" | "textarea" | "progress" | "meter" => field.text.to_string(),

@@ -138,17 +138,9 @@ impl Web {
     }
 
     pub(super) async fn answer_dialog(&self, action: &Action) -> Result<Answer> {
-        let dialog = self
-            .state
-            .borrow()
-            .dialog()
-            .cloned()
-            .ok_or_else(|| unsent(Failure::failed("No dialog is open.").hint("`alert wait` waits for one.")))?;
-        let accept = action.verb() == "accept";
-        let mut params = json!({ "accept": accept });
-        if let Some(reply) = action.get("text") {
-            params["promptText"] = reply.into();
-        }
+        let dialog = self.state.borrow().dialog().cloned().ok_or_else(crate::no_dialog)?;
+        let (accept, usual) = (action.verb() == "accept", self.state.borrow().tab()?.usual_answer.clone());
+        let params = json!({ "accept": accept, "promptText": action.get("text").unwrap_or(&usual) });
         self.cdp.call(&self.session()?, "Page.handleJavaScriptDialog", params).await?;
         let verb = if accept { "Accepted" } else { "Dismissed" };
         Ok(Answer::new(format!("{verb} {dialog}")).confirmed(true))

@@ -57,7 +57,7 @@ impl Web {
     pub(super) async fn evaluate<T: DeserializeOwned>(&self, world: &World, expression: &str) -> Result<T> {
         let value = self.run_script(world, expression, true).await?.value;
         serde_json::from_value(value)
-            .map_err(|error| Failure::failed(format!("The page's answer could not be read: {error}.")))
+            .map_err(|error| Failure::unexpected(format!("The page's answer could not be read: {error}.")))
     }
 
     /// A handle to an element, for the DevTools methods that need one. It is absent if the element is gone.
@@ -73,7 +73,7 @@ impl Web {
             self.unless_blocked(self.cdp.call_as(&world.session, "Runtime.evaluate", params)).await?;
         let Some(thrown) = evaluated.exception_details else { return Ok(evaluated.result) };
         let reason = thrown["exception"]["description"].as_str().or(thrown["text"].as_str()).unwrap_or_default();
-        Err(Failure::failed(format!(
+        Err(Failure::unexpected(format!(
             "The page refused: {}.",
             reason.lines().next().unwrap_or_default().trim_end_matches('.')
         )))

@@ -106,9 +106,9 @@ impl Web {
                 let (ended, end) = oneshot::channel();
                 self.meters.lock().trace_ended = Some(ended);
                 self.call("Tracing.end", json!({})).await.map_err(not_started)?;
-                let _ = tokio::time::timeout(Duration::from_secs(60), end)
-                    .await
-                    .map_err(|_| Failure::failed("The browser never finished the trace."))?;
+                let _ = tokio::time::timeout(Duration::from_secs(60), end).await.map_err(|_| {
+                    Failure::failed("The browser never finished the trace.").hint("Record a shorter one.")
+                })?;
                 json!({ "traceEvents": std::mem::take(&mut self.meters.lock().trace) }).to_string()
             }
             ("memory", _) => {

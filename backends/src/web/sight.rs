@@ -113,7 +113,7 @@ impl Web {
         loop {
             let report: String = self.probe(world, "look", json!([mirror.reports, thorough, examined])).await?;
             let mut report: Report = serde_json::from_str(&report)
-                .map_err(|error| Failure::failed(format!("The page could not be read: {error}.")))?;
+                .map_err(|error| Failure::unexpected(format!("The page could not be read: {error}.")))?;
             let suspects = std::mem::take(&mut report.peek);
             *changed |= mirror.apply(report);
             let opened = join_all(suspects.into_iter().map(|id| self.open_closed_root(world, id))).await;

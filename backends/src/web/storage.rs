@@ -17,9 +17,18 @@ impl Web {
         Ok(self.state.borrow().tab().map_err(unsent)?.url.clone())
     }
 
+    /// Those of the page's and its frames' hosts, whatever their path.
     async fn page_cookies(&self) -> Result<Vec<Value>> {
-        let mut answer = self.call("Network.getCookies", json!({})).await?;
-        Ok(answer["cookies"].as_array_mut().map(std::mem::take).unwrap_or_default())
+        let list = |mut answer: Value| answer["cookies"].as_array_mut().map(std::mem::take).unwrap_or_default();
+        let in_use = list(self.call("Network.getCookies", json!({})).await?);
+        let host = url::Url::parse(&self.url()?).ok().and_then(|url| url.host_str().map(|host| format!(".{host}")));
+        let mut all = list(self.call_for_context("Storage.getCookies", json!({})).await?);
+        all.retain(|cookie| {
+            let domain = text_of(&cookie["domain"]);
+            let is_own = |host: &String| host[1..] == *domain || domain.starts_with('.') && host.ends_with(domain);
+            host.as_ref().is_some_and(is_own) || in_use.iter().any(|used| used["domain"] == domain)
+        });
+        Ok(all)
     }
 
     /// Cookies' values are credentials, so they are never given out.
@@ -59,11 +68,9 @@ impl Web {
             ));
         }
         for cookie in &doomed {
-            self.call(
-                "Network.deleteCookies",
-                json!({ "name": cookie["name"], "domain": cookie["domain"], "path": cookie["path"] }),
-            )
-            .await?;
+            let identity = ["name", "domain", "path", "partitionKey"].into_iter();
+            let identity = identity.filter_map(|part| Some((part, cookie.get(part)?.clone())));
+            self.call("Network.deleteCookies", identity.collect()).await?;
         }
         let gone = self.page_cookies().await?.len() + doomed.len() == cookies.len();
         Ok(Answer::new(format!("Deleted {}", tapdeck_core::text::plural(doomed.len(), "cookie"))).confirmed(gone))
@@ -118,7 +125,7 @@ impl Web {
         let held: String = self.use_clipboard("readText()").await?;
         Ok(match action.verb() {
             "write" => Answer::new("Wrote to the clipboard").confirmed(held == action.text("text")),
-            _ => Answer::new(&held).with(json!({ "text": held })),
+            _ => Answer::clipboard(held),
         })
     }
 
@@ -129,7 +136,8 @@ impl Web {
     async fn use_clipboard<T: serde::de::DeserializeOwned>(&self, call: &str) -> Result<T> {
         let world = self.main_world().await?;
         if !self.evaluate::<bool>(&world, "isSecureContext").await? {
-            return Err(Failure::unsupported("A browser opens its clipboard only to pages on HTTPS or localhost."));
+            return Err(Failure::unsupported("A browser opens its clipboard only to pages on HTTPS or localhost.")
+                .hint("`fill` puts text into a field on any page."));
         }
         self.permit("clipboard-read", "granted").await?;
         self.permit("clipboard-write", "granted").await?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Failure, Result};
@@ -29,6 +29,7 @@ pub struct State {
     pub popup_announced: Option<Instant>,
     /// The tab of every DevTools session: its own, its cross-site frames' and its workers'.
     pub sessions: FxHashMap<String, u32>,
+    pub workers: FxHashSet<String>,
     /// By frame id.
     pub worlds: FxHashMap<String, World>,
     pub documents: u32,
@@ -51,6 +52,8 @@ pub struct Tab {
     pub url: String,
     pub loading: Loading,
     pub dialog: Option<Dialog>,
+    /// What the field of a prompt starts with.
+    pub usual_answer: String,
     pub crashed: bool,
 }
 
@@ -92,6 +95,7 @@ impl State {
             url: url.into(),
             loading: Loading::Done,
             dialog: None,
+            usual_answer: String::new(),
             crashed: false,
         });
         self.sessions.insert(session.into(), number);
@@ -100,6 +104,7 @@ impl State {
 
     pub fn remove_session(&mut self, session: &str) {
         self.sessions.remove(session);
+        self.workers.remove(session);
         self.worlds.retain(|_, world| world.session != session);
         self.tabs.retain(|tab| tab.session != session);
         self.stack.retain(|&number| self.tabs.iter().any(|tab| tab.number == number));
@@ -140,9 +145,10 @@ impl Web {
                 json!({ "source": probe::SOURCE, "worldName": probe::WORLD, "runImmediately": true }),
             );
             cast("Target.setAutoAttach", auto_attach(&["iframe", "worker", "service_worker"]));
-            let overrides = self.state.borrow().overrides.clone();
-            overrides.into_iter().for_each(|(method, params)| cast(method, params));
         }
+        // A service worker makes requests of its own, and refuses what only a page can do.
+        let overrides = self.state.borrow().overrides.clone();
+        overrides.into_iter().for_each(|(method, params)| cast(method, params));
         cast("Runtime.runIfWaitingForDebugger", json!({}));
     }
 

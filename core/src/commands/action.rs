@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
+use heck::ToKebabCase;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Command, Effect, Form, Kind, find};
@@ -71,14 +73,11 @@ impl Action {
     pub fn from_json(name: &str, input: &serde_json::Map<String, serde_json::Value>) -> Result<Self> {
         use serde_json::Value;
         let given = input.iter().filter(|(_, value)| !matches!(value, Value::Null | Value::Bool(false)));
-        let kebab = |name: &str| {
-            name.chars()
-                .flat_map(|c| c.is_uppercase().then_some('-').into_iter().chain(c.to_lowercase()))
-                .collect::<String>()
-        };
         Self::new(
             name,
-            given.map(|(name, value)| (kebab(name), value.as_str().map_or_else(|| value.to_string(), String::from))),
+            given.map(|(name, value)| {
+                (name.to_kebab_case(), value.as_str().map_or_else(|| value.to_string(), String::from))
+            }),
         )
     }
 
@@ -301,7 +300,7 @@ impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let quote = |value: &str| text::quote(&crate::script::escape_variables(value));
         let written = |kind: Kind, name: &str, value: &str| match kind {
-            Kind::List => self.list(name).iter().map(|item| quote(item)).collect::<Vec<_>>().join(" "),
+            Kind::List => self.list(name).iter().map(|item| quote(item)).join(" "),
             Kind::Target if !matches!(Target::parse(value), Ok(Target::Ref(_) | Target::Point(_))) => quote(value),
             Kind::Text | Kind::Path => quote(value),
             _ if value.contains(char::is_control) => quote(value),

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use super::{Action, Command, Flag, Form, Kind, Param, Word, find};
 use crate::failure::{Failure, Result};
 use crate::text;
@@ -176,7 +178,7 @@ fn read_as_agent_device(command: &Command, words: &mut Vec<Word>) {
 }
 
 fn join(words: &[Word]) -> String {
-    words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ")
+    words.iter().map(|word| word.text.as_str()).join(" ")
 }
 
 /// A variable that has no value yet could stand for anything.

@@ -55,8 +55,7 @@ pub const PLATFORM: Kind = Kind::Choice("web|android|ios|apple|macos|linux|harmo
 pub const COMMON: &[Flag] = &[
     switch("json", "Print the answer as JSON").unrecorded(),
     flag("session", Kind::Text, "The session to use (TAPDECK_SESSION); by default, this directory's").unrecorded(),
-    flag("platform", PLATFORM, "The kind of device")
-        .unrecorded(),
+    flag("platform", PLATFORM, "The kind of device").unrecorded(),
     flag("host", Kind::Text, "Use the sessions of this machine, over ssh (TAPDECK_HOST)").unrecorded(),
     flag("remote", Kind::Text, "Use a device of the `tapdeck serve` at this address (TAPDECK_REMOTE)").unrecorded(),
     flag("timeout", Kind::Whole, "How long to wait, in ms").ours(),

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use itertools::Itertools;
+
 use super::{COMMON, Command, Flag, GROUPS};
 use crate::failure::Failure;
 
@@ -37,7 +39,7 @@ impl Command {
         if failure.hint.is_some() {
             return failure;
         }
-        failure.hint(format!("Usage: {}", self.usages().collect::<Vec<_>>().join("; ")))
+        failure.hint(format!("Usage: {}", self.usages().join("; ")))
     }
 }
 
@@ -78,12 +80,7 @@ pub fn reference() -> String {
         let _ = writeln!(page, "\n## {group}");
         for command in *commands {
             let usages: String = command.usages().map(|usage| usage + "\n").collect();
-            let _ = write!(
-                page,
-                "\n### {}\n\n{}.\n\n```\n{usages}```\n",
-                command.names().collect::<Vec<_>>().join(", "),
-                command.about
-            );
+            let _ = write!(page, "\n### {}\n\n{}.\n\n```\n{usages}```\n", command.names().join(", "), command.about);
             if command.flags().next().is_some() {
                 page.push_str(&flag_table(command.flags()));
             }

@@ -119,23 +119,25 @@ const CONSOLE: &[Command] = &[
 ];
 
 const SESSIONS: &[Command] = &[
-    command("open", "Open a URL or an app, starting a session if there is none", &[acts("[APP] [URL]")]).takes(&[
-        flag("save-script", Path, "Record into this file").unrecorded(),
-        FORCE,
-        switch("relaunch", "Restart the app"),
-        HEADED,
-        flag("launch-args", Text, "Arguments for the app, split as a shell would").ours(),
-        flag("launch-console", Path, "Restart an iOS app, and write what it prints to Logs and to this file"),
-        flag("agent-device-session", Text, "Join this session of agent-device").unrecorded(),
-        flag("cdp", Text, "Attach to a running Chrome or Electron at this DevTools address").unrecorded(),
-        flag("surface", Text, "What to inspect on macOS"),
-        LAUNCH_URL,
-        METRO_HOST,
-        METRO_PORT,
-        BUNDLE_URL,
-        switch("test-ime", "Use agent-device's keyboard"),
-        switch("no-test-ime", "Keep the device's keyboard"),
-    ]).shares(&[DEVICE, DRIVER, GRID]),
+    command("open", "Open a URL or an app, starting a session if there is none", &[acts("[APP] [URL]")])
+        .takes(&[
+            flag("save-script", Path, "Record into this file").unrecorded(),
+            FORCE,
+            switch("relaunch", "Restart the app"),
+            HEADED,
+            flag("launch-args", Text, "Arguments for the app, split as a shell would").ours(),
+            flag("launch-console", Path, "Restart an iOS app, and write what it prints to Logs and to this file"),
+            flag("agent-device-session", Text, "Join this session of agent-device").unrecorded(),
+            flag("cdp", Text, "Attach to a running Chrome or Electron at this DevTools address").unrecorded(),
+            flag("surface", Text, "What to inspect on macOS"),
+            LAUNCH_URL,
+            METRO_HOST,
+            METRO_PORT,
+            BUNDLE_URL,
+            switch("test-ime", "Use agent-device's keyboard"),
+            switch("no-test-ime", "Keep the device's keyboard"),
+        ])
+        .shares(&[DEVICE, DRIVER, GRID]),
     command("close", "End the session and keep its recording, or only stop an app", &[acts("[APP]")]),
     command(
         "session",
@@ -148,9 +150,9 @@ const SESSIONS: &[Command] = &[
         flag("to", Whole, "The last step to save"),
     ]),
     command("devices", "List the devices that can be opened", &[reads("")]).shares(&[DEVICE, DRIVER]),
-    command("doctor", "Check what tapdeck needs, or each capability of one device", &[local("")]).takes(&[
-        flag("app", Text, "The app to check, if not the one in front"),
-    ]).shares(&[DEVICE, DRIVER]),
+    command("doctor", "Check what tapdeck needs, or each capability of one device", &[local("")])
+        .takes(&[flag("app", Text, "The app to check, if not the one in front")])
+        .shares(&[DEVICE, DRIVER]),
     command("capabilities", "List the commands that the session's device can run", &[reads("")]),
     command("export", "Write the session as one file for `view`", &[reads("[PATH]")]).takes(&[FORCE]).ours(),
     command("serve", "Lease this machine's devices to remote agents and CI, over HTTP", &[local("")])
@@ -159,6 +161,7 @@ const SESSIONS: &[Command] = &[
             flag("bind", Text, "The address to listen on (default 127.0.0.1)"),
             flag("allow-origin", List, "An origin on this machine that leased browsers may reach"),
             flag("allow-host", List, "A name by which clients may reach this server"),
+            switch("allow-simulators", "Lease iOS simulators, whose apps can read your files"),
             flag("max-leases", Whole, "Leases at once (default 4)"),
             flag("max-leases-per-agent", Whole, "Leases for one agent (default 2)"),
             flag("lease-duration-secs", Whole, "How long a lease lasts after it was last used (default 1800)"),
@@ -417,24 +420,28 @@ const DEVICE_STATE: &[Command] = &[
 ];
 
 const SCRIPTS: &[Command] = &[
-    command("replay", "Run a script or a Maestro flow", &[local("FILE")]).takes(&[
-        ENV,
-        flag("from", Whole, "Start at this step, in the open session"),
-        flag("plan-digest", Text, "With --from, refuse if the script has changed since it failed"),
-        switch("keep-session", "Leave the session open at the end"),
-        switch("watch", "Run again whenever the file is saved"),
-        METRO_PORT,
-        HEADED,
-    ]).shares(&[DEVICE, DRIVER, GRID]),
-    command("test", "Run files, folders or globs of scripts as a suite", &[local("FILES...")]).takes(&[
-        ENV,
-        flag("retries", Whole, "Further tries for a failed script, 3 at most"),
-        switch("fail-fast", "Start no more scripts after a failure"),
-        flag("jobs", Whole, "Scripts to run at once").short('j'),
-        flag("artifacts-dir", Path, "Where failures are saved (default .tapdeck/test-artifacts)"),
-        flag("reporter", Text, "Also write a report, as junit:PATH"),
-        METRO_PORT,
-    ]).shares(&[DEVICE, DRIVER, GRID]),
+    command("replay", "Run a script or a Maestro flow", &[local("FILE")])
+        .takes(&[
+            ENV,
+            flag("from", Whole, "Start at this step, in the open session"),
+            flag("plan-digest", Text, "With --from, refuse if the script has changed since it failed"),
+            switch("keep-session", "Leave the session open at the end"),
+            switch("watch", "Run again whenever the file is saved"),
+            METRO_PORT,
+            HEADED,
+        ])
+        .shares(&[DEVICE, DRIVER, GRID]),
+    command("test", "Run files, folders or globs of scripts as a suite", &[local("FILES...")])
+        .takes(&[
+            ENV,
+            flag("retries", Whole, "Further tries for a failed script, 3 at most"),
+            switch("fail-fast", "Start no more scripts after a failure"),
+            flag("jobs", Whole, "Scripts to run at once").short('j'),
+            flag("artifacts-dir", Path, "Where failures are saved (default .tapdeck/test-artifacts)"),
+            flag("reporter", Text, "Also write a report, as junit:PATH"),
+            METRO_PORT,
+        ])
+        .shares(&[DEVICE, DRIVER, GRID]),
     command("check", "Find mistakes in scripts, with no device", &[local("FILES...")])
         .takes(&[ENV, switch("portable", "Also report what agent-device could not run")])
         .ours(),
@@ -465,13 +472,13 @@ const PAIRING: &[Command] = &[
 ];
 
 const NATIVE: &[Command] = &[
-    command("boot", "Start an emulator or simulator", &[acts("")]).takes(&[
-        switch("headless", "Open no window; over SSH none opens anyway"),
-    ]).shares(&[DEVICE, DRIVER]),
+    command("boot", "Start an emulator or simulator", &[acts("")])
+        .takes(&[switch("headless", "Open no window; over SSH none opens anyway")])
+        .shares(&[DEVICE, DRIVER]),
     command("shutdown", "Stop an emulator or simulator", &[acts("")]).shares(&[DEVICE, DRIVER]),
-    command("apps", "List the installed apps", &[reads("")]).takes(&[
-        switch("all", "System apps too"),
-    ]).shares(&[DEVICE, DRIVER]),
+    command("apps", "List the installed apps", &[reads("")])
+        .takes(&[switch("all", "System apps too")])
+        .shares(&[DEVICE, DRIVER]),
     command("appstate", "Say which app is in front", &[reads("")]),
     command("install", "Install an app over its data", &[acts("[APP] PATH")]).shares(&[DEVICE, DRIVER]),
     command("reinstall", "Remove an app, then install it", &[acts("APP PATH")]).shares(&[DEVICE, DRIVER]),
@@ -505,18 +512,15 @@ const NATIVE: &[Command] = &[
         "Dismiss React Native's error overlay, or open its dev menu",
         &[acts("dismiss-overlay"), acts("dev-menu").ours()],
     ),
-    command("runtime", "Set where a React Native app loads from", &[acts("[ARGS...]")]).takes(&[
-        METRO_HOST,
-        METRO_PORT,
-        BUNDLE_URL,
-        LAUNCH_URL,
-    ]),
+    command("runtime", "Set where a React Native app loads from", &[acts("[ARGS...]")])
+        .takes(&[METRO_HOST, METRO_PORT, BUNDLE_URL, LAUNCH_URL]),
     command(
         "prepare",
         "Download and install a device's helper, or install it from a file",
         &[reads("android-helper|ios-runner [PATH]")],
     )
-    .takes(&[switch("yes", "Allow the download")]).shares(&[DEVICE]),
+    .takes(&[switch("yes", "Allow the download")])
+    .shares(&[DEVICE]),
     command("action-button", "Press the iPhone's Action button", &[acts("")]),
     command("audio", "Measure what the app plays", &[reads("ARGS...")]),
     command("trace", "Record agent-device's own trace", &[reads("ARGS...")]),

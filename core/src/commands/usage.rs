@@ -3,6 +3,8 @@
 //! `NAME` is a value, whose kind follows from its name. `NAME...` takes several words. `a|b` is a
 //! choice of keywords, stored as `action` unless written `name=a|b`. Brackets make anything optional.
 
+use itertools::Itertools;
+
 use super::Form;
 use crate::failure::{Failure, Result};
 use crate::selector::Target;
@@ -51,12 +53,12 @@ impl Form {
 
     /// The usage as help shows it.
     pub fn synopsis(&self) -> String {
-        let shown = self.usage.split_whitespace().map(|word| match word.split_once('=') {
+        let mut shown = self.usage.split_whitespace().map(|word| match word.split_once('=') {
             Some((name, choices)) => format!("{}{choices}", if name.starts_with('[') { "[" } else { "" }),
             None if word.contains("TARGET") || word.contains("TEXT") => word.replace("...", ""),
             None => word.into(),
         });
-        shown.collect::<Vec<_>>().join(" ")
+        shown.join(" ")
     }
 }
 

@@ -44,7 +44,7 @@ pub(super) fn annotation_of(line: &str) -> Option<&str> {
 }
 
 /// Whether the line is a step, and not blank, a comment or part of the header.
-pub(super) fn is_step(line: &str) -> bool {
+pub fn is_step(line: &str) -> bool {
     let first = line.trim_start_matches('\u{feff}').split_whitespace().next();
     first.is_some_and(|word| !word.starts_with('#') && !["env", "context"].contains(&&*word.to_lowercase()))
 }
@@ -145,9 +145,8 @@ impl Reader {
             let advice = Failure::invalid("This `#` and what follows are part of the text.").hint(COMMENT_HINT);
             self.report(Severity::Warning, comment.span.start..whole.end, advice);
         }
-        let protected = |word: &&Word| {
-            word.quoted && action.command.flags().any(|flag| word.text == format!("--{}", flag.name))
-        };
+        let protected =
+            |word: &&Word| word.quoted && action.command.flags().any(|flag| word.text == format!("--{}", flag.name));
         let quoted_flag = words
             .iter()
             .find(protected)
@@ -218,7 +217,7 @@ impl Reader {
         let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
         let value = value.to_lowercase();
         let repeated = match &*key.to_lowercase() {
-            "platform" if commands::PLATFORM.choices().any(|known| known == value) => {
+            "platform" if crate::commands::PLATFORM.choices().any(|known| known == value) => {
                 self.variables.defaults.insert("AD_PLATFORM".into(), value.clone());
                 self.plan.platform.replace(value).is_some()
             }

@@ -101,8 +101,10 @@ impl Document {
     }
 
     pub fn apply(&mut self, edit: &Edit) -> Result<()> {
-        let find =
-            |id: &u64| self.position(*id).ok_or_else(|| Failure::invalid("That line is no longer in the script."));
+        let find = |id: &u64| {
+            self.position(*id)
+                .ok_or_else(|| Failure::invalid("That line is no longer in the script.").hint("Choose the line again."))
+        };
         let one_line = |text: &str| text.replace(['\r', '\n'], " ");
         match edit {
             Edit::Delete(id) => {

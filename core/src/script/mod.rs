@@ -9,7 +9,7 @@ mod suggest;
 mod variables;
 mod words;
 
-pub use ad::{read, read_line};
+pub use ad::{is_step, read, read_line};
 pub use document::{Document, Edit, Line};
 pub use plan::{Diagnostic, Item, Plan, Severity, Source, Task};
 pub use suggest::assertions;

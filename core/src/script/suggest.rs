@@ -1,5 +1,7 @@
 //! Offers assertions for what an action was seen to do.
 
+use itertools::Itertools;
+
 use crate::commands::Action;
 use crate::selector::{durable, looks_generated};
 use crate::streams::Request;
@@ -56,9 +58,9 @@ pub fn assertions<'a>(
 
     for request in requests.filter(|request| request.is_call() && usable(request.path())).take(3) {
         if let Some(status) = request.status {
-            let segments =
+            let mut segments =
                 request.path().split('/').map(|segment| if looks_generated(segment) { "*" } else { segment });
-            let (path, status) = (segments.collect::<Vec<_>>().join("/"), status.to_string());
+            let (path, status) = (segments.join("/"), status.to_string());
             offers.push(Action::new(
                 "wait",
                 [("action", "request"), ("method", &request.method), ("url", &path), ("status", &status)],

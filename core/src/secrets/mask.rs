@@ -51,7 +51,13 @@ fn mask_fields(fields: &mut serde_json::Map<String, Value>, secrets: &Secrets) {
     // These hold our own words, which a password may happen to equal.
     let from_outside =
         |name: &str| !matches!(name, "delivery" | "reason" | "role" | "ref" | "level" | "line" | "path" | "scriptPath");
-    fields.iter_mut().filter(|(name, _)| from_outside(name)).for_each(|(_, value)| value.mask(secrets));
+    for (name, value) in fields.iter_mut().filter(|(name, _)| from_outside(name)) {
+        match value {
+            // In web storage the names are the app's too.
+            Value::Object(items) if name == "items" => items.values_mut().for_each(|item| item.mask(secrets)),
+            _ => value.mask(secrets),
+        }
+    }
 }
 
 impl Mask for Failure {
@@ -124,6 +130,7 @@ impl Mask for Request {
     fn mask(&mut self, secrets: &Secrets) {
         self.url.mask(secrets);
         self.redirected_to.mask(secrets);
+        self.error.mask(secrets);
         if let Some(exchange) = &mut self.exchange {
             exchange.request_headers.mask(secrets);
             exchange.response_headers.mask(secrets);
@@ -135,14 +142,14 @@ impl Mask for Request {
 }
 
 impl Secrets {
-    /// A request with its tokens, headers and cookies in the clear, and only known secrets masked.
+    /// A request with its tokens, headers and cookies in the clear. Known secrets stay masked outside its headers.
     pub fn revealed(&self, mut request: Request) -> Request {
         let exchange = request.exchange.iter_mut().flat_map(|exchange| {
             let messages = exchange.messages.iter_mut().map(|message| &mut message.body);
             let bodies = exchange.request_body.iter_mut().chain(&mut exchange.response_body).chain(messages);
             bodies.filter_map(|body| if let Body::Text(text) = body { Some(text) } else { None })
         });
-        for text in exchange.chain([&mut request.url]) {
+        for text in exchange.chain([&mut request.url]).chain(&mut request.redirected_to).chain(&mut request.error) {
             *text = self.hide_values(text).into_owned();
         }
         request
@@ -172,7 +179,9 @@ impl Mask for Update {
             Self::Requests(requests) => requests.iter_mut().for_each(|(_, request)| request.mask(secrets)),
             Self::Steps(steps) => steps.mask(secrets),
             Self::Script(script) => script.mask(secrets),
-            Self::Effects(effects) => effects.assertions.iter_mut().for_each(|line| *line = secrets.as_variables(line)),
+            Self::Aftermath(aftermath) => {
+                aftermath.assertions.iter_mut().for_each(|line| *line = secrets.as_variables(line))
+            }
             Self::Picture(_) | Self::Samples(_) => {}
         }
     }

@@ -5,6 +5,7 @@ mod mask;
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::{Captures, Regex};
 
 pub use self::mask::Mask;
@@ -73,6 +74,7 @@ pub fn in_url(url: &str) -> Vec<(String, String)> {
 pub struct Secrets {
     /// The longest first, so that no secret is left half masked by a shorter one.
     known: Vec<Secret>,
+    revision: usize,
 }
 
 struct Secret {
@@ -120,6 +122,7 @@ impl Secrets {
         }
         if !value.trim().is_empty() {
             let place = self.known.partition_point(|secret| secret.value.len() > value.len());
+            self.revision += 1;
             self.known.insert(place, Secret { name, value: value.into(), glimpsed, encodings: encodings(value) });
         }
     }
@@ -142,7 +145,7 @@ impl Secrets {
 
     /// Grows whenever something new is masked.
     pub fn revision(&self) -> usize {
-        self.known.iter().map(|secret| secret.value.len()).sum()
+        self.revision
     }
 
     pub fn appear_in(&self, text: &str) -> bool {
@@ -271,8 +274,8 @@ fn encodings(value: &str) -> Option<Regex> {
 }
 
 fn variable_name(wish: &str) -> String {
-    let words = wish.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let name = words.collect::<Vec<_>>().join("_").to_uppercase();
+    let mut words = wish.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let name = words.join("_").to_uppercase();
     match name.chars().next() {
         None => "PASSWORD".into(),
         Some(first) if first.is_ascii_digit() || name.starts_with("AD_") => format!("SECRET_{name}"),

@@ -8,6 +8,7 @@ mod write;
 
 use std::fmt;
 
+use itertools::Itertools;
 use regex::Regex;
 
 pub use matching::{has_state, innermost};
@@ -179,8 +180,8 @@ impl Selector {
 
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let joined = |terms: &Vec<Term>| terms.iter().map(Term::to_string).collect::<Vec<_>>().join(" ");
-        f.write_str(&self.alternatives.iter().map(joined).collect::<Vec<_>>().join(" || "))
+        let joined = |terms: &Vec<Term>| terms.iter().map(Term::to_string).join(" ");
+        f.write_str(&self.alternatives.iter().map(joined).join(" || "))
     }
 }
 

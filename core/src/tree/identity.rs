@@ -1,9 +1,9 @@
 //! Tells which node of a dump is which of the dump before, where the platform names no elements.
 //! When in doubt it says "a new one", since a refused ref costs less than a press on a stranger.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash};
 
-use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Key, Node, States, Tree};
 use crate::geometry::Point;
@@ -27,9 +27,7 @@ struct Print {
 }
 
 fn hash(value: impl Hash) -> u64 {
-    let mut hasher = FxHasher::default();
-    value.hash(&mut hasher);
-    hasher.finish()
+    rustc_hash::FxBuildHasher.hash_one(value)
 }
 
 fn prints_of(tree: &Tree) -> Vec<Print> {

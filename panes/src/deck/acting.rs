@@ -1,5 +1,6 @@
 //! Intents that become actions, and what the deck does with their answers.
 
+use itertools::Itertools;
 use tapdeck_core::commands::{self, Action, Dialect};
 use tapdeck_core::failure::Result;
 use tapdeck_core::script::read_line;
@@ -71,7 +72,7 @@ impl Deck {
             // The Script pane says all that there is to say, and the footer keeps its hints.
             (Job::Key | Job::Typing, Ok(text)) if text.starts_with("checked:") => {}
             (Job::Key | Job::Typing, Ok(text)) => {
-                self.say(text.lines().take(2).filter(|line| !line.starts_with('!')).collect::<Vec<_>>().join(" · "))
+                self.say(text.lines().take(2).filter(|line| !line.starts_with('!')).join(" · "))
             }
             (_, outcome) => self.report(outcome),
         }
@@ -176,7 +177,7 @@ impl Deck {
             );
         }
         let mut lines: Vec<String> = lines.into_iter().flatten().map(|action| action.to_string()).collect();
-        let offers = self.mirror.effects.assertions.iter().filter(|offer| *offer != "is error-free");
+        let offers = self.mirror.aftermath.assertions.iter().filter(|offer| *offer != "is error-free");
         lines.extend(offers.cloned().chain(["is error-free".into()]));
         let items = lines.into_iter().map(|line| Item { outcome: Outcome::Line(line.clone()), text: line }).collect();
         self.mode = Mode::Menu(Menu::new("Assert", "About the selected node, and what the last action did.", items));

@@ -1,14 +1,10 @@
 //! Keys that a mode takes for itself, and the commands that all others are bound to.
 
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use tapdeck_core::tree::Shown;
 
 use super::{Deck, Effect, Job, Mode};
 use crate::popups::menu::Outcome;
 use crate::{Binding, Intent};
-
-/// The home row first. With two letters there are enough for any screen.
-const HINT_LETTERS: &str = "asdfghjklwertyuiopzxcvbnm";
 
 impl Deck {
     /// The keymap layers that apply now, the first taking precedence.
@@ -84,7 +80,7 @@ impl Deck {
                 self.effects.extend(sheet.request.map(|number| Effect::OpenRequest { number, reveal: true }))
             }
             (Mode::Sheet(sheet), _) => sheet.scroll(intent),
-            (Mode::Menu(menu), Intent::Open) => menu.selected().into_iter().for_each(|outcome| self.choose(outcome)),
+            (Mode::Menu(menu), Intent::OpenRow) => menu.selected().into_iter().for_each(|outcome| self.choose(outcome)),
             (Mode::Menu(menu), _) => {
                 menu.cursor.steer(intent, menu.items.len(), false);
                 if let Some(Outcome::Repair(reference)) = menu.selected() {
@@ -92,40 +88,6 @@ impl Deck {
                 }
             }
             _ => {}
-        }
-    }
-
-    pub(super) fn start_hints(&mut self) {
-        let tree = self.mirror.tree().clone();
-        let controls: Vec<usize> =
-            tree.indices().filter(|&at| Shown::Controls.includes(&tree, at) && tree.on_screen(at)).collect();
-        let Some(&first) = controls.first() else { return self.complain("No control is on screen.") };
-        let singles = HINT_LETTERS.chars().map(String::from);
-        let pairs = HINT_LETTERS
-            .chars()
-            .flat_map(|first| HINT_LETTERS.chars().map(move |second| String::from_iter([first, second])));
-        let letters: Vec<String> =
-            if controls.len() <= HINT_LETTERS.len() { singles.collect() } else { pairs.collect() };
-        if self.tree.selected().is_none_or(|at| !tree.on_screen(at)) {
-            self.tree.select(tree[first].reference);
-        }
-        self.mode = Mode::Hints {
-            labels: controls.into_iter().map(|at| tree[at].reference).zip(letters).collect(),
-            typed: String::new(),
-        };
-    }
-
-    fn type_hint(&mut self, letter: char) {
-        let Mode::Hints { labels, typed } = &mut self.mode else { return };
-        typed.push(letter);
-        labels.retain(|_, label| label.starts_with(&*typed));
-        if let Some((&reference, _)) = labels.iter().find(|(_, label)| *label == typed) {
-            self.mode = Mode::Panes;
-            self.tree.select(reference);
-            self.press_selected();
-        } else if labels.is_empty() {
-            self.mode = Mode::Panes;
-            self.complain("No control has those letters.");
         }
     }
 

@@ -3,6 +3,7 @@
 mod acting;
 mod debugger;
 mod editing;
+mod hints;
 mod keys;
 mod mouse;
 mod prompting;
@@ -259,10 +260,10 @@ impl Deck {
                     self.resume_pause(place);
                 }
             }
-            Update::Effects(mut effects) => {
-                effects.added.sort_unstable();
-                effects.changed.sort_unstable();
-                mirror.effects = effects;
+            Update::Aftermath(mut aftermath) => {
+                aftermath.added.sort_unstable();
+                aftermath.changed.sort_unstable();
+                mirror.aftermath = aftermath;
             }
         }
     }

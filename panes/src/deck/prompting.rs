@@ -1,9 +1,10 @@
 //! The palette, searches and every other line that the person types.
 
+use itertools::Itertools;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use tapdeck_core::commands::Action;
 use tapdeck_core::commands::{self, Dialect};
-use tapdeck_core::script::{Edit, read_line};
+use tapdeck_core::script::{Edit, is_step, read_line};
 use tapdeck_core::selector::{Selector, Target};
 
 use super::{Deck, Effect, Job, Mode};
@@ -34,7 +35,7 @@ impl Deck {
         let (pane, text) = match self.focus {
             Pane::Logs => (Pane::Logs, self.logs.filter.clone()),
             Pane::Network => (Pane::Network, self.network.filter.clone()),
-            _ => (Pane::Tree, String::new()),
+            Pane::Tree | Pane::Screen | Pane::Perf | Pane::Script => (Pane::Tree, String::new()),
         };
         self.focus = pane;
         self.open_prompt(Prompt::new(Purpose::Search(pane), "", &text));
@@ -136,8 +137,7 @@ impl Deck {
                 let matches = self
                     .highlight_typed_selector(&text)
                     .map(|count| format!("{count} {} · ", if count == 1 { "match" } else { "matches" }));
-                matches.unwrap_or_default()
-                    + &command.map(|command| command.usages().collect::<Vec<_>>().join("; ")).unwrap_or_default()
+                matches.unwrap_or_default() + &command.map(|command| command.usages().join("; ")).unwrap_or_default()
             }
             Purpose::Picker => "Type an address or an app, such as localhost:3000 or com.example.shop".into(),
             _ => String::new(),
@@ -211,12 +211,9 @@ impl Deck {
         }
         let text = prompt.text().to_owned();
         if matches!(prompt.purpose, Purpose::Palette | Purpose::EditLine(_)) {
-            let is_step =
-                !text.trim_start().starts_with('#') && !text.starts_with("env ") && !text.starts_with("context ");
-            if let Some(failure) = read_line(&text, &self.variables, Dialect::Typed)
-                .err()
-                .filter(|_| is_step || prompt.purpose == Purpose::Palette)
-            {
+            let dialect = if prompt.purpose == Purpose::Palette { Dialect::Typed } else { Dialect::Script };
+            let must_read = prompt.purpose == Purpose::Palette || is_step(&text);
+            if let Some(failure) = read_line(&text, &self.variables, dialect).err().filter(|_| must_read) {
                 prompt.remark = (failure.message_and_hint(), true);
                 return self.mode = Mode::Prompt(prompt);
             }

@@ -8,7 +8,7 @@ use crate::layout::Pane;
 use crate::popups::menu::{Item, Menu, Outcome};
 use crate::popups::sheets;
 
-const LAYER_TITLES: [(&str, &str); 10] = [
+const LAYER_TITLES: [(&str, &str); 11] = [
     ("global", "Everywhere"),
     ("list", "In any list"),
     ("tree", "Tree"),
@@ -18,6 +18,7 @@ const LAYER_TITLES: [(&str, &str); 10] = [
     ("network", "Network"),
     ("perf", "Perf"),
     ("script", "Script"),
+    ("popup", "In a popup"),
     ("question", "When an agent or the app asks"),
 ];
 
@@ -33,12 +34,12 @@ impl Deck {
             Intent::Help => self.show_help(),
             Intent::NextPane => self.focus = pane_at(1),
             Intent::PreviousPane => self.focus = pane_at(Pane::VARIANTS.len() - 1),
-            Intent::Tree => self.focus = Pane::Tree,
-            Intent::Screen => self.focus = Pane::Screen,
-            Intent::Logs => self.focus = Pane::Logs,
-            Intent::Network => self.focus = Pane::Network,
-            Intent::Perf => self.focus = Pane::Perf,
-            Intent::Script => self.focus = Pane::Script,
+            Intent::FocusTree => self.focus = Pane::Tree,
+            Intent::FocusScreen => self.focus = Pane::Screen,
+            Intent::FocusLogs => self.focus = Pane::Logs,
+            Intent::FocusNetwork => self.focus = Pane::Network,
+            Intent::FocusPerf => self.focus = Pane::Perf,
+            Intent::FocusScript => self.focus = Pane::Script,
             Intent::Zoom => self.zoomed = !self.zoomed,
             Intent::Layout => (self.arrangement, self.zoomed) = (self.arrangement.next(), false),
             Intent::Wireframe => self.screen.wireframe = !self.screen.wireframe,
@@ -59,7 +60,7 @@ impl Deck {
                 self.effects.extend(self.components.is_some().then_some(Effect::FetchComponents));
             }
             Intent::Copy => self.copy_selected(),
-            Intent::Open => self.open_selected(),
+            Intent::OpenRow => self.open_selected(),
             Intent::Pause => self.pause(),
             Intent::Detail if self.focus == Pane::Logs => self.logs.change_detail(&self.mirror),
             Intent::Detail => self.tree.change_detail(),
@@ -75,7 +76,7 @@ impl Deck {
             Pane::Logs if !self.logs.steer(intent, &self.mirror) => self.say("There is none."),
             Pane::Network => drop(self.network.cursor.steer(intent, self.network.len(), true)),
             Pane::Script if self.script.cursor.steer(intent, self.script.len(), true) => self.follow_script_selection(),
-            _ => {}
+            Pane::Logs | Pane::Script | Pane::Perf => {}
         }
     }
 
@@ -105,7 +106,8 @@ impl Deck {
 
     fn show_help(&mut self) {
         let own = self.pane_layers().into_iter().rev().nth(2);
-        let mut layers = LAYER_TITLES.to_vec();
+        // A popup names its keys on its own frame.
+        let mut layers: Vec<_> = LAYER_TITLES.into_iter().filter(|(layer, _)| *layer != "popup").collect();
         layers.sort_by_key(|(layer, _)| Some(*layer) != own);
         self.show_sheet(sheets::help(&self.bindings, &layers));
     }
@@ -144,7 +146,9 @@ impl Deck {
                 .map(|line| Effect::Copy(format!("{}\n{}", line.text, line.detail).trim_end().into())),
             Pane::Network => self.network.selected().map(Effect::CopyRequest),
             Pane::Script => self.script.selected_line(&self.mirror).map(|line| Effect::Copy(line.text.clone())),
-            _ => self.tree.selected().map(|at| Effect::Copy(super::acting::selector_for(tree, at))),
+            Pane::Tree | Pane::Screen | Pane::Perf => {
+                self.tree.selected().map(|at| Effect::Copy(super::acting::selector_for(tree, at)))
+            }
         });
     }
 
@@ -162,7 +166,7 @@ impl Deck {
             Pane::Tree if let Some(components) = &self.components => {
                 components.selected().map(sheets::component).into_iter().for_each(|sheet| self.show_sheet(sheet))
             }
-            _ => drop(self.acting_intent(Intent::Inspect)),
+            Pane::Tree | Pane::Screen | Pane::Perf | Pane::Script => drop(self.acting_intent(Intent::Inspect)),
         }
     }
 
@@ -173,8 +177,8 @@ impl Deck {
                 self.network.refilter(&self.mirror);
             }
             Pane::Perf => self.perf.paused_at = self.perf.paused_at.xor(Some(self.perf.end(&self.mirror))),
-            _ => {
-                self.logs.paused = !self.logs.paused;
+            Pane::Logs | Pane::Tree | Pane::Screen | Pane::Script => {
+                self.logs.paused_at = self.logs.paused_at.xor(Some(self.mirror.logs.end()));
                 self.logs.catch_up(&self.mirror);
             }
         }
@@ -192,7 +196,7 @@ impl Deck {
                 .and_then(|number| self.mirror.requests.get(number))
                 .map(|request| format!("the request {}", request.summary())),
             Pane::Script => self.script.selected_line(&self.mirror).map(|line| format!("the step {}", line.text)),
-            _ => self.selected_node().map(ToString::to_string),
+            Pane::Tree | Pane::Screen | Pane::Perf => self.selected_node().map(ToString::to_string),
         };
         thing.into_iter().for_each(|thing| self.act("point", &[("text", thing.trim_end())], Job::Key));
     }

@@ -45,7 +45,7 @@ impl Deck {
     fn draw_pane(&mut self, buffer: &mut Buffer, pane: Pane, area: Rect) -> Rect {
         let (theme, focused, mirror) = (self.theme, pane == self.focus, &self.mirror);
         let (badge, is_bad) = match pane {
-            Pane::Tree if self.components.is_some() => ("components".into(), false),
+            Pane::Tree if let Some(components) = &self.components => (components.badge(), false),
             Pane::Tree => (self.tree.badge(), false),
             Pane::Logs => self.logs.badge(mirror),
             Pane::Network => self.network.badge(),

@@ -16,6 +16,7 @@ pub struct ComponentsPane {
     query: String,
     cursor: Cursor,
     notice: String,
+    truncated: bool,
 }
 
 impl Default for ComponentsPane {
@@ -26,6 +27,7 @@ impl Default for ComponentsPane {
             query: String::new(),
             cursor: Cursor::at(0),
             notice: "Reading…".into(),
+            truncated: false,
         }
     }
 }
@@ -33,7 +35,7 @@ impl Default for ComponentsPane {
 impl ComponentsPane {
     pub fn show(&mut self, found: Result<Components, Failure>) {
         self.notice = found.as_ref().map_or_else(Failure::message_and_hint, |_| "No component matches.".into());
-        self.all = found.map(|found| found.components).unwrap_or_default();
+        Components { components: self.all, truncated: self.truncated } = found.unwrap_or_default();
         self.search(&self.query.clone());
     }
 
@@ -44,6 +46,10 @@ impl ComponentsPane {
 
     pub fn selected(&self) -> Option<&Component> {
         Some(&self.all[*self.rows.get(self.cursor.row(self.rows.len())?)?])
+    }
+
+    pub fn badge(&self) -> String {
+        super::badge([(self.truncated, "truncated".into()), (true, "components".into())])
     }
 
     pub fn steer(&mut self, intent: Intent) {

@@ -8,7 +8,7 @@ use tapdeck_core::feed::Stream;
 use tapdeck_core::streams::{Level, LogLine, clock};
 use tapdeck_core::text::plural;
 
-use super::{mentions, passes};
+use super::{badge, mentions, passes};
 use crate::Intent;
 use crate::cursor::Cursor;
 use crate::draw::{Canvas, span};
@@ -28,7 +28,8 @@ pub struct LogsPane {
     pub cursor: Cursor,
     lowest: Level,
     pub filter: String,
-    pub paused: bool,
+    /// The number of the first line that is held back.
+    pub paused_at: Option<u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -45,11 +46,9 @@ impl LogsPane {
             self.errors -= if gone.is_error { gone.count as usize } else { 0 };
             self.cursor.shift_up(1);
         }
-        if self.paused {
-            return;
-        }
+        let end = self.paused_at.unwrap_or(mirror.logs.end());
         let filter = self.filter.to_lowercase();
-        for (number, line) in mirror.logs.since(self.read) {
+        for (number, line) in mirror.logs.since(self.read).take_while(|(number, _)| *number < end) {
             let wanted = line.level >= self.lowest && passes(&filter, |word| mentions(&line.text, word));
             if !wanted && (line.level != Level::Mark || !filter.is_empty()) {
                 continue;
@@ -64,11 +63,16 @@ impl LogsPane {
                 None => self.rows.push_back(Row { number, count: 1, is_error }),
             }
         }
-        self.read = mirror.logs.end();
+        self.read = end;
     }
 
     pub fn refilter(&mut self, mirror: &Mirror) {
-        *self = Self { lowest: self.lowest, filter: std::mem::take(&mut self.filter), ..Self::default() };
+        *self = Self {
+            lowest: self.lowest,
+            filter: std::mem::take(&mut self.filter),
+            paused_at: self.paused_at,
+            ..Self::default()
+        };
         self.catch_up(mirror);
     }
 
@@ -115,15 +119,12 @@ impl LogsPane {
         let parts = [
             (!self.filter.is_empty(), format!("/{}", self.filter)),
             (self.lowest != Level::Debug, format!("{}+", self.lowest)),
-            (self.paused, format!("paused, {} new", mirror.logs.end().saturating_sub(self.read))),
+            (self.paused_at.is_some(), format!("paused, {} new", mirror.logs.end().saturating_sub(self.read))),
             (below > 0, format!("↓{below}")),
             (dropped > 0, format!("{dropped} dropped")),
             (self.errors > 0 && mirror.past.is_none(), plural(self.errors, "error")),
         ];
-        (
-            parts.into_iter().filter(|(shown, _)| *shown).map(|(_, part)| part).collect::<Vec<_>>().join(" · "),
-            self.errors > 0,
-        )
+        (badge(parts), self.errors > 0)
     }
 
     pub fn draw(&mut self, canvas: &mut Canvas, mirror: &Mirror, zone: &TimeZone) {

@@ -1,5 +1,7 @@
 //! The six panes. Each keeps its own selection, and builds only the rows that it draws.
 
+use itertools::Itertools;
+
 pub mod components;
 pub mod logs;
 pub mod network;
@@ -22,4 +24,9 @@ fn passes(filter: &str, holds: impl Fn(&str) -> bool) -> bool {
     filter
         .split_whitespace()
         .all(|word| word.strip_prefix('!').map_or_else(|| holds(word), |word| word.is_empty() || !holds(word)))
+}
+
+/// Joins the parts that apply, for a pane's frame.
+fn badge(parts: impl IntoIterator<Item = (bool, String)>) -> String {
+    parts.into_iter().filter(|(applies, _)| *applies).map(|(_, part)| part).join(" · ")
 }

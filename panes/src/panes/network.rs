@@ -4,7 +4,7 @@ use tapdeck_core::feed::Stream;
 use tapdeck_core::streams::{Millis, Request};
 use tapdeck_core::text;
 
-use super::{mentions, passes};
+use super::{badge, mentions, passes};
 use crate::cursor::Cursor;
 use crate::draw::{Canvas, plain, span};
 use crate::mirror::Mirror;
@@ -27,7 +27,7 @@ fn holds(request: &Request, word: &str) -> bool {
         Some(("method", method)) => mentions(&request.method, method),
         Some(("type", kind)) => mentions(&request.kind, kind) || mentions(&request.mime_type, kind),
         Some(("is", "failed")) => request.failed(),
-        Some(("is", "pending")) => request.duration_ms.is_none(),
+        Some(("is", "pending")) => request.is_pending(),
         _ => mentions(&request.url, word) || request.method.eq_ignore_ascii_case(word) || request.outcome() == word,
     }
 }
@@ -64,10 +64,7 @@ impl NetworkPane {
             (self.paused_at.is_some(), "paused".into()),
             (self.failed > 0, format!("{} failed", self.failed)),
         ];
-        (
-            parts.into_iter().filter(|(shown, _)| *shown).map(|(_, part)| part).collect::<Vec<_>>().join(" · "),
-            self.failed > 0,
-        )
+        (badge(parts), self.failed > 0)
     }
 
     pub fn draw(&mut self, canvas: &mut Canvas, mirror: &Mirror) {
@@ -113,16 +110,21 @@ impl NetworkPane {
             let time = match request.duration_ms {
                 Some(ms) if ms < 1_000.0 => format!("{ms:.0} ms"),
                 Some(ms) => format!("{:.1} s", ms / 1_000.0),
+                None if request.unmeasured => String::new(),
                 None => if request.status.is_some() { "open" } else { "pending" }.into(),
             };
-            let size = if width < 38 { String::new() } else { format!(" {:>7}", text::size(request.size)) };
+            let size = if width < 38 || request.unmeasured {
+                String::new()
+            } else {
+                format!(" {:>7}", text::size(request.size))
+            };
             let mut right = vec![span(format!("{time:>6}{size}"), theme.faint)];
             if bar_width > 0 {
                 let column =
                     |at: Millis| (((at - start).max(0) * bar_width as Millis / span_ms) as usize).min(bar_width - 1);
                 let (from, to) =
-                    (column(request.at), request.duration_ms.map_or(bar_width - 1, |_| column(end_of(request))));
-                let bar = if request.duration_ms.is_some() { "━" } else { "╌" }.repeat(to + 1 - from);
+                    (column(request.at), if request.is_pending() { bar_width - 1 } else { column(end_of(request)) });
+                let bar = if request.is_pending() { "╌" } else { "━" }.repeat(to + 1 - from);
                 right.push(span(format!(" {:from$}{bar}{:rest$}", "", "", rest = bar_width - to - 1), style));
             }
             canvas.row(line, left, right, canvas.focused && self.cursor.row(self.rows.len()) == Some(row));

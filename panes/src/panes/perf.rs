@@ -27,12 +27,10 @@ impl PerfPane {
     pub fn badge(&self, mirror: &Mirror) -> (String, bool) {
         let end = self.end(mirror);
         let slow = mirror.samples.iter().filter(|sample| sample.is_slow_frame() && sample.at <= end).count();
-        let parts = self
-            .paused_at
-            .map(|_| "paused".into())
-            .into_iter()
-            .chain((slow > 0).then(|| text::plural(slow, "slow frame")));
-        (parts.collect::<Vec<String>>().join(" · "), slow > 0)
+        (
+            super::badge([(self.paused_at.is_some(), "paused".into()), (slow > 0, text::plural(slow, "slow frame"))]),
+            slow > 0,
+        )
     }
 
     pub fn draw(&self, canvas: &mut Canvas, mirror: &Mirror) {

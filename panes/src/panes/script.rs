@@ -4,6 +4,7 @@ use ratatui::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tapdeck_core::failure::Delivery;
 use tapdeck_core::script::Line;
+use tapdeck_core::selector::Selector;
 use tapdeck_core::streams::Step;
 
 use crate::cursor::Cursor;
@@ -67,6 +68,10 @@ impl ScriptPane {
                     .map(|step| Row { step: Some(step), ..Row::default() }),
             );
         }
+        // Their line has been deleted, or there was none yet.
+        let mut orphans: Vec<u64> = strays.into_values().flatten().collect();
+        orphans.sort_unstable();
+        self.rows.extend(orphans.into_iter().map(|step| Row { step: Some(step), ..Row::default() }));
         let same = |row: &Row| {
             kept.is_some_and(|kept| if kept.line.is_some() { row.line == kept.line } else { row.step == kept.step })
         };
@@ -141,7 +146,7 @@ impl ScriptPane {
             } else {
                 [span(command, theme.faint), span(rest, theme.faint)]
             });
-            left.extend((row.ordinal.is_some() && rest.contains(" nth=")).then(|| span(" fragile", theme.warning)));
+            left.extend((row.ordinal.is_some() && is_fragile(text)).then(|| span(" fragile", theme.warning)));
             let right = match step {
                 Some(Step { failure: Some(failure), .. }) => {
                     left.push(span(format!("  {failure}"), theme.error));
@@ -168,6 +173,11 @@ impl ScriptPane {
             );
         }
     }
+}
+
+fn is_fragile(line: &str) -> bool {
+    let words = tapdeck_core::script::split(line).unwrap_or_default();
+    words.iter().any(|word| Selector::parse(&word.text).is_ok_and(|selector| selector.is_fragile()))
 }
 
 fn outcome(step: Option<&Step>, theme: &crate::Theme) -> Span<'static> {

@@ -169,17 +169,12 @@ impl TreePane {
     }
 
     pub fn badge(&self) -> String {
-        let detail = match self.shown {
-            Shown::Controls => "controls",
-            Shown::Content => "",
-            Shown::Everything => "everything",
-        };
-        let matches = if self.matches.is_empty() { String::new() } else { format!("{} found", self.matches.len()) };
-        [if self.tree.screen.truncated { "truncated" } else { "" }, &matches, detail]
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join(" · ")
+        super::badge([
+            (self.tree.screen.truncated, "truncated".into()),
+            (!self.matches.is_empty(), format!("{} found", self.matches.len())),
+            (self.shown == Shown::Controls, "controls".into()),
+            (self.shown == Shown::Everything, "everything".into()),
+        ])
     }
 
     pub fn draw(&mut self, canvas: &mut Canvas, mirror: &Mirror, hints: &FxHashMap<Ref, String>) {
@@ -204,10 +199,10 @@ impl TreePane {
             let is_live = mirror.past.is_none();
             let mark = match hints.get(&node.reference) {
                 Some(hint) => span(format!("{hint:2}"), theme.warning.reversed().bold()),
-                None if is_live && mirror.effects.added.binary_search(&node.reference).is_ok() => {
+                None if is_live && mirror.aftermath.added.binary_search(&node.reference).is_ok() => {
                     span("+ ", theme.good)
                 }
-                None if is_live && mirror.effects.changed.binary_search(&node.reference).is_ok() => {
+                None if is_live && mirror.aftermath.changed.binary_search(&node.reference).is_ok() => {
                     span("~ ", theme.warning)
                 }
                 None => plain("  "),

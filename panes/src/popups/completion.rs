@@ -2,6 +2,7 @@
 
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
+use itertools::Itertools;
 use strum::IntoEnumIterator;
 use tapdeck_core::commands::{self, Command, Effect, Kind};
 use tapdeck_core::text::quote;
@@ -165,9 +166,8 @@ impl Sources<'_> {
             .map(|param| if param.name == "files" { Kind::Path } else { param.kind });
         let kinds: Vec<Kind> = flag.map_or_else(|| next.collect(), |flag| vec![flag.kind]);
 
-        let mut keywords: Vec<&str> = kinds.iter().flat_map(|kind| kind.choices()).collect();
-        keywords.dedup();
-        let mut suggestions = rank(word, keywords.into_iter().map(|keyword| offer(keyword.into(), "")));
+        let keywords = kinds.iter().flat_map(|kind| kind.choices()).unique();
+        let mut suggestions = rank(word, keywords.map(|keyword| offer(keyword.into(), "")));
         let tree = self.mirror.tree();
         if kinds.contains(&Kind::Target) && !word.contains('=') {
             let found = match word.strip_prefix('@') {

@@ -1,5 +1,6 @@
 //! A page of text to scroll through.
 
+use itertools::Itertools;
 use ratatui::prelude::*;
 
 use crate::draw::{span, wrap};
@@ -51,29 +52,14 @@ impl Sheet {
     }
 
     pub(crate) fn text(&self) -> String {
-        let whole = || {
-            self.entries
-                .iter()
-                .map(|(label, text, _)| format!("{label} {text}").trim_start().to_owned())
-                .collect::<Vec<_>>()
-                .join("\n")
-        };
+        let whole =
+            || self.entries.iter().map(|(label, text, _)| format!("{label} {text}").trim_start().to_owned()).join("\n");
         self.copied.clone().unwrap_or_else(whole)
     }
 
     pub(crate) fn scroll(&mut self, intent: Intent) {
-        let page = self.height as isize;
-        self.top = self.top.saturating_add_signed(match intent {
-            Intent::Down => 1,
-            Intent::Up => -1,
-            Intent::HalfPageDown => page / 2,
-            Intent::HalfPageUp => -page / 2,
-            Intent::PageDown | Intent::Open => page,
-            Intent::PageUp => -page,
-            Intent::Top => isize::MIN,
-            Intent::Bottom => isize::MAX,
-            _ => 0,
-        });
+        let movement = if intent == Intent::OpenRow { Intent::PageDown } else { intent };
+        self.top = self.top.saturating_add_signed(movement.rows(self.height).unwrap_or(0));
     }
 
     fn break_lines(&mut self, width: u16) {

@@ -1,5 +1,6 @@
 //! What each kind of sheet says.
 
+use itertools::Itertools;
 use jiff::tz::TimeZone;
 use tapdeck_core::components::Component;
 use tapdeck_core::failure::Failure;
@@ -67,8 +68,8 @@ pub fn inspector(tree: &Tree, index: usize, obstacle: Option<&str>) -> Sheet {
     let mut sheet = Sheet::new(format!("Inspect {}", node.reference), "");
     sheet.footer = "y copy selector · esc close".into();
     let rect = format!("{:.0}x{:.0} at {:.0}, {:.0}", node.rect.width, node.rect.height, node.rect.x, node.rect.y);
-    let states = node.states.names().collect::<Vec<_>>().join(", ");
-    let options = node.choices().iter().map(|choice| choice.label.as_str()).collect::<Vec<_>>().join(", ");
+    let states = node.states.names().join(", ");
+    let options = node.choices().iter().map(|choice| choice.label.as_str()).join(", ");
     let own = [
         ("role", node.role.as_str()),
         ("label", &node.label),

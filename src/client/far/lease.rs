@@ -31,7 +31,7 @@ fn run<T: Send + 'static>(work: impl Future<Output = Result<T>> + Send + 'static
         LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build());
     let (done, result) = mpsc::channel();
     RUNTIME.as_ref().map_err(crate::runtime::cannot_start)?.spawn(async move { done.send(work.await) });
-    result.recv().map_err(|error| Failure::failed(error.to_string()))?
+    result.recv().map_err(|error| Failure::unexpected(error.to_string()))?
 }
 
 /// The name by which the server knows us.

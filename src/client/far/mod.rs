@@ -184,7 +184,8 @@ impl Client {
         let edit = if wants_script { Ledger::open(&self.address)?.edited_copy()? } else { None };
         let far = Some(Far { id, uploads, edit: edit.clone(), wants_script });
         let mut reply = self.exchange_once(Op::Run(Order { far, ..order.clone() }.into()), starts_daemon);
-        let was_cut = is_step && reply.result.as_ref().is_err_and(|failure| failure.has_reason(interruption::CONNECTION_LOST));
+        let was_cut =
+            is_step && reply.result.as_ref().is_err_and(|failure| failure.has_reason(interruption::CONNECTION_LOST));
         if was_cut {
             reply = self.ask_after(id).unwrap_or(reply);
         }
@@ -193,7 +194,8 @@ impl Client {
         }
         // The drop ended a wait, and the far side vouches that nothing reached the device.
         let only_waited = |failure: &Failure| {
-            failure.has_reason(interruption::CANCELLED) && failure.delivery().is_none_or(|delivery| delivery == Delivery::NotSent)
+            failure.has_reason(interruption::CANCELLED)
+                && failure.delivery().is_none_or(|delivery| delivery == Delivery::NotSent)
         };
         match reply.result.as_ref().is_err_and(only_waited) && was_cut && !self.hangup.is_cancelled() {
             true => self.deliver(order, starts_daemon),
@@ -273,7 +275,8 @@ impl Client {
                 "{} is larger than the limit of {}.",
                 path.display(),
                 text::size(LARGEST_UPLOAD)
-            )));
+            ))
+            .hint("Copy it to that machine, and run the command there."));
         }
         let name = format!("{:016x}/{}", fastrand::u64(..), path.file_name().unwrap_or_default().display());
         for _ in 0..size.div_ceil(CHUNK).max(1) {
@@ -310,7 +313,7 @@ impl Client {
         let mut draft = files::draft_beside(path)?;
         for offset in (0..).step_by(CHUNK as usize) {
             let encoded = self.exchange_once(Op::Get { name: name.into(), offset }, false).result?.text;
-            let chunk = BASE64_STANDARD.decode(encoded).map_err(|_| Failure::failed("The download is damaged."))?;
+            let chunk = BASE64_STANDARD.decode(encoded).map_err(|_| Failure::unexpected("The download is damaged."))?;
             draft.write_all(&chunk).map_err(cannot)?;
             if (chunk.len() as u64) < CHUNK {
                 break;

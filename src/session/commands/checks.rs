@@ -14,7 +14,7 @@ use tapdeck_core::tree::{Diff, Node, States, Tree};
 use tokio::time::Instant;
 
 use crate::protocol::Output;
-use crate::session::aim::{not_found, only_match};
+use crate::session::finding::{not_found, only_match};
 use crate::session::run::{Run, Stall};
 
 const QUIET_MS: u64 = 500;
@@ -85,7 +85,10 @@ async fn text_shown(run: &mut Run<'_>) -> Result<String, Stall> {
 /// These take any number of matches.
 async fn presence(run: &mut Run<'_>, predicate: &str) -> Result<String, Stall> {
     let target = run.action.target("target")?;
-    let tree = run.look_at(|tree| only_match(&target, tree).filter(|_| predicate == "exists")).await?;
+    let tree = match predicate {
+        "exists" => run.look_at(|tree| only_match(&target, tree)).await?,
+        _ => run.look(Scrutiny::Everything).await?,
+    };
     let mut found = match &target {
         Target::Selector(selector) => selector.matches(&tree),
         Target::Ref(reference) => {
@@ -95,7 +98,7 @@ async fn presence(run: &mut Run<'_>, predicate: &str) -> Result<String, Stall> {
             let snapshot = run.session.memory.lock().last_snapshot.clone();
             let mut trees = [tree.clone()].into_iter().chain(snapshot).chain(earlier);
             match trees.find_map(|tree| Some((tree.find(*reference)?, tree))) {
-                Some((index, tree)) => run.write_selector("target", &crate::session::aim::Found { tree, index })?,
+                Some((index, tree)) => run.write_selector("target", &crate::session::finding::Found { tree, index })?,
                 None if run.written.text("target").starts_with('@') => {
                     drop(run.session.resolve(&target, tree.clone()).await?)
                 }

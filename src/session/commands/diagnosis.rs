@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde_json::{Map, Value, json};
 use tapdeck_backends::{Scrutiny, Sensing, Sink, now};
 use tapdeck_core::failure::{Code, Result};
@@ -176,10 +177,8 @@ pub fn events(run: &Run<'_>) -> Output {
             || if step.failure.is_some() { "failed" } else { "passed" }.into(),
             |delivery| delivery.to_string(),
         );
-        let followed = step.followed.phrases().into_iter().map(|(phrase, _)| phrase).chain(step.failure.clone());
-        format!("{} {word:9} {}  {}  {}", step.number, step.by, step.line, followed.collect::<Vec<_>>().join(" "))
-            .trim_end()
-            .to_owned()
+        let mut followed = step.followed.phrases().into_iter().map(|(phrase, _)| phrase).chain(step.failure.clone());
+        format!("{} {word:9} {}  {}  {}", step.number, step.by, step.line, followed.join(" ")).trim_end().to_owned()
     });
     Output::lines(lines, "No steps yet.")
         .with(json!({ "events": steps, "nextCursor": steps.last().map_or(start, |step| step.number) }))

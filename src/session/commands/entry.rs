@@ -5,17 +5,19 @@ use std::time::Duration;
 use serde_json::json;
 use tapdeck_backends::{Input, Receipt, Scrutiny, Sensing};
 use tapdeck_core::commands::Action;
-use tapdeck_core::failure::{Code, Delivery, Failure, Result};
-use tapdeck_core::secrets::{self, DOTS};
+use tapdeck_core::failure::{Delivery, Failure, Result};
+use tapdeck_core::secrets::DOTS;
 use tapdeck_core::text::quote;
 use tapdeck_core::tree::{Node, Ref, States};
 use tokio::time::Instant;
 
 use super::pointer::{held_back, repeats};
-use super::verdict::Verdict;
-use crate::protocol::{Output, Role};
-use crate::session::aim::{Found, Purpose};
+use super::verdict::{Verdict, as_kept_by};
+use crate::protocol::Output;
+use crate::session::aim::Purpose;
+use crate::session::finding::Found;
 use crate::session::run::{Run, Stall};
+use crate::session::secrecy::keep_secret;
 
 /// Some frameworks put the text back into the field only after a render of their own.
 const ECHO_WITHIN: Duration = Duration::from_millis(300);
@@ -28,14 +30,6 @@ pub struct Typing {
     text: String,
     pub step: u64,
     pub line: Option<u64>,
-}
-
-pub fn origin_of(url: &str) -> String {
-    url::Url::parse(url)
-        .ok()
-        .map(|url| url.origin())
-        .filter(url::Origin::is_tuple)
-        .map_or_else(|| url.into(), |origin| origin.ascii_serialization())
 }
 
 pub async fn focus(run: &mut Run<'_>) -> Result<Output> {
@@ -63,17 +57,17 @@ pub async fn focus(run: &mut Run<'_>) -> Result<Output> {
 }
 
 pub async fn fill(run: &mut Run<'_>) -> Result<Output> {
-    let text = run.action.text("text").to_owned();
     let key_by_key = run.action.has("delay-ms");
-    let field = loop {
+    let (field, text) = loop {
         let (field, _) = run.aim("target", Purpose::Fill).await?;
+        let text = as_kept_by(field.node().attribute("type"), run.action.text("text"));
         keep_secret(run, &field, &text)?;
         // The selector was written before the secret was known, and may spell it.
         if run.session.store.secrets.read().appear_in(run.written.text("target")) {
             run.write_selector("target", &field)?;
         }
         match run.send(Input::Fill { field: field.node().key, text: if key_by_key { "" } else { &text } }).await? {
-            Receipt::Delivered => break field,
+            Receipt::Delivered => break (field, text),
             Receipt::HeldBack => run.retry_after(held_back(&field)).await?,
         }
     };
@@ -139,7 +133,7 @@ async fn read_back_typing(run: &mut Run<'_>, field: &Found, text: &str) -> Resul
 }
 
 pub async fn key(run: &mut Run<'_>) -> Result<Output> {
-    let key = run.action.get("key").unwrap_or("Enter").to_owned();
+    let key = tapdeck_core::keys::canonical(run.action.get("key").unwrap_or("Enter"));
     let tree = run.look(Scrutiny::Content).await?;
     let focused = tree.focused().map(|index| Found { tree: tree.clone(), index });
     if let Some(field) = &focused {
@@ -234,60 +228,6 @@ fn remember_typing(run: &Run<'_>, field: &Found, text: String) {
         step,
         line,
     });
-}
-
-/// Makes a password a variable before it is sent, and keeps agents from misusing secrets.
-fn keep_secret(run: &mut Run<'_>, field: &Found, text: &str) -> Result<()> {
-    let node = field.node();
-    let is_named = !secrets::names_in(run.written.text("text")).is_empty();
-    if run.client.role == Role::Guarded && !text.is_empty() {
-        guard(run, field, is_named)?;
-    }
-    let is_wholly_named =
-        is_named && secrets::replace_placeholders(run.written.text("text"), |_| String::new()).is_empty();
-    if (node.is(States::PASSWORD) && !is_wholly_named || run.action.has("record-as")) && !text.is_empty() {
-        let mut known = run.session.store.secrets.write();
-        let own_name = [&node.label, node.attribute("name"), &node.id]
-            .into_iter()
-            .find(|name| name.len() <= 40 && name.contains(|c: char| c.is_ascii_alphabetic()));
-        let wish = run.action.get("record-as").or(known.name_of(text)).or(own_name).unwrap_or_default().to_owned();
-        let is_new = known.name_of(text).is_none();
-        run.written.set("text", secrets::placeholder(&known.learn(&wish, text)));
-        drop(known);
-        // Keys typed at the console are only the beginning of a password.
-        if is_new && !run.order.manner.merge_typing {
-            run.session.conceal_earlier(text);
-        }
-    }
-    run.text_is_public = true;
-    Ok(())
-}
-
-fn guard(run: &Run<'_>, Found { tree, index }: &Found, is_named: bool) -> Result<()> {
-    if !is_named && tree[*index].is(States::PASSWORD) {
-        return Err(Failure::new(Code::Unauthorized, "An agent may not type plain text into a password field.")
-            .hint("Use {{secret:NAME}} as the text, or `ask` the person to sign in."));
-    }
-    let page = tree
-        .lineage(*index)
-        .map(|at| tree[at].attribute("url"))
-        .find(|url| !url.is_empty() && !url.starts_with("about:"));
-    // On a phone, the title is the id of the app in front.
-    let place =
-        if run.backend.device().platform == "web" { page.unwrap_or(&tree.screen.url) } else { &tree.screen.title };
-    let (origin, home) = (origin_of(place), run.session.memory.lock().origin.clone());
-    match run
-        .order
-        .secrets
-        .iter()
-        .find(|secret| origin != home && !secret.origins.iter().any(|allowed| origin_of(allowed) == origin))
-    {
-        Some(secret) => {
-            Err(Failure::new(Code::Unauthorized, format!("The secret {} may not go to {origin}.", secret.name))
-                .hint("The person can allow that origin for it in secrets.toml."))
-        }
-        None => Ok(()),
-    }
 }
 
 async fn read_back(run: &mut Run<'_>, field: &Found, judge: impl Fn(&str) -> Verdict) -> Result<Output> {

@@ -10,7 +10,7 @@ use tapdeck_core::tree::{Node, States, Tree};
 
 use super::reading;
 use crate::protocol::Output;
-use crate::session::aim::{Found, ambiguous, not_found};
+use crate::session::finding::{Found, ambiguous, not_found};
 use crate::session::run::{Run, Stall};
 
 pub async fn find(run: &mut Run<'_>) -> Result<Output> {

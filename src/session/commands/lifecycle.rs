@@ -8,9 +8,9 @@ use tapdeck_core::commands::{self, Effect};
 use tapdeck_core::failure::{Code, Delivery, Failure, Result};
 use tapdeck_core::secrets;
 
-use super::entry::origin_of;
 use crate::protocol::{File, Output, Role};
 use crate::session::run::Run;
+use crate::session::secrecy::origin_of;
 use crate::session::{DEMO, ROUTE_FLAGS, route_of};
 
 pub async fn open(run: &mut Run<'_>) -> Result<Output> {
@@ -18,7 +18,9 @@ pub async fn open(run: &mut Run<'_>) -> Result<Output> {
     let (device, is_web) = (run.backend.device(), run.backend.sensing() == Sensing::Pushed);
     let platform = device.platform;
     if let Some(difference) = other_device(run, &device) {
-        return Err(Failure::invalid(format!("This session {difference}.")).hint("Close it first, or pass another --session."));
+        return Err(
+            Failure::invalid(format!("This session {difference}.")).hint("Close it first, or pass another --session.")
+        );
     }
     let app = run.action.get("url").or(run.action.get("app")).unwrap_or_default().to_owned();
     if platform == "web"
@@ -28,7 +30,8 @@ pub async fn open(run: &mut Run<'_>) -> Result<Output> {
             Some("http" | "https" | "tapdeck" | "about")
         )
     {
-        return Err(Failure::new(Code::Unauthorized, "An agent may open only http and https addresses."));
+        return Err(Failure::new(Code::Unauthorized, "An agent may open only http and https addresses.")
+            .hint("`ask` the person to open it."));
     }
     for (name, value) in secrets::in_url(&app) {
         let mut known = session.store.secrets.write();
@@ -89,7 +92,7 @@ async fn reconnect_if_lost(run: &mut Run<'_>) -> Result<()> {
         session.memory.lock().route = route_of(&run.action);
         session.refs.lock().await.forget_elements();
         let filming = session.audience.borrow().picture_watchers > 0;
-        run.backend.film(filming).await?;
+        run.backend.stream_pictures(filming).await?;
     }
     Ok(())
 }
@@ -123,7 +126,7 @@ pub fn save_script(run: &Run<'_>) -> Result<Output> {
 
 pub async fn export(run: &mut Run<'_>) -> Result<Output> {
     let export =
-        serde_json::to_string(&run.session.export().await).map_err(|error| Failure::failed(error.to_string()))?;
+        serde_json::to_string(&run.session.export().await).map_err(|error| Failure::unexpected(error.to_string()))?;
     Ok(Output { text: "Open it with `tapdeck view`.".into(), ..Output::file(File::Text(export)) })
 }
 

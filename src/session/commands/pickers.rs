@@ -11,7 +11,8 @@ use tapdeck_core::tree::{Node, States};
 
 use super::pointer::{self, held_back};
 use crate::protocol::Output;
-use crate::session::aim::{Found, Purpose, ambiguous, not_found};
+use crate::session::aim::Purpose;
+use crate::session::finding::{Found, ambiguous, not_found};
 use crate::session::run::{Run, Stall};
 
 pub async fn select(run: &mut Run<'_>) -> Result<Output> {
@@ -76,9 +77,10 @@ fn choice_in(picker: &Node, wanted: &str) -> Result<usize, Stall> {
                 .detail("candidates", listed(&mut found.iter().flatten().copied()))
                 .into())
         }
-        [first, ..] if choices[*first].disabled || picker.is(States::DISABLED) => {
-            Err(Stall::Wait(Failure::failed(format!("The option {} is disabled.", quote(wanted)))))
-        }
+        [first, ..] if choices[*first].disabled || picker.is(States::DISABLED) => Err(Stall::Wait(
+            Failure::failed(format!("The option {} is disabled.", quote(wanted)))
+                .hint("Choose another, or do first what enables it."),
+        )),
         [first, ..] => Ok(*first),
     }
 }
@@ -138,7 +140,7 @@ pub async fn upload(run: &mut Run<'_>) -> Result<Output> {
                 false => run.aim("target", Purpose::Press).await.map(|(found, point)| (found, Some(point)))?,
             };
         if at.is_none() && files.len() > 1 && control.node().attributes().iter().all(|(name, _)| name != "multiple") {
-            return Err(Failure::invalid(format!("{} takes one file.", control.node().name())));
+            return Err(Failure::invalid(format!("{} takes one file.", control.node().name())).hint("Give it one."));
         }
         match run.send(Input::Upload { control: control.node().key, at, files: &files }).await? {
             Receipt::Delivered => break control,

@@ -48,7 +48,7 @@ pub async fn screenshot(run: &mut Run<'_>) -> Result<Output> {
         retouch.labels.iter().map(|(name, rect)| json!({ "ref": name[1..], "center": rect.center() })).collect();
     let (png, (width, height)) = tokio::task::spawn_blocking(move || imaging::retouch(png, &retouch))
         .await
-        .map_err(|error| Failure::failed(error.to_string()))??;
+        .map_err(|error| Failure::unexpected(error.to_string()))??;
     let mut output =
         Output::file(File::Png(BASE64_STANDARD.encode(png))).with(json!({ "width": width, "height": height }));
     if run.action.has("overlay-refs") {

@@ -11,7 +11,8 @@ use tapdeck_core::selector::Target;
 use tapdeck_core::tree::{Key, States};
 
 use crate::protocol::Output;
-use crate::session::aim::{Found, Purpose};
+use crate::session::aim::Purpose;
+use crate::session::finding::Found;
 use crate::session::run::{Run, Stall};
 
 const LONG_PRESS_MS: u64 = 800;

@@ -9,7 +9,7 @@ use tapdeck_core::text;
 use tapdeck_core::tree::{Diff, Outline, Ref, Shown, States, Tree};
 
 use crate::protocol::Output;
-use crate::session::aim::Found;
+use crate::session::finding::Found;
 use crate::session::run::{Run, Stall};
 
 pub async fn snapshot(run: &mut Run<'_>) -> Result<Output> {

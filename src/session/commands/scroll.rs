@@ -12,7 +12,8 @@ use tapdeck_core::tree::{Key, States, Tree};
 use tokio::time::Instant;
 
 use crate::protocol::Output;
-use crate::session::aim::{Found, Purpose, not_found};
+use crate::session::aim::Purpose;
+use crate::session::finding::{Found, not_found};
 use crate::session::run::Run;
 
 /// Less than a whole screen, so that no row is skipped.
@@ -95,7 +96,8 @@ pub async fn scroll(run: &mut Run<'_>) -> Result<Output> {
         Some(other) => {
             return Err(Failure::failed(format!(
                 "{other} did not come on screen in {moved} px of scrolling {direction}."
-            )));
+            ))
+            .hint("Try the other direction, or name the list with --in."));
         }
         None if moved == 0.0
             && tree.nodes().iter().all(|node| node.scroll().is_none())
@@ -170,11 +172,9 @@ fn likeliest_container(tree: &Tree, direction: Direction) -> usize {
 
 async fn wait_for_room(run: &mut Run<'_>, container: Key, direction: Direction) -> Result<Option<Arc<Tree>>> {
     let (earlier, deadline) = (run.session.store.tree().nodes().len(), Instant::now() + GROWS_WITHIN);
-    let loading = |run: &Run<'_>| {
-        run.session.store.history().fresh_requests().any(|request| request.is_call() && request.duration_ms.is_none())
-    };
     while Instant::now() < deadline
-        || (loading(run) || earlier == run.session.store.tree().nodes().len() && run.delivery == Delivery::NotSent)
+        || (run.session.store.history().is_loading()
+            || earlier == run.session.store.tree().nodes().len() && run.delivery == Delivery::NotSent)
             && Instant::now() < run.deadline
     {
         run.pause(Duration::from_millis(50)).await?;

@@ -34,6 +34,17 @@ impl Verdict {
     }
 }
 
+/// A browser respells what goes into some types of field.
+pub fn as_kept_by(field_type: &str, text: &str) -> String {
+    match (field_type, text.rsplit_once('@')) {
+        ("datetime-local", _) if text.matches(':').count() == 2 => text.strip_suffix(":00").unwrap_or(text).into(),
+        ("email", Some((name, domain))) if !domain.is_ascii() && name.is_ascii() => {
+            url::Host::parse(domain).map_or_else(|_| text.into(), |domain| format!("{name}@{domain}"))
+        }
+        _ => text.into(),
+    }
+}
+
 /// The text without the spacing, punctuation and letter case that a mask may change.
 fn significant(text: &str) -> String {
     text.chars().filter(|c| !c.is_ascii_punctuation() && !c.is_whitespace()).flat_map(char::to_lowercase).collect()

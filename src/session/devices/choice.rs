@@ -1,13 +1,13 @@
 //! Which device a command means. With several, it lists them and does not guess.
 
-use tapdeck_backends::native::links::is_link;
+use tapdeck_backends::native::arguments::is_link;
 use tapdeck_backends::{Device, Environment, android, ios};
 use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Code, Failure, Result};
 use tapdeck_core::text;
 
 /// Whether a word is an app's id, its name or its link, as opposed to a web address.
-pub fn names_an_app(word: &str) -> bool {
+fn names_an_app(word: &str) -> bool {
     let is_domain_ending = |part: &str| {
         part.len() == 2
             || [

@@ -13,7 +13,7 @@ use tapdeck_core::commands::{Action, Effect};
 use tapdeck_core::failure::{Delivery, Failure, Result};
 use tokio::sync::{Mutex, OnceCell};
 
-pub use self::choice::{choose, names_an_app, phones, wants_web};
+pub use self::choice::{choose, phones, wants_web};
 pub use self::claim::Claim;
 use crate::files;
 use crate::protocol::{Order, Output};

@@ -55,6 +55,7 @@ pub(super) fn step(action: &Action, plan: &Plan, caveats: &mut Vec<String>) -> L
             let target = action.get("url").unwrap_or(action.text("app"));
             vec![format!("{}: {}", if target.contains("://") { "openLink" } else { "launchApp" }, literal(target))]
         }
+        ("close", _) => vec![format!("stopApp: {}", literal(action.text("app")))],
         ("press", _) if action.has("double-tap") => vec![format!("doubleTapOn: {}", element("target")?)],
         ("press", _) => {
             vec![format!("tapOn: {}", element("target")?); action.parsed("count").unwrap_or(1usize).min(200)]

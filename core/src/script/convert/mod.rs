@@ -34,7 +34,7 @@ pub fn convert(plan: &Plan, name: &str, format: Format) -> Converted {
             Task::Do(action) if action.effect() == Effect::Reads && action.name() != "screenshot" => {
                 Err("it only prints".into())
             }
-            Task::Do(action) if format == Format::Playwright && action.name() == "close" || action.ends_session(plan.platform.as_deref().unwrap_or_default()) => Ok(Vec::new()),
+            Task::Do(action) if action.ends_session(plan.platform.as_deref().unwrap_or_default()) => Ok(Vec::new()),
             Task::Do(action) if format == Format::Maestro => maestro::step(action, plan, &mut caveats),
             Task::Do(action) => playwright::step(action, &mut caveats),
             _ => Err("conditions, loops and copied text are not converted".into()),

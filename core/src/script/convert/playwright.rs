@@ -11,7 +11,7 @@ const HELPERS: [(&str, &str); 4] = [
     (
         "byId(",
         r#"const byId = (scope, id) =>
-  scope.locator(['data-testid', 'data-test', 'data-cy', 'id'].map((name) => `[${name}=${JSON.stringify(id)} i]`).join());"#,
+  scope.locator(['data-testid', 'data-test-id', 'data-test', 'data-cy', 'id'].map((name) => `[${name}=${JSON.stringify(id)} i]`).join());"#,
     ),
     (
         "whole(",

@@ -107,7 +107,13 @@ impl Reader<'_> {
                     open.set("relaunch", true);
                 }
                 let clear = action(at, "settings", &[("setting", "clear-app-state"), ("app", &app)])?;
-                if options.is_true("clearState") { vec![open.clone(), clear, open] } else { vec![open] }
+                let keychain = action(at, "settings", &[("setting", "reset-keychain"), ("state", "clear")])?;
+                let resets = [
+                    options.is_true("clearState").then_some(clear),
+                    (options.is_true("clearKeychain") && !on_web).then_some(keychain),
+                ];
+                let resets: Vec<_> = resets.into_iter().flatten().collect();
+                if resets.is_empty() { vec![open] } else { [vec![open.clone()], resets, vec![open]].concat() }
             }
             "clearState" => one("settings", &[("setting", "clear-app-state"), ("app", &self.app(options)?)])?,
             "stopApp" | "killApp" | "clearKeychain" | "hideKeyboard" | "hide keyboard" | "setOrientation"

@@ -1,20 +1,21 @@
 //! Turns the mirrors of a page and its frames into the common tree.
 
-use std::hash::BuildHasher;
+mod element;
 
 use compact_str::CompactString;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use tapdeck_core::geometry::{Point, Rect};
 use tapdeck_core::text;
 use tapdeck_core::tree::{Key, MOST_LEVELS, MOST_NODES, Node, Screen, States, Tree};
 
+use self::element::describe;
 use super::mirror::{DomNode, Flags, Id, Mirror};
-use super::names::{self, Names};
+use super::names::Names;
 use super::roles;
 
 /// A clickable box with more text than this is a region and not a button, and gets no label.
 const LONGEST_BUTTON_TEXT: usize = 100;
-const KEPT_ATTRIBUTES: [&str; 5] = ["type", "name", "placeholder", "href", "multiple"];
 
 /// Tells apart the documents that a session has seen.
 pub type Serial = u32;
@@ -264,13 +265,8 @@ impl<'a> Builder<'a> {
             && !matches!(&*element.tag, "input" | "textarea")
             && !roles::is_rich_text(element)
         {
-            node.value = inner
-                .iter()
-                .filter(|child| child.role == "text")
-                .map(|child| child.label.as_str())
-                .collect::<Vec<_>>()
-                .join(" ")
-                .into();
+            node.value =
+                inner.iter().filter(|child| child.role == "text").map(|child| child.label.as_str()).join(" ").into();
         }
         self.nodes.truncate(index + 1 + kept);
     }
@@ -370,125 +366,4 @@ fn inside(element: &DomNode, mut around: Around) -> Around {
 
 fn own_states(around: &Around) -> States {
     (around.states - States::DISABLED) | if around.behind_modal { States::INERT } else { States::empty() }
-}
-
-fn describe(document: &Document, id: Id, element: &DomNode, around: &Around) -> Node {
-    let Document { mirror, names, .. } = document;
-    // A label whose checkbox or file input is not drawn is all that a user has of that control.
-    let control = mirror.controls.get(&id).and_then(|&control| mirror.get(control));
-    let stands_for = control.filter(|control| {
-        control.is(Flags::UNRENDERED | Flags::INVISIBLE)
-            && matches!(control.role, "checkbox" | "radio" | "switch" | "button")
-    });
-    let source = stands_for.unwrap_or(element);
-    let role = if around.decorative { "generic" } else { source.role };
-    let mut node = Node {
-        key: key(document.serial, id),
-        depth: around.depth,
-        role: role.into(),
-        rect: around.place(element.rect),
-        ..Node::default()
-    };
-
-    let invites = element.is(Flags::POINTER) && !around.has_pointer
-        || element.has("onclick")
-        || element.says("draggable", "true")
-        || element.says("tabindex", "0") && role == "generic" && !element.is(Flags::SCROLLS);
-    let clickable = invites
-        && !node.is_control()
-        && !around.in_control
-        && control.is_none()
-        && !matches!(&*element.tag, "html" | "body");
-    node.states = own_states(around) | states_of(source, around.states);
-    node.states.set(States::CLICKABLE, clickable);
-    node.states.set(States::FOCUSED, around.has_focus && mirror.page.focused == id && role != "iframe");
-    node.states.set(States::CLIPS, element.is(Flags::CLIPS) || role == "iframe");
-    node.states.set(
-        States::FLOATS,
-        element.is(Flags::FIXED | Flags::MODAL) || element.is(Flags::ABSOLUTE) && around.loosely_clipped,
-    );
-    if !node.is_control() && !element.says("aria-disabled", "true") {
-        node.states -= States::DISABLED;
-    }
-
-    if !around.decorative && (role != "generic" || clickable || !is_bare(element)) && role != "document" {
-        let name = names.of(id, element, clickable || roles::is_named_by_content(role));
-        node.states.set(States::NAMED_BY_CONTENT, name.from_content);
-        node.label = name.text;
-    }
-    node.id = element
-        .test_id()
-        .or(source.test_id())
-        .or(element.filled("id"))
-        .or(source.filled("id"))
-        .unwrap_or_default()
-        .into();
-    let class = element.attribute("class").and_then(|classes| classes.split_whitespace().next());
-    node.template = class.map_or(0, |class| FxBuildHasher.hash_one(class) as u16 | 1);
-    if role != "generic" && (!source.text.is_empty() || source.attributes().next().is_some() || node.holds_value()) {
-        add_value(&mut node, source);
-    }
-    if stands_for.is_some() || element.tag == "select" {
-        node.extra_mut().attributes.push(("tag".into(), element.tag.clone()));
-    }
-    if role == "button" && (element.has("aria-pressed") || element.has("aria-checked")) {
-        node.set_attribute("toggle", "true");
-    }
-    if node.rect.area() <= 1.0 && node.is_control() {
-        node.rect = names
-            .labels_of(id)
-            .first()
-            .and_then(|&label| mirror.get(label))
-            .map_or(node.rect, |label| around.place(label.rect));
-    }
-    if let Some(scroll) = element.scroll.filter(|scroll| scroll.range.x >= 1.0 || scroll.range.y >= 1.0) {
-        node.extra_mut().scroll = Some(scroll);
-    }
-    node
-}
-
-fn states_of(element: &DomNode, inherited: States) -> States {
-    let mut states = inherited & States::DISABLED;
-    for (name, value) in element.attributes().filter(|(name, _)| name.starts_with("aria-")) {
-        states |= match (name, value) {
-            ("aria-disabled", "true") => States::DISABLED,
-            ("aria-checked" | "aria-pressed", "true") if element.tag != "input" => States::CHECKED,
-            ("aria-checked" | "aria-pressed", "mixed") => States::MIXED,
-            ("aria-selected", "true") | ("aria-current", "page") => States::SELECTED,
-            ("aria-expanded", "true") => States::EXPANDED,
-            ("aria-expanded", "false") => States::COLLAPSED,
-            _ => States::empty(),
-        };
-    }
-    let picked = if element.tag == "option" { States::SELECTED } else { States::CHECKED };
-    let native = [
-        (Flags::DISABLED, States::DISABLED),
-        (Flags::CHECKED, picked),
-        (Flags::INDETERMINATE, States::MIXED),
-        (Flags::TICKING, States::TICKING),
-    ];
-    states.extend(native.into_iter().filter(|(flag, _)| element.is(*flag)).map(|(_, state)| state));
-    if element.tag == "details" {
-        states |= if element.has("open") { States::EXPANDED } else { States::COLLAPSED };
-    }
-    states
-}
-
-fn add_value(node: &mut Node, field: &DomNode) {
-    let takes_text = matches!(&*field.tag, "input" | "textarea") && node.holds_value() || roles::is_rich_text(field);
-    node.states.set(States::EDITABLE, takes_text && !field.has("readonly") && !field.says("aria-readonly", "true"));
-    // A field that shows its password on request is still a password field.
-    let autofills_password = field.attribute("autocomplete").is_some_and(|kind| kind.ends_with("-password"));
-    if takes_text && (field.has("concealing") || autofills_password) {
-        node.set_password(&field.text);
-    } else {
-        node.value = names::shown_value(field).into();
-    }
-    if field.tag == "select" {
-        node.extra_mut().choices = names::choices(field);
-    }
-    for (name, value) in field.attributes().filter(|(name, _)| KEPT_ATTRIBUTES.contains(name) && field.tag != "button")
-    {
-        node.extra_mut().attributes.push((name.into(), value.into()));
-    }
 }

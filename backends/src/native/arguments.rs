@@ -25,8 +25,9 @@ pub fn destination(open: &Action) -> (Option<&str>, Option<&str>) {
 }
 
 pub fn launch_arguments(open: &Action) -> Result<Vec<String>> {
-    shlex::split(open.text("launch-args"))
-        .ok_or_else(|| unsent(Failure::invalid("--launch-args has an unclosed quote.")))
+    shlex::split(open.text("launch-args")).ok_or_else(|| {
+        unsent(Failure::invalid("--launch-args has an unclosed quote.").hint("Close it, or put a backslash before it."))
+    })
 }
 
 /// The id of the one app that a user can mean, among ids with their names.

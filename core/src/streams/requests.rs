@@ -1,72 +1,12 @@
-//! What a running app gives off (log lines, requests, samples) and what is done to it (steps).
+//! An app's requests, and the patterns that name them.
 
 use serde::{Deserialize, Serialize};
 
-use crate::failure::Delivery;
+use super::Millis;
 use crate::ring::Weighed;
 use crate::text;
 
-/// Milliseconds since the Unix epoch.
-pub type Millis = i64;
-
-pub const LONGEST_LOG_LINE: usize = 64_000;
 pub const LARGEST_BODY: usize = 1_000_000;
-/// A frame this long is a stutter that people notice.
-pub const SLOW_FRAME_MS: f32 = 50.0;
-
-pub fn clock(at: Millis, zone: &jiff::tz::TimeZone) -> String {
-    let moment = jiff::Timestamp::from_millisecond(at).unwrap_or_default();
-    zone.to_datetime(moment).strftime("%H:%M:%S%.3f").to_string()
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Level {
-    #[default]
-    Debug,
-    Info,
-    Warning,
-    Error,
-    /// Not from the app: an action, or `logs mark`.
-    Mark,
-}
-
-impl Level {
-    pub fn letter(self) -> char {
-        match self {
-            Self::Debug => 'D',
-            Self::Info => 'I',
-            Self::Warning => 'W',
-            Self::Error => 'E',
-            Self::Mark => '─',
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct LogLine {
-    pub at: Millis,
-    pub level: Level,
-    pub text: String,
-    /// The stack, and logged objects spelled out.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub detail: String,
-}
-
-impl LogLine {
-    pub fn new(at: Millis, level: Level, text: impl Into<String>) -> Self {
-        Self { at, level, text: text.into(), detail: String::new() }
-    }
-}
-
-impl Weighed for LogLine {
-    const MOST_ITEMS: usize = 200_000;
-
-    fn bytes(&self) -> usize {
-        self.text.len() + self.detail.len()
-    }
-}
 
 pub type Headers = Vec<(String, String)>;
 
@@ -83,6 +23,9 @@ pub struct Request {
     pub error: Option<String>,
     /// Absent while in flight.
     pub duration_ms: Option<f32>,
+    /// It is over, and its source tells neither its time nor its size.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unmeasured: bool,
     /// Until the first byte of the answer.
     pub waited_ms: Option<f32>,
     pub size: u64,
@@ -160,6 +103,10 @@ impl Request {
         self.status.map_or(self.error.is_some(), |status| status >= 400)
     }
 
+    pub fn is_pending(&self) -> bool {
+        self.duration_ms.is_none() && !self.unmeasured
+    }
+
     /// Whether the app's own code asked for it, as opposed to a picture or a style sheet.
     pub fn is_call(&self) -> bool {
         matches!(self.kind.as_str(), "fetch" | "xhr")
@@ -191,7 +138,7 @@ impl Request {
         match (self.status, &self.error) {
             (Some(status), _) => status.to_string(),
             (None, Some(_)) => "ERR".into(),
-            (None, None) => "…".into(),
+            (None, None) => if self.is_pending() { "…" } else { "?" }.into(),
         }
     }
 
@@ -251,8 +198,9 @@ impl RequestPattern {
         let origin = if url.starts_with('/') { "[a-z]+://[^/]*" } else { "" };
         let query = if url.contains('?') { "" } else { r"(\?.*)?" };
         let body = regex::escape(url).replace(r"\*", ".*");
-        let glob = regex::Regex::new(&format!("^{origin}{body}{query}$"))
-            .map_err(|_| crate::failure::Failure::invalid("The URL pattern is too long."))?;
+        let glob = regex::Regex::new(&format!("^{origin}{body}{query}$")).map_err(|_| {
+            crate::failure::Failure::invalid("The URL pattern is too long.").hint("Put * for the part that varies.")
+        })?;
         Ok(Self { method: method.to_uppercase(), url: url.into(), glob })
     }
 
@@ -264,91 +212,5 @@ impl RequestPattern {
 impl std::fmt::Display for RequestPattern {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} {}", self.method, self.url)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sample {
-    pub at: Millis,
-    pub metric: Metric,
-    pub value: f32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Metric {
-    /// The time from one frame to the next, in ms. An idle app draws none.
-    Frame,
-    /// A stretch of work that blocked the app's main thread, in ms.
-    LongTask,
-    /// In bytes.
-    Memory,
-    /// What JavaScript takes of that in a native app, in bytes.
-    Heap,
-    /// In percent of one core.
-    Cpu,
-}
-
-impl Sample {
-    pub fn is_slow_frame(&self) -> bool {
-        self.metric == Metric::Frame && self.value >= SLOW_FRAME_MS
-    }
-}
-
-impl Weighed for Sample {
-    const MOST_ITEMS: usize = 50_000;
-}
-
-/// One entry of the journal: an action or a check, refused ones included.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Step {
-    pub number: u64,
-    pub at: Millis,
-    pub by: String,
-    /// As it is written in a script.
-    pub line: String,
-    /// The line of the session's script that it made or ran.
-    pub line_id: Option<u64>,
-    pub delivery: Option<Delivery>,
-    pub failure: Option<String>,
-    pub duration_ms: Option<u64>,
-    pub followed: Followed,
-}
-
-impl Weighed for Step {
-    const MOST_ITEMS: usize = 100_000;
-
-    fn bytes(&self) -> usize {
-        self.line.len()
-    }
-}
-
-/// What happened between an action and the next one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Followed {
-    pub added: usize,
-    pub removed: usize,
-    pub changed: usize,
-    pub requests: usize,
-    pub failed_requests: usize,
-    pub errors: usize,
-    pub slow_frames: usize,
-}
-
-impl Followed {
-    /// Short phrases, each with whether it tells of trouble.
-    pub fn phrases(&self) -> Vec<(String, bool)> {
-        let all = [
-            (self.added, format!("+{}", self.added), false),
-            (self.removed, format!("-{}", self.removed), false),
-            (self.changed, format!("~{}", self.changed), false),
-            (self.requests, format!("{} req", self.requests), false),
-            (self.failed_requests, format!("{} failed", self.failed_requests), true),
-            (self.errors, text::plural(self.errors, "error"), true),
-            (self.slow_frames, format!("{} slow", self.slow_frames), true),
-        ];
-        all.into_iter().filter(|(count, ..)| *count > 0).map(|(_, phrase, trouble)| (phrase, trouble)).collect()
     }
 }
