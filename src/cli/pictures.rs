@@ -37,6 +37,10 @@ pub fn show(action: &Action, client: &mut Client) -> Result<Output> {
 pub fn compare(action: &Action, client: &mut Client) -> Result<Output> {
     let baseline =
         load(action.get("baseline").ok_or_else(|| Failure::invalid("`diff screenshot` needs --baseline PATH."))?)?;
+    let real = |flag: &str| files::absolute(action.get(flag)?).ok()?.canonicalize().ok();
+    if real("out").is_some_and(|out| [real("baseline"), real("file")].contains(&Some(out))) {
+        return Err(Failure::invalid("--out names a picture that is being compared.").hint("Choose another name."));
+    }
     let threshold = action.parsed("threshold").unwrap_or(THRESHOLD);
     if !(0.0..=1.0).contains(&threshold) {
         return Err(Failure::invalid("The threshold must be from 0 to 1."));
@@ -67,7 +71,7 @@ pub fn compare(action: &Action, client: &mut Client) -> Result<Output> {
     let mut data = json!({ "match": changed == 0, "differentPixels": changed, "totalPixels": total, "mismatchPercentage": percent });
     data["regions"] = regions().map(|(rect, pixels)| json!({ "rect": rect, "differentPixels": pixels })).collect();
     if let Some(path) = action.get("out").map(files::absolute).transpose()? {
-        files::write_whole(&path, &imaging::encode(&comparison.marked)?, true)?;
+        files::replace_its_like(&path, &imaging::encode(&comparison.marked)?)?;
         lines.push(format!("Saved {}", path.display()));
         data["diffPath"] = json!(path);
     }

@@ -2,6 +2,8 @@
 
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgAction, ValueHint};
+use clap_complete::Shell;
+use itertools::Itertools;
 use roff::{Roff, bold, line_break, roman};
 use tapdeck_core::commands::{self, COMMON, Command, Flag, GROUPS, Kind};
 use tapdeck_core::failure::{Failure, Result};
@@ -11,7 +13,7 @@ use crate::protocol::VERSION;
 const NAME: &str = "tapdeck";
 
 pub fn completions(shell: &str) -> Result<String> {
-    let shell: clap_complete::Shell = shell.parse().map_err(Failure::invalid)?;
+    let shell: Shell = shell.parse().map_err(Failure::invalid)?;
     let mut program = clap::Command::new(NAME)
         .disable_help_flag(true)
         .disable_help_subcommand(true)
@@ -19,17 +21,29 @@ pub fn completions(shell: &str) -> Result<String> {
         .subcommands(commands::all().map(subcommand));
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut program, NAME, &mut script);
-    Ok(String::from_utf8_lossy(&script).into())
+    let script = String::from_utf8_lossy(&script);
+    Ok(match shell {
+        // With two colons, zsh would offer no flag after the first argument.
+        Shell::Zsh => script.replace("'*::words:", "'*:words:"),
+        // For fish, the generator leaves arguments out.
+        Shell::Fish => commands::all().fold(script.into(), |script, command| {
+            let (name, words) = (command.name, keywords(command).join(" "));
+            format!("{script}complete -c {NAME} -n '__fish_{NAME}_using_subcommand {name}' -a '{words}'\n")
+        }),
+        _ => script.into(),
+    })
 }
 
-/// Its forms differ, so every word of them is offered at every place.
+/// A command's forms differ, so every word of them is offered at every place.
+fn keywords(command: &Command) -> Vec<&'static str> {
+    command.forms.iter().flat_map(|form| form.params()).flat_map(|param| param.kind.choices()).unique().collect()
+}
+
 fn subcommand(command: &'static Command) -> clap::Command {
-    let kinds: Vec<Kind> = command.forms.iter().flat_map(|form| form.params()).map(|param| param.kind).collect();
-    let keywords = kinds.iter().flat_map(|kind| kind.choices()).collect::<std::collections::BTreeSet<_>>();
     let words = Arg::new("words").num_args(0..);
-    let words = match keywords.is_empty() {
-        true => words.value_hint(ValueHint::AnyPath),
-        false => words.value_parser(PossibleValuesParser::new(keywords)),
+    let words = match keywords(command) {
+        none if none.is_empty() => words.value_hint(ValueHint::AnyPath),
+        keywords => words.value_parser(PossibleValuesParser::new(keywords)),
     };
     clap::Command::new(command.name).about(command.about).args(command.flags().map(option)).arg(words)
 }

@@ -1,5 +1,6 @@
 //! The command table as MCP tools.
 
+use heck::ToKebabCase;
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
 use tapdeck_core::commands::{self, Action, Command, Effect, Kind};
@@ -41,6 +42,13 @@ pub fn all() -> Vec<Tool> {
 
 pub fn action(name: &str, arguments: &JsonObject) -> Result<Action> {
     let action = Action::from_json(name, arguments)?;
+    // A switch that is off is left out, which must not hide that there is no such switch.
+    let is_unknown =
+        |(name, value): &(&String, &Value)| **value == false && action.command.flag(&name.to_kebab_case()).is_none();
+    if let Some((unknown, _)) = arguments.iter().find(is_unknown) {
+        return Err(Failure::invalid(format!("`{name}` takes no {}.", tapdeck_core::text::quote(unknown)))
+            .hint("Leave it out."));
+    }
     let withheld = WITHHELD_FLAGS
         .iter()
         .copied()

@@ -129,6 +129,7 @@ impl Run<'_> {
             Effect::Acts => {
                 self.seek_consent().await?;
                 self.take_turn().await?;
+                self.session.store.secrets.write().expect_typing("");
                 self.session.follow_window(Some(self.client)).await;
             }
             Effect::Checks if self.client.role == Role::Watcher => self.action.set("no-record", true),

@@ -1,5 +1,6 @@
 //! How secrets get into a command, and stay out of what is recorded.
 
+use tapdeck_backends::native::labels::names_a_password;
 use tapdeck_core::failure::{Code, Failure, Result};
 use tapdeck_core::script::escape_variables;
 use tapdeck_core::secrets::{self, DOTS};
@@ -102,6 +103,24 @@ pub fn keep_secret(run: &mut Run<'_>, field: &Found, text: &str) -> Result<()> {
     }
     run.text_is_public = true;
     Ok(())
+}
+
+/// Makes a variable of a credential that goes into a cookie, web storage or a prompt.
+pub fn keep_argument_secret(run: &mut Run<'_>) {
+    let (action, name) = (&run.action, run.action.text("name"));
+    let asks_for_password = || run.backend.dialog().is_some_and(|dialog| names_a_password(&dialog.message));
+    let (field, wish) = match (action.name(), action.verb()) {
+        ("cookies", "set") if action.has("http-only") || secrets::is_credential(name, action.text("value")) => {
+            ("value", name)
+        }
+        ("storage", "set") if secrets::is_token_name(name) => ("value", name),
+        ("alert", "accept") if action.has("record-as") || asks_for_password() => ("text", action.text("record-as")),
+        _ => return,
+    };
+    if !action.text(field).is_empty() && secrets::names_in(run.written.text(field)).is_empty() {
+        let variable = run.session.store.secrets.write().learn(wish, action.text(field));
+        run.written.set(field, secrets::placeholder(&variable));
+    }
 }
 
 fn guard(run: &Run<'_>, Found { tree, index }: &Found, is_named: bool) -> Result<()> {

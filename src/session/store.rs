@@ -74,6 +74,9 @@ impl Sink for Store {
             if let std::borrow::Cow::Owned(cleaned) = text::clean(part) {
                 *part = cleaned;
             }
+            if line.level != Level::Mark {
+                self.secrets.read().hide_beginnings(part);
+            }
             if part.len() > LONGEST_LOG_LINE {
                 // Cutting first could leave half a secret, which no mask would match.
                 part.mask(&self.secrets.read());

@@ -137,7 +137,7 @@ fn phones_are_leased_one_to_an_agent_and_take_uploads() {
 #[test]
 fn an_archive_cannot_lead_out_of_itself() {
     let mac = Mac::new(true);
-    let served = Served::by(mac.user(), "");
+    let served = Served::by(mac.user(), "--allow-simulators");
     let (lease, owner) = (served.lease("ann", "ios"), &served.owner);
     owner.write("Out.app/Info.plist", r#"<?xml version="1.0"?><plist><dict><key>CFBundleIdentifier</key><string>com.example.out</string></dict></plist>"#);
     std::os::unix::fs::symlink(owner.path("served"), owner.path("Out.app/link")).unwrap();

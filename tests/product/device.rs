@@ -29,6 +29,7 @@ fn screenshots_scale_crop_and_compare() {
     assert_eq!(user.data("screenshot refs.png --overlay-refs")["overlayRefs"].as_array().unwrap().len(), 1);
     assert_eq!(user.data("diff screenshot --baseline base.png refs.png")["match"], false);
     assert_eq!(user.data("diff screenshot --baseline base.png")["match"], true);
+    assert_has(user.fails("diff screenshot --baseline base.png --out ./base.png"), "being compared");
     user.ok("press label=Paint");
     let changed = user.data("diff screenshot --baseline base.png --out diff.png");
     assert_eq!(

@@ -94,7 +94,7 @@ fn select_prefers_text_to_value_and_opens_drawn_lists() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<select aria-label=Size onchange=got(this.value)><option value=2>1</option><option value=x>2</option><option value=y>Large</option><option disabled>Gone</option></select>
+        "<select aria-label=Size onchange=got(this.value)><option value=2>1</option><option value=x>2</option><option value=y>Large</option><option disabled>Gone</option><option hidden>Secret</option></select><button onclick=got('deleted')>Delete</button>
          <button role=combobox aria-label=Colour onclick='l.hidden = false'>Red</button><ul id=l role=listbox hidden onclick='got(event.target.textContent); l.hidden = true'><li role=option>Red<li role=option>Blue</ul>",
     );
     assert_eq!(user.delivery("select label=Size 2"), "checked");
@@ -102,7 +102,10 @@ fn select_prefers_text_to_value_and_opens_drawn_lists() {
     user.ok("select label=Colour Blue");
     site.expect(&["x", "y", "Blue"]);
     assert_eq!(user.last_step(), r#"select "label=Colour" "Blue""#);
-    assert_has(user.refused("select label=Size Gone"), "disabled");
+    for option in ["Gone", "Secret"] {
+        assert_has(user.refused(&format!("select label=Size {option}")), "disabled");
+    }
+    assert_has(user.refused("select label=Delete Blue"), "does not say that it has options");
     assert_has(user.fails("select label=Size Huge --timeout 0"), "\"Large\" = \"y\"");
     assert_has(user.fails("press label=Size"), "select TARGET OPTION");
 }

@@ -342,3 +342,25 @@ fn an_interrupted_suite_cleans_up_and_still_reports() {
     assert_has(user.read("report.xml"), "interrupted");
     assert_has(user.ok("session list"), "No sessions");
 }
+
+#[test]
+fn a_row_is_named_by_what_is_its_own_and_a_file_from_beside_the_script() {
+    let (site, user) = (Site::new(), User::new());
+    let rows = [("Paid", "Ann"), ("Open", "Bob"), ("Open", "Cy")]
+        .map(|(status, name)| format!("<tr><td>{status}<td>{name}<td><button>Remove</button>"));
+    let fields = ["Rye", "Oat"].map(|name| format!("<li><input aria-label=Loaf value={name}><button>Drop</button>"));
+    let page =
+        site.page(&format!("<table>{}</table><ul>{}</ul><input type=file id=file>", rows.concat(), fields.concat()));
+    user.ok(&format!("open {page} --save-script flow.ad"));
+    user.ok(&format!("press {}", user.reference("role=button label=Remove nth=1")));
+    assert_has(user.last_step(), "within=Ann");
+    user.ok(&format!("press {}", user.reference("label=Drop nth=2")));
+    assert_has(user.last_step(), "value=Oat");
+    let nearest = user.error("press 'label=Remov within=Bob' --timeout 0")["details"]["candidates"][0].to_string();
+    assert_has(nearest, &user.reference("role=button within=Bob"));
+    user.write("notes/a.txt", "rye");
+    user.ok("upload id=file notes/a.txt");
+    assert_eq!(user.last_step(), r#"upload "id=file" "notes/a.txt""#);
+    user.ok("close");
+    user.ok("replay flow.ad");
+}

@@ -166,3 +166,21 @@ fn secrets_in_logged_objects_and_in_storage_are_masked() {
     assert_has(&shown, r#""path":"••••"#);
     ["tok-0123", "correct-h"].into_iter().for_each(|secret| assert_lacks(&shown, secret));
 }
+
+#[test]
+fn pasted_prompted_and_half_typed_passwords_are_kept_and_plain_cookies_are_not() {
+    let user = User::on(
+        &Site::new(),
+        "<input type=password id=p oninput=\"console.log('so far', value)\"><input id=plain><button onclick=\"prompt('Password?')\">Ask</button>",
+    );
+    for line in ["clipboard write pasted-77", "focus id=p", "paste", "press label=Ask", "alert accept prompted-77"] {
+        user.ok(line);
+    }
+    user.ok("fill id=p Slow-77 --delay-ms 1");
+    user.ok("cookies set sid cookie-77");
+    let written = user.script() + &user.ok("logs");
+    ["pasted-", "prompted-", "far S", "cookie-"].into_iter().for_each(|secret| assert_lacks(&written, secret));
+    user.ok("cookies set consent 1");
+    user.ok("fill id=plain 1");
+    assert_eq!(user.last_step(), r#"fill "id=plain" "1""#);
+}

@@ -117,6 +117,7 @@ fn waits_for_requests_and_logs_look_only_since_the_last_action() {
     user.fails("wait request PUT /status/201 --timeout 50");
     user.fails("wait log saved 50");
 
+    assert_has(user.refused("network mock PUT status/201 500"), "would match no request");
     user.ok("network mock PUT /status/201 500 'made up'");
     user.ok("press label=Save");
     user.ok("wait request PUT /status/201 500");

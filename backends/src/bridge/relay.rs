@@ -13,8 +13,19 @@ use crate::native::{arguments, builds, cannot, holds_button};
 use crate::{Answer, Environment, text_of, unsent};
 
 /// These mean something only to tapdeck.
-const OWN_FLAGS: [&str; 10] =
-    ["save-script", "force", "via", "agent-device-session", "headed", "cdp", "wda", "yes", "launch-args", "headless"];
+const OWN_FLAGS: [&str; 11] = [
+    "save-script",
+    "force",
+    "via",
+    "agent-device-session",
+    "headed",
+    "cdp",
+    "wda",
+    "yes",
+    "launch-args",
+    "headless",
+    "record-as",
+];
 
 /// `open` carries these apart from its flags.
 const RUNTIME_FLAGS: [&str; 4] = ["metro-host", "metro-port", "bundle-url", "launch-url"];

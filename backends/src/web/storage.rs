@@ -55,7 +55,8 @@ impl Web {
         }
         if action.verb() == "set" {
             let cookie = json!({ "name": name, "value": value, "url": self.url()?, "path": "/", "httpOnly": action.has("http-only") });
-            self.call("Network.setCookie", cookie).await.map_err(unsent)?;
+            let rules = "A name has no spaces, a value no semicolon, and a __Host- or __Secure- cookie needs HTTPS.";
+            self.call("Network.setCookie", cookie).await.map_err(|failure| unsent(failure.hint(rules)))?;
             let kept =
                 self.page_cookies().await?.iter().any(|cookie| cookie["name"] == name && cookie["value"] == value);
             return Ok(Answer::new(format!("Set the cookie {}", quote(name))).confirmed(kept));
@@ -79,6 +80,11 @@ impl Web {
     pub(super) async fn storage(&self, action: &Action) -> Result<Answer> {
         let area = if action.text("area") == "session" { "sessionStorage" } else { "localStorage" };
         let (name, value) = (action.text("name"), action.text("value"));
+        let world = self.main_world().await?;
+        let lookup = format!("{area}.getItem({}) === null", quote(name));
+        if action.verb() == "delete" && self.evaluate(&world, &lookup).await.map_err(unsent)? {
+            return Ok(Answer::new(format!("{area} had no {}", quote(name))).confirmed(true));
+        }
         let change = match action.verb() {
             "set" => format!("{area}.setItem({}, {})", quote(name), quote(value)),
             "delete" => format!("{area}.removeItem({})", quote(name)),
@@ -86,8 +92,7 @@ impl Web {
             _ => String::new(),
         };
         let read = format!("{change}; Object.fromEntries(Object.entries({area}))");
-        let mut items: BTreeMap<String, String> =
-            self.evaluate(&self.main_world().await?, &read).await.map_err(unsent)?;
+        let mut items: BTreeMap<String, String> = self.evaluate(&world, &read).await.map_err(unsent)?;
         let stored = items.get(name).is_some_and(|stored| stored == value);
         items.iter_mut().filter(|(name, _)| is_token_name(name)).for_each(|(_, value)| *value = DOTS.into());
         Ok(match action.verb() {

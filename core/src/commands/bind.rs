@@ -67,7 +67,11 @@ fn unknown_keyword(command: &Command, word: &Word) -> Option<Misfit> {
         let new: Vec<&str> = first.kind.choices().filter(|keyword| !keywords.contains(keyword)).collect();
         keywords.extend(new);
     }
-    if firsts.len() < 2 || keywords.iter().any(|keyword| keyword.eq_ignore_ascii_case(&word.text)) {
+    // `find` may begin with any text.
+    if firsts.len() < 2
+        || firsts[0].name == "by"
+        || keywords.iter().any(|keyword| keyword.eq_ignore_ascii_case(&word.text))
+    {
         return None;
     }
     let failure = Failure::invalid(format!(

@@ -220,7 +220,7 @@ const LOOKING: &[Command] = &[
         DEPTH,
         SCOPE,
         RAW,
-        flag("baseline", Path, "The picture to compare with"),
+        flag("baseline", Path, "The picture to compare the screen, or FILE, with"),
         flag("threshold", Number, "Colour difference to ignore, from 0 to 1 (default 0.1)"),
         OUT,
     ]),
@@ -258,7 +258,12 @@ const ACTING: &[Command] = &[
         "Press Enter, or hide or ask about the soft keyboard",
         &[acts("enter|return|dismiss"), reads("[status|get]")],
     ),
-    command("select", "Choose an option, by its text or else its value", &[acts("TARGET... OPTION")]).ours(),
+    command(
+        "select",
+        "Choose one option, by its text or else its value; a multiple list keeps its others",
+        &[acts("TARGET... OPTION")],
+    )
+    .ours(),
     command("upload", "Give files to a file input, or to a control that asks for one", &[acts("TARGET FILES...")])
         .ours(),
     command(
@@ -307,7 +312,8 @@ const ACTING: &[Command] = &[
         "alert",
         "Read or answer an alert, confirm or prompt",
         &[reads("[get]"), checks("wait [TIMEOUT]"), acts("accept [TEXT...]"), acts("dismiss")],
-    ),
+    )
+    .takes(&[RECORD_AS]),
     command("tabs", "List, switch or close tabs", &[reads("[list]"), acts("switch TAB"), acts("close [TAB]")]).ours(),
 ];
 

@@ -137,7 +137,8 @@ impl Document {
         let steps: Vec<usize> = (0..self.lines.len()).filter(|&at| self.lines[at].is_step()).collect();
         let chosen = steps.get(range.start..range.end.min(steps.len())).unwrap_or_default();
         let (Some(&first), Some(&last)) = (chosen.first(), chosen.last()) else {
-            return Err(Failure::invalid(format!("The script has steps 1 to {}.", steps.len())));
+            return Err(Failure::invalid(format!("That range is empty; the script has steps 1 to {}.", steps.len()))
+                .hint("Give --from a step that is not after --to."));
         };
         let lines = self.lines[..self.block(steps[0]).start].iter().chain(&self.lines[self.block(first).start..=last]);
         Ok(lines.flat_map(|line| [line.text.as_str(), self.newline()]).collect())

@@ -61,6 +61,12 @@ pub fn is_token_name(name: &str) -> bool {
     NAME.is_match(name)
 }
 
+/// Whether a cookie may sign somebody in, as opposed to `theme=dark`, whose value would be masked all over.
+pub fn is_credential(cookie: &str, value: &str) -> bool {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i)sess|sid|auth|login|[cx]srf"));
+    value.len() >= 12 || is_token_name(cookie) || NAME.is_match(cookie)
+}
+
 /// The credentials in a URL, with names for them.
 pub fn in_url(url: &str) -> Vec<(String, String)> {
     let found = TOKEN_FIELD.captures_iter(url).filter_map(|found| {
@@ -75,6 +81,8 @@ pub struct Secrets {
     /// The longest first, so that no secret is left half masked by a shorter one.
     known: Vec<Secret>,
     revision: usize,
+    /// The first letters of a password that is being typed. They are too short to stay masked for good.
+    beginnings: Vec<Secret>,
 }
 
 struct Secret {
@@ -112,6 +120,28 @@ impl Secrets {
             self.known
                 .retain(|secret| !(secret.glimpsed && secret.value.len() < SHORT && value.starts_with(&secret.value)));
             self.insert(String::new(), value, true);
+        }
+    }
+
+    /// For an app that logs a password at each key. An empty text ends that.
+    pub fn expect_typing(&mut self, password: &str) {
+        let ends = password.char_indices().map(|(at, c)| at + c.len_utf8()).take(SHORT - 1);
+        let secret = |value: &str| Secret {
+            name: String::new(),
+            value: value.into(),
+            glimpsed: true,
+            encodings: encodings(value),
+        };
+        self.beginnings = ends.map(|end| secret(&password[..end])).collect();
+        self.beginnings.reverse();
+    }
+
+    /// For a log line as it arrives.
+    pub fn hide_beginnings(&self, text: &mut String) {
+        for beginning in &self.beginnings {
+            if let Some(hidden) = beginning.replace(text, DOTS) {
+                *text = hidden;
+            }
         }
     }
 

@@ -17,11 +17,15 @@ pub fn nearest(tree: &Tree, selector: &Selector) -> Vec<usize> {
             _ => None,
         })
         .collect();
+    let controls: Vec<usize> = tree.indices().filter(|&at| tree[at].is_control()).collect();
+    let rows = selector.terms().filter_map(|term| if let Term::Within(shown) = term { Some(shown) } else { None });
+    let in_row: Vec<usize> = rows.flat_map(|shown| super::relations::within(tree, &controls, shown)).collect();
     let listed = tree.indices().filter(|&at| Shown::Content.includes(tree, at) || !tree[at].id.is_empty());
     let mut scored: Vec<(f64, usize)> = listed
         .map(|at| {
             let likeness: f64 = wanted.iter().map(|(key, value)| likeness(&tree[at], *key, value)).sum();
-            (likeness + 0.1 * f64::from(tree[at].is_control()) + 0.05 * f64::from(tree.on_screen(at)), at)
+            let merits = [(0.3, in_row.contains(&at)), (0.1, tree[at].is_control()), (0.05, tree.on_screen(at))];
+            (likeness + merits.into_iter().map(|(worth, has)| worth * f64::from(has)).sum::<f64>(), at)
         })
         .collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::{Relation, Selector, Term, TextKey};
@@ -10,6 +11,7 @@ use crate::tree::{States, Tree};
 
 /// How many texts near an element are tried for `within=`.
 const TITLES_TRIED: usize = 12;
+const ROWS_COMPARED: usize = 50;
 
 /// The most durable selector that matches this node alone. `usable` can rule text out, such as secrets.
 pub fn durable(tree: &Tree, index: usize, usable: &dyn Fn(&str) -> bool) -> Selector {
@@ -78,6 +80,7 @@ fn proposals<'a>(
     });
     let placed = titled
         .chain(parts.take(4))
+        .chain(rows_by_field(tree, index, usable))
         .flat_map(move |place| bases.iter().map(|base| with(base, place.clone())).collect::<Vec<_>>());
     own.into_iter().chain(placed).chain(last_resort).map(Selector::from)
 }
@@ -110,11 +113,12 @@ fn titles_near(tree: &Tree, index: usize) -> impl Iterator<Item = usize> {
         let whole = own.take().is_some();
         let mut titles: Vec<usize> = tree.row_head(scope).filter(|at| whole || !searched.contains(at)).collect();
         titles.retain(|&at| !tree[at].is(States::TICKING));
-        titles.sort_by_key(|&at| {
+        titles.sort_by_cached_key(|&at| {
             let label = &tree[at].label;
             (
                 tree[at].role == "button",
-                tree[at].role != "heading",
+                !matches!(tree[at].role.as_str(), "heading" | "rowheader"),
+                in_row == Some(scope) && is_category(tree, scope, at),
                 !label.contains(char::is_alphabetic),
                 looks_generated(label),
             )
@@ -122,6 +126,28 @@ fn titles_near(tree: &Tree, index: usize) -> impl Iterator<Item = usize> {
         searched = tree.subtree(scope);
         titles
     })
+}
+
+/// Whether a title stands in a column whose texts repeat, such as a status, which tomorrow another row may have.
+fn is_category(tree: &Tree, row: usize, title: usize) -> bool {
+    let column = tree.children(row).position(|cell| tree.subtree(cell).contains(&title));
+    let Some((list, column)) = tree.parent(row).zip(column) else { return false };
+    let cells = tree.children(list).take(ROWS_COMPARED).filter_map(|other| tree.children(other).nth(column));
+    !cells.filter_map(|cell| tree.row_head(cell).next()).map(|at| &tree[at].label).all_unique()
+}
+
+/// For a row that only a field's text tells from the others.
+fn rows_by_field(tree: &Tree, index: usize, usable: &dyn Fn(&str) -> bool) -> Vec<Term> {
+    let Some(row) = tree.lineage(index).skip(1).find(|&at| tree[at].is(States::ROW)) else { return Vec::new() };
+    let tells = |&at: &usize| {
+        at != index && tree[at].is(States::EDITABLE) && !tree[at].is(States::PASSWORD) && !tree[at].value.is_empty()
+    };
+    let values = tree.subtree(row).filter(tells).map(|at| tree[at].value.as_str()).filter(|value| usable(value));
+    let inside = |value: &str| {
+        let field = Term::Related(Relation::Has, vec![equals(TextKey::Value, value)].into());
+        Term::Related(Relation::Inside, vec![equals(TextKey::Role, &tree[row].role), field].into())
+    };
+    values.take(TITLES_TRIED).map(inside).collect()
 }
 
 fn lasting_id(tree: &Tree, index: usize) -> Option<&str> {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Millis;
+use crate::failure::{Failure, Result};
 use crate::ring::Weighed;
 use crate::text;
 
@@ -194,13 +195,16 @@ pub struct RequestPattern {
 impl RequestPattern {
     /// `url` is a whole path or a whole URL, in which `*` stands for anything.
     /// The query counts only if the pattern has one.
-    pub fn new(method: &str, url: &str) -> crate::failure::Result<Self> {
+    pub fn new(method: &str, url: &str) -> Result<Self> {
+        if !url.starts_with(['/', '*']) && !url.contains("://") {
+            return Err(Failure::invalid(format!("{} would match no request.", text::quote(url)))
+                .hint("Write a whole path such as /api/login, or a whole URL; * stands for anything."));
+        }
         let origin = if url.starts_with('/') { "[a-z]+://[^/]*" } else { "" };
         let query = if url.contains('?') { "" } else { r"(\?.*)?" };
         let body = regex::escape(url).replace(r"\*", ".*");
-        let glob = regex::Regex::new(&format!("^{origin}{body}{query}$")).map_err(|_| {
-            crate::failure::Failure::invalid("The URL pattern is too long.").hint("Put * for the part that varies.")
-        })?;
+        let glob = regex::Regex::new(&format!("^{origin}{body}{query}$"))
+            .map_err(|_| Failure::invalid("The URL pattern is too long.").hint("Put * for the part that varies."))?;
         Ok(Self { method: method.to_uppercase(), url: url.into(), glob })
     }
 

@@ -78,7 +78,14 @@ async fn text_shown(run: &mut Run<'_>) -> Result<String, Stall> {
     let tree = run.look_at(|tree| tree.find_text(wanted)).await?;
     tree.find_text(wanted).map(|at| format!("Found {}", tree[at])).ok_or_else(|| {
         let failure = not_found(&vec![Term::Equals(TextKey::Text, wanted.into())].into());
-        Stall::Wait(Failure { message: format!("The text {} did not appear.", quote(wanted)), ..failure })
+        let is_half_a_selector =
+            wanted.split(' ').next().is_some_and(|term| term.contains('=') && Target::parse(term).is_ok());
+        let advice = if is_half_a_selector {
+            r#" In a selector, a value with spaces needs quotes: 'label="Sign in"'."#
+        } else {
+            ""
+        };
+        Stall::Wait(Failure { message: format!("The text {} did not appear.{advice}", quote(wanted)), ..failure })
     })
 }
 

@@ -72,7 +72,7 @@ pub async fn fill(run: &mut Run<'_>) -> Result<Output> {
         }
     };
     if key_by_key {
-        send_keys(run, &field, &text).await?;
+        send_keys(run, &field, &text, &text).await?;
     }
     read_back(run, &field, |held| match Verdict::of_filling(field.node().raw_value(), &text, held) {
         Verdict::Reformatted if field.node().is(States::PASSWORD) => Verdict::Lost,
@@ -82,12 +82,17 @@ pub async fn fill(run: &mut Run<'_>) -> Result<Output> {
 }
 
 pub async fn type_text(run: &mut Run<'_>) -> Result<Output> {
-    let text = run.action.text("text").to_owned();
+    let mut text = run.action.text("text").to_owned();
     if Ref::parse(text.split(' ').next().unwrap_or_default()).is_some() && text.contains(' ') {
         return Err(Failure::invalid("`type` takes only text, and types it at the focus.")
             .hint("Use `fill @ref TEXT`, or `press @ref` first."));
     }
     let field = focused_field(run).await?;
+    // What is pasted as a password is a secret too, and may already stand in a `clipboard write`.
+    if field.node().is(States::PASSWORD) && !run.action.has("text") {
+        let clipboard = run.backend.perform(&Action::new("clipboard", [("action", "read")])?).await;
+        text = clipboard.map(|held| held.text).unwrap_or_default();
+    }
     refuse_moving_on_to_a_password(run, &field, &text)?;
     let whole = merge_typing(run, &field, |typed| typed.push_str(&text)).unwrap_or_else(|| text.clone());
     keep_secret(run, &field, &whole)?;
@@ -96,7 +101,7 @@ pub async fn type_text(run: &mut Run<'_>) -> Result<Output> {
     let (body, enter) = text.split_at(if pastes { text.len() } else { text.trim_end_matches(['\n', '\r']).len() });
     match pastes {
         true => drop(run.send(Input::Paste(run.action.has("text").then_some(body))).await?),
-        false => send_keys(run, &field, body).await?,
+        false => send_keys(run, &field, body, &whole).await?,
     }
     remember_typing(run, &field, whole);
     let can_be_read = field.node().is(States::EDITABLE) && !body.is_empty() && !body.contains(['\n', '\r']);
@@ -184,10 +189,12 @@ async fn focused_field(run: &mut Run<'_>) -> Result<Found> {
     }
 }
 
-async fn send_keys(run: &mut Run<'_>, field: &Found, text: &str) -> Result<()> {
+/// `whole` is the text together with the keys that went before it.
+async fn send_keys(run: &mut Run<'_>, field: &Found, text: &str, whole: &str) -> Result<()> {
     if field.node().is(States::PASSWORD) {
         // An app may log the field at each key.
         let mut known = run.session.store.secrets.write();
+        known.expect_typing(whole);
         text.char_indices().skip(1).take(BEGINNINGS_MASKED).for_each(|(end, _)| known.glimpse(&text[..end]));
     }
     let Some(delay) = run.action.parsed("delay-ms") else { return run.send(Input::Type(text)).await.map(drop) };

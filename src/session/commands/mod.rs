@@ -83,11 +83,7 @@ async fn by_backend(run: &mut Run<'_>) -> Result<Output> {
             return Err(obstruction.hint("`back --system` goes back in whatever app is in front."));
         }
     }
-    let is_cookie = run.action.name() == "cookies";
-    if run.action.verb() == "set" && (is_cookie || tapdeck_core::secrets::is_token_name(run.action.text("name"))) {
-        let variable = run.session.store.secrets.write().learn(run.action.text("name"), run.action.text("value"));
-        run.written.set("value", tapdeck_core::secrets::placeholder(&variable));
-    }
+    super::secrecy::keep_argument_secret(run);
     let mut answer = run.perform().await?;
     answer.file = answer.file.map(|profile| run.session.store.secrets.read().hide_in_json(profile));
     Ok(answer.into())

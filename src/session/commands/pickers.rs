@@ -88,6 +88,15 @@ fn choice_in(picker: &Node, wanted: &str) -> Result<usize, Stall> {
 /// A list that the app draws itself is opened, and its option pressed, as a person would.
 async fn select_by_pressing(run: &mut Run<'_>) -> Result<Output> {
     let picker = run.find("target", Scrutiny::Content).await?;
+    let opens_a_list = |at: usize| {
+        let node = &picker.tree[at];
+        matches!(node.role.as_str(), "combobox" | "listbox") || node.is(States::EXPANDED | States::COLLAPSED)
+    };
+    let control = picker.tree.control_of(picker.index);
+    if !picker.tree.subtree(control).any(opens_a_list) {
+        return Err(Failure::failed(format!("{} does not say that it has options.", picker.node().name()))
+            .hint("If it opens a list all the same, `press` it and then the option."));
+    }
     let is_open = picker.node().role == "listbox"
         || picker.tree.subtree(picker.index).any(|at| picker.tree[at].is(States::EXPANDED));
     if !is_open {
@@ -147,6 +156,12 @@ pub async fn upload(run: &mut Run<'_>) -> Result<Output> {
             Receipt::HeldBack => run.retry_after(held_back(&control)).await?,
         }
     };
+    // A file that lies beside the script is named from there, so that the two can move together.
+    let folder = run.session.recording.lock().path().with_file_name("");
+    run.written.rewrite(|name, _, file| match Path::new(file).strip_prefix(&folder) {
+        Ok(beside) if name == "files" => beside.display().to_string(),
+        _ => file.into(),
+    });
     let names: Vec<_> = files.iter().filter_map(|file| Path::new(file).file_name()?.to_str()).collect();
     let tree = run.look(Scrutiny::Content).await.unwrap_or_default();
     if tree.find_key(control.node().key).is_some_and(|at| tree[at].value == names.join(", ")) {

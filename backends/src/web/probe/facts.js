@@ -186,7 +186,7 @@ function stateOf(element) {
 function valueOf(element) {
   if (element instanceof HTMLSelectElement) {
     const options = [...element.options].map((option) => ({
-      label: sendable(option.label), value: sendable(option.value), disabled: option.matches(':disabled'), selected: option.selected,
+      label: sendable(option.label), value: sendable(option.value), disabled: option.hidden || option.matches(':disabled'), selected: option.selected,
     }));
     return JSON.stringify(options);
   }
