@@ -146,18 +146,24 @@ pub fn write_whole(path: &Path, contents: &[u8], overwrite: bool) -> Result<()> 
     kept.map(drop).map_err(|failed| unwritten(failed.error))
 }
 
-/// A picture or a profile may replace an earlier one, but not a script that was named by mistake.
-pub fn replace_its_like(path: &Path, contents: &[u8]) -> Result<()> {
+/// A picture, film or report may replace an earlier one, but not a script that was named by mistake.
+/// `is_like` gets the first bytes of the file that is there.
+pub fn check_kind(path: &Path, is_like: impl Fn(&[u8]) -> bool) -> Result<()> {
     let mut signature = Vec::new();
     if path.is_file() {
         std::fs::File::open(path)
             .and_then(|file| file.take(8).read_to_end(&mut signature))
             .map_err(|error| cannot("read", path, &error))?;
     }
-    if !contents.starts_with(&signature) {
+    if !signature.is_empty() && !is_like(&signature) {
         return Err(Failure::invalid(format!("{} already exists, and is another kind of file.", path.display()))
             .hint("Choose another name."));
     }
+    Ok(())
+}
+
+pub fn replace_its_like(path: &Path, contents: &[u8]) -> Result<()> {
+    check_kind(path, |signature| contents.starts_with(signature))?;
     write_whole(path, contents, true)
 }
 

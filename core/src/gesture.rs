@@ -7,6 +7,8 @@ const FRAME_MS: u64 = 16;
 const LONGEST_MS: u64 = 10_000;
 /// Half the distance between two fingers, as a share of the screen's shorter side.
 const FINGER_SPREAD: f32 = 0.15;
+/// Chromium does not zoom while the fingers are closer than about this, so they are kept apart where there is room.
+const SMALLEST_PINCH: f32 = 128.0;
 
 /// Where every finger is at one moment. They touch at the first pose and lift after the last.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,14 +58,16 @@ pub fn two_fingers(center: Point, transform: Transform, ms: u64, screen: Rect) -
     }
     // Start close together when spreading, so that the widest pose has the usual span.
     let radius = screen.width.min(screen.height) * FINGER_SPREAD / scale.max(1.0).sqrt();
-    let poses = frames(ms).map(|(at_ms, done)| {
-        let middle = center.offset(shift.x * done, shift.y * done);
-        let (sin, cos) = (degrees * done).to_radians().sin_cos();
-        let reach = radius * (1.0 + (scale - 1.0) * done);
-        let fingers = [-reach, reach].map(|arm| middle.offset(arm * cos, arm * sin));
-        Pose { at_ms, fingers: fingers.into() }
-    });
-    on_screen(poses.collect(), screen)
+    let poses = |radius: f32| {
+        let pose = |(at_ms, done): (u64, f32)| {
+            let middle = center.offset(shift.x * done, shift.y * done);
+            let (sin, cos) = (degrees * done).to_radians().sin_cos();
+            let reach = radius * (1.0 + (scale - 1.0) * done);
+            Pose { at_ms, fingers: [-reach, reach].map(|arm| middle.offset(arm * cos, arm * sin)).into() }
+        };
+        on_screen(frames(ms).map(pose).collect(), screen)
+    };
+    poses(radius.max(SMALLEST_PINCH / 2.0 / scale.min(1.0))).or_else(|_| poses(radius))
 }
 
 /// The time of each frame, with the share of the movement done by then.

@@ -244,3 +244,18 @@ fn without_colour_the_selection_is_still_marked() {
 fn a_pause_outlasts_a_change_of_filter() {
     assert!(text(&mut typed("3+pc/pay"), 80, 24).contains("paused"));
 }
+
+#[test]
+fn a_long_question_shows_whole_and_a_popup_never_keeps_the_person_from_stopping() {
+    let mut deck = typed("?!");
+    assert!(matches!(&deck.take_effects()[..], [Effect::Run(action, _)] if action.name() == "stop"));
+    let question = Question {
+        text: "Is this what the ticket meant? ".repeat(6) + "Pay?",
+        id: 1,
+        by: "agent".into(),
+        needs_approval: false,
+        target: None,
+    };
+    deck.apply(status(Control { questions: vec![question], ..Control::default() }));
+    assert!(text(&mut deck, 80, 24).contains("Pay?"));
+}

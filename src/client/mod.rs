@@ -171,6 +171,9 @@ fn order(mut action: Action, manner: Manner, own_secrets: &[Secret]) -> Result<O
         let reading = std::fs::File::open(&file).and_then(|mut file| std::io::Read::read(&mut file, &mut [0]));
         reading.map_err(|error| files::cannot("read", Path::new(written), &error))?;
     }
+    if action.name() == "record" && action.verb() == "start" {
+        check_film(Path::new(action.text("path")))?;
+    }
     let names: Vec<&str> = action.fields().flat_map(|(_, value)| tapdeck_core::secrets::names_in(value)).collect();
     let secrets = if names.is_empty() { Vec::new() } else { [own_secrets, &secrets::known()?].concat() };
     let secrets = secrets.into_iter().filter(|secret| names.contains(&secret.name.as_str())).collect();
@@ -185,6 +188,16 @@ fn order(mut action: Action, manner: Manner, own_secrets: &[Secret]) -> Result<O
     }
     let environment = if action.starts_programs() { environment() } else { Environment::new() };
     Ok(Order { manner, environment, secrets, ..Order::new(action) })
+}
+
+/// Before filming, since afterwards the film would be lost.
+fn check_film(path: &Path) -> Result<()> {
+    const WEBM: &[u8] = b"\x1a\x45\xdf\xa3";
+    if !path.extension().is_some_and(|ending| ["mp4", "mov", "webm"].iter().any(|own| ending.eq_ignore_ascii_case(own)))
+    {
+        return Err(Failure::invalid("A film's name must end in .mp4, .mov or .webm."));
+    }
+    files::check_kind(path, |signature| signature.ends_with(b"ftyp") || signature.starts_with(WEBM))
 }
 
 /// What the programs that the daemon starts for us may see.

@@ -20,6 +20,8 @@ pub struct Link {
     /// Counts the feeds, so that a late message from an earlier session is known for what it is.
     pub feed: u64,
     pub has_ended: bool,
+    /// What the daemon was told when the feed began.
+    pub hold_lapses_ms: Option<u64>,
     feed_hangup: Hangup,
     messages: mpsc::Sender<Message>,
     /// Actions and edits run in the order in which they were asked for.
@@ -45,7 +47,17 @@ impl Link {
                 let _ = done.blocking_send(Message::Done(work(&mut client)));
             }
         });
-        Self { address, feed: 0, has_ended: false, feed_hangup: Hangup::default(), messages, queue, running, cancels }
+        Self {
+            address,
+            feed: 0,
+            has_ended: false,
+            hold_lapses_ms: None,
+            feed_hangup: Hangup::default(),
+            messages,
+            queue,
+            running,
+            cancels,
+        }
     }
 
     pub fn sender(&self) -> mpsc::Sender<Message> {
@@ -61,7 +73,7 @@ impl Link {
         let connection = begin_watching(&self.address, hold_lapses_ms)?;
         std::mem::take(&mut self.feed_hangup).cancel();
         self.feed_hangup.attach(&connection)?;
-        self.feed += 1;
+        (self.feed, self.hold_lapses_ms) = (self.feed + 1, Some(hold_lapses_ms));
         let follower = Follower {
             feed: self.feed,
             address: self.address.clone(),

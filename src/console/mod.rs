@@ -195,6 +195,10 @@ impl Console {
             Ok(true) => {
                 console.configure();
                 let _ = console.screen.capture_mouse(console.configuration.settings.mouse);
+                // The daemon hears of it only when a feed begins.
+                if console.link.hold_lapses_ms.is_some_and(|told| told != console.hold_lapses_ms()) {
+                    let _ = console.attach();
+                }
                 console.deck.say("Reloaded the keymap and settings.");
             }
             Err(mistake) => console.deck.complain(format!("{mistake} The earlier ones stay in force.")),
@@ -204,7 +208,11 @@ impl Console {
 
     fn attach(&mut self) -> Result<()> {
         self.deck.reset();
-        self.link.watch(self.configuration.settings.hold_lapse_seconds * 1_000)
+        self.link.watch(self.hold_lapses_ms())
+    }
+
+    fn hold_lapses_ms(&self) -> u64 {
+        self.configuration.settings.hold_lapse_seconds.saturating_mul(1_000)
     }
 
     async fn serve(&mut self, mut messages: mpsc::Receiver<Message>) -> std::io::Result<()> {
@@ -295,6 +303,9 @@ impl Console {
         let mut client = Client::new(self.link.address.clone());
         self.link.cancel();
         Ok(Output::new(match self.leaving {
+            _ if self.link.has_ended && !std::path::Path::new(script).exists() => {
+                "The session has ended, and its script went with its lease or test.".into()
+            }
             _ if self.link.has_ended => format!("The session has ended. The script is {script}"),
             Some(true) => {
                 let closed = client.run(Action::bare("close")?, Default::default()).result?;

@@ -83,13 +83,15 @@ pub fn discover(written: &[String]) -> Result<Vec<PathBuf>> {
         glob::glob(pattern).into_iter().flatten().flatten().filter(|path| path.is_file()).collect::<Vec<_>>()
     };
     let is_script = |path: &PathBuf| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("ad"));
-    let has_header = |path: &PathBuf| {
+    let is_a_flow = |path: &PathBuf| {
         let flow = if files::is_flow(path) {
             files::read_text(path, LARGEST_SCRIPT).unwrap_or_default()
         } else {
             String::new()
         };
-        flow.trim_start_matches('\u{feff}').lines().any(|line| line.starts_with("appId:") || line.starts_with("url:"))
+        // Steps without their header are a mistake to report. Settings, such as config.yaml, are no flow.
+        let flow = flow.trim_start_matches('\u{feff}');
+        flow.starts_with("- ") || flow.lines().any(|line| line.starts_with("appId:") || line.starts_with("url:"))
     };
     let mut scripts: Vec<PathBuf> = Vec::new();
     for name in written {
@@ -99,11 +101,11 @@ pub fn discover(written: &[String]) -> Result<Vec<PathBuf>> {
                 expand(&format!("{dir}/**/*"))
                     .into_iter()
                     .filter(is_script)
-                    .chain(expand(&format!("{dir}/*")).into_iter().filter(has_header))
+                    .chain(expand(&format!("{dir}/*")).into_iter().filter(is_a_flow))
                     .collect()
             }
             file if file.exists() => vec![file.into()],
-            _ => expand(name).into_iter().filter(|path| is_script(path) || has_header(path)).collect(),
+            _ => expand(name).into_iter().filter(|path| is_script(path) || is_a_flow(path)).collect(),
         };
         if found.is_empty() {
             return Err(Failure::invalid(format!("{} names no script.", text::quote(name)))

@@ -10,6 +10,7 @@ use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::script::{Diagnostic, LARGEST_SCRIPT};
 use tapdeck_core::text::plural;
+use tokio_util::sync::CancellationToken;
 
 use super::player::Player;
 use super::{Inputs, refuse};
@@ -27,8 +28,11 @@ pub fn replay(command_line: &Action, printer: &Printer) -> Result<Output> {
     let path = Path::new(command_line.text("file"));
     let mut client = Client::new(Address::new(command_line, NAME, Role::Agent)?);
     let (woken, wakes) = mpsc::channel();
-    let (hangup, wake) = (client.hangup.clone(), woken.clone());
+    // Cleaning up resets the client's own mark.
+    let interrupted = CancellationToken::new();
+    let (hangup, wake, interrupt) = (client.hangup.clone(), woken.clone(), interrupted.clone());
     on_interrupt(move || {
+        interrupt.cancel();
         hangup.cancel();
         let _ = wake.send(());
     });
@@ -40,13 +44,13 @@ pub fn replay(command_line: &Action, printer: &Printer) -> Result<Output> {
         woken.send(()).unwrap_or(())
     })?;
     let (home, mut script) = (client.address.clone(), read()?);
-    while !client.hangup.is_cancelled() {
+    while !interrupted.is_cancelled() {
         client.address = home.clone();
         let played = once(command_line, path, &script, &mut client, printer);
         printer.progress(&played.map_or_else(|failure| failure.report(), |output| output.text));
         printer.progress(&format!("Watching {}. Ctrl-C stops.", path.display()));
         let played = script.clone();
-        while script == played && !client.hangup.is_cancelled() && wakes.recv().is_ok() {
+        while script == played && !interrupted.is_cancelled() && wakes.recv().is_ok() {
             while wakes.recv_timeout(SAVE_SETTLES).is_ok() {}
             script = read().unwrap_or(script);
         }
@@ -144,7 +148,7 @@ fn once(command_line: &Action, path: &Path, script: &str, client: &mut Client, p
             .and_then(Value::as_u64)
             .filter(|_| !client.hangup.is_cancelled() && find_session(client).is_some());
         let flag = if steps_aside { format!(" --session {session}") } else { String::new() };
-        let resume = step.map(|step| format!("The session is still open: `tapdeck attach{flag}` shows it, and `--from {step}{flag}` goes on from here."));
+        let resume = step.map(|step| format!("The session is still open: `tapdeck attach{flag}` shows it, and `--from {step}{flag}` goes on from here (it counts steps, not lines)."));
         let hint = failure.hint.iter().cloned().chain(resume).join(" ");
         return Err(Failure { hint: Some(hint).filter(|hint| !hint.is_empty()), ..failure }
             .detail("planDigest", digest)

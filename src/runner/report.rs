@@ -89,11 +89,17 @@ pub fn summary(outcomes: &[Outcome], took: Duration, printer: &Printer) -> Resul
     Err(Failure { details: Box::new(data.as_object().cloned().unwrap_or_default()), ..Failure::failed(message) })
 }
 
+/// Also removes an earlier report, which would otherwise stand for a run that never began.
 pub fn junit_path(reporter: &str) -> Result<PathBuf> {
     let path = reporter.strip_prefix("junit:").filter(|path| !path.is_empty());
-    files::absolute(path.ok_or_else(|| {
+    let path = files::absolute(path.ok_or_else(|| {
         Failure::invalid("The only reporter is junit:PATH.").hint("For example: --reporter junit:report.xml")
-    })?)
+    })?)?;
+    files::check_kind(&path, |signature| signature.starts_with(b"<"))?;
+    if path.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        std::fs::remove_file(&path).map_err(|error| files::cannot("replace", &path, &error))?;
+    }
+    Ok(path)
 }
 
 pub fn write_junit(path: &Path, outcomes: &[Outcome]) -> Result<()> {

@@ -11,9 +11,10 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{delete, get, post};
 use axum::{Json, Router};
 use base64::prelude::*;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Code, Failure, Result};
+use tapdeck_core::text;
 
 use super::leases::{FULL, Lease};
 use super::{Server, guard, streams};
@@ -67,12 +68,18 @@ impl FromRequestParts<Arc<Server>> for Leased {
     }
 }
 
-/// An empty body is an empty object.
-fn parse<T: serde::de::DeserializeOwned>(body: &[u8]) -> Result<T> {
+/// An empty body is an empty object. Other clients may send keys of their own, but a mistyped one of ours would be lost.
+fn parse<T: serde::de::DeserializeOwned>(body: &[u8], keys: &[&str]) -> Result<T> {
+    let unreadable =
+        |error| Failure::invalid(format!("The body cannot be read: {error}.")).hint("Send one JSON object.");
     let json =
         Some(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii()).filter(|json| !json.is_empty());
-    serde_json::from_slice(json.unwrap_or(b"{}"))
-        .map_err(|error| Failure::invalid(format!("The body cannot be read: {error}.")).hint("Send one JSON object."))
+    let fields: Map<String, Value> = serde_json::from_slice(json.unwrap_or(b"{}")).map_err(unreadable)?;
+    let mistyped = fields.keys().find_map(|key| Some((key, text::suggestion(key, keys.iter().copied())?)));
+    if let Some((key, suggestion)) = mistyped {
+        return Err(Failure::invalid(format!("The body takes no {}.", text::quote(key))).hint(suggestion));
+    }
+    serde_json::from_value(fields.into()).map_err(unreadable)
 }
 
 fn success(data: Value) -> Json<Value> {
@@ -106,7 +113,7 @@ pub fn all(server: Arc<Server>) -> Router {
 }
 
 async fn allocate(State(server): State<Arc<Server>>, headers: HeaderMap, body: Bytes) -> Answer {
-    let lease = server.allocate(&agent_of(&headers)?, parse(&body)?).await?;
+    let lease = server.allocate(&agent_of(&headers)?, parse(&body, &["platform", "device"])?).await?;
     Ok(Json(server.leases.describe(&lease)))
 }
 
@@ -128,7 +135,7 @@ async fn release(State(server): State<Arc<Server>>, Path(id): Path<String>, head
 }
 
 async fn command(State(server): State<Arc<Server>>, Leased(lease): Leased, body: Bytes) -> Answer {
-    Ok(success(server.command(&lease, &parse(&body)?).await?))
+    Ok(success(server.command(&lease, &parse(&body, &["command", "positionals", "flags"])?).await?))
 }
 
 async fn devices(State(server): State<Arc<Server>>) -> Answer {

@@ -158,6 +158,17 @@ impl Run<'_> {
         }
     }
 
+    /// The point for an element, if that can be reached without scrolling.
+    pub async fn aim_in_place(&mut self, field: &str, purpose: Purpose) -> Result<Option<Point>> {
+        loop {
+            match self.try_aim(field, purpose, None).await {
+                Ok((_, point)) => return Ok(Some(point)),
+                Err(Stall::Wait(failure)) if failure.has_reason(OUT_OF_REACH) => return Ok(None),
+                Err(stall) => self.retry_after(stall).await?,
+            }
+        }
+    }
+
     async fn try_aim(&mut self, field: &str, purpose: Purpose, reveal: Option<Edge>) -> Result<(Found, Point), Stall> {
         let named = self.try_find(field, Scrutiny::Content).await?;
         let found = if purpose == Purpose::Fill { named.clone().narrowed(Node::holds_value) } else { named.clone() };

@@ -154,6 +154,15 @@ impl Control {
         self.change(|state| state.notices.push(Notice(notice)));
     }
 
+    /// A newcomer is not told what other agents have heard, since it is no longer news.
+    pub fn greet(&self, client: &Identity) {
+        let mut state = self.state.lock();
+        if client.role.is_agent() && !state.agents.contains_key(&client.name) {
+            let notices_read = state.agents.values().map(|agent| agent.notices_read).max().unwrap_or(0);
+            state.agents.insert(client.name.clone(), Agent { seen: Instant::now(), notices_read });
+        }
+    }
+
     /// What this client has not been told yet.
     pub fn notices_for(&self, client: &Identity) -> Vec<String> {
         if !client.role.is_agent() {

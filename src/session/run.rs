@@ -76,6 +76,7 @@ impl Session {
             _ if order.action.effect() == Effect::Acts => Action::TIMEOUT_MS,
             _ => 0,
         };
+        self.control.greet(client);
         let started = Instant::now();
         let mut run = Run {
             session: self,

@@ -49,6 +49,8 @@ impl Video {
             Failure::new(Code::ToolMissing, "Filming needs ffmpeg, which was not found.")
                 .hint("Install it: `apt-get install ffmpeg` or `brew install ffmpeg`.")
         })?;
+        // It makes the file only at the first picture, and would let other users read it.
+        files::open_to_append(path).map_err(|error| files::cannot("write", path, &error))?;
         let (store, seat, stop) = (session.store.clone(), session.take_seat(true), CancellationToken::new());
         let stopped = stop.clone();
         let encoding = tokio::spawn(async move {

@@ -204,7 +204,7 @@ fn a_script_of_ours_replays_under_agent_device() {
 }
 
 #[test]
-fn the_demos_script_passes_under_playwright_once_converted() {
+fn converted_scripts_pass_and_fail_under_playwright_as_they_do_here() {
     let user = User::new();
     let mut demo = user.spawn("demo --serve");
     let url = BufReader::new(demo.stdout.take().unwrap()).lines().next().unwrap().unwrap();
@@ -228,6 +228,15 @@ fn the_demos_script_passes_under_playwright_once_converted() {
     signal(demo.id() as i32, rustix::process::Signal::INT);
     demo.wait().unwrap();
     assert_eq!((right, wrong), (true, false));
+
+    let site = Site::new();
+    let page = site.page(
+        "<img alt=Logo width=9 height=9><ul><li><b>Spelt</b> <button onclick=\"console.log('Gone', confirm('Sure?'))\">Delete</button><li><b>Rye</b> <i>locked</i></ul>",
+    );
+    let delete = |loaf: &str| format!("open {page}\npress 'role=button label=Delete within={loaf}'\nalert accept\n");
+    assert!(passes(&(delete("Spelt") + "wait log 'gone true'\nis error-free\n")));
+    assert!(!passes(&format!("open {page}\nwait 'role=button label=Delete within=Rye' 300\n")));
+    assert!(!passes(&format!("open {page}\nwait absent label=Logo 300\n")));
 }
 
 #[test]

@@ -463,3 +463,33 @@ fn a_clock_in_markup_is_no_effect_and_folded_text_is_not_shown() {
     user.fails("wait text declined --timeout 100");
     assert_has(user.fails("is unchecked id=some --timeout 0"), "partly");
 }
+
+#[test]
+fn a_drag_whose_ends_do_not_fit_on_the_screen_is_refused() {
+    let site = Site::new();
+    let folder = |number| {
+        format!("<div id=f{number} style=height:60px ondragover='return false' ondrop=got(id)>Folder {number}</div>")
+    };
+    let folders: String = (1..=30).map(folder).collect();
+    let user = User::on(
+        &site,
+        &format!("{folders}<p id=file draggable=true style='position:absolute;top:10px;left:200px'>File</p>"),
+    );
+    assert_has(user.refused("gesture drag id=file id=f25"), "do not fit");
+    user.ok("gesture drag id=file id=f5 50 200");
+    site.expect(&["f5"]);
+}
+
+#[test]
+fn a_pinch_magnifies_the_page_as_asked_and_what_it_has_pushed_aside_can_be_pressed() {
+    let (site, user) = (Site::new(), User::new());
+    let page = site.page(
+        "<button onclick=got(Math.round(visualViewport.scale))>First</button>
+         <button style='position:absolute;top:780px;left:320px' onclick=got('last')>Last</button>",
+    );
+    user.ok(&format!("open {page} --device phone"));
+    user.ok("gesture pinch 2");
+    user.ok("press label=First");
+    user.ok("press label=Last");
+    site.expect(&["2", "last"]);
+}

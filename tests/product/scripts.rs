@@ -364,3 +364,23 @@ fn a_row_is_named_by_what_is_its_own_and_a_file_from_beside_the_script() {
     user.ok("close");
     user.ok("replay flow.ad");
 }
+
+#[test]
+fn a_timeout_is_never_typed_and_a_report_or_film_replaces_only_its_like() {
+    let user = User::new();
+    let site = Site::new();
+    let page = site.page("<input id=name>");
+    user.write(
+        "flag.ad",
+        format!("open {page}\nfill id=name Bob --timeout 2000\nis text id=name Bob\ntype x --settle\n"),
+    );
+    assert_has(user.ok("check flag.ad"), "1 warning");
+    user.ok("replay flag.ad");
+    user.write("film.mp4", "notes");
+    for line in ["test flag.ad --reporter junit:flag.ad", "record start film.mp4"] {
+        assert_has(user.fails(line), "another kind of file");
+    }
+    user.write("old.xml", "<testsuites failures='0'/>");
+    user.fails("test typo.ad --reporter junit:old.xml");
+    assert!(!user.path("old.xml").exists());
+}

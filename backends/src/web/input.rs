@@ -65,7 +65,7 @@ impl Web {
             Input::Focus(element) => return self.ask(element, "focusOn", Value::Null).await,
             Input::Choose { picker, choice } => return self.ask(picker, "choose", choice.into()).await,
             Input::Upload { control, at, files } => return self.upload(control, at, files).await,
-            Input::Hover(at) => self.emit([mouse("mouseMoved", at, None, 0)]).await?,
+            Input::Hover(at) => self.emit([mouse("mouseMoved", self.for_input(at).await?, None, 0)]).await?,
             Input::Type(text) if text.len() > MOST_KEYSTROKES => self.emit([insert(text)]).await?,
             Input::Type(text) => self.emit(keys::typing(text)).await?,
             Input::Key(chord) => self.emit(keys::chord(chord).map_err(unsent)?).await?,
@@ -75,7 +75,7 @@ impl Web {
                 }
                 self.emit(keys::chord("Control+v")?).await?;
             }
-            Input::Scroll { at, by } => self.scroll(at, by).await?,
+            Input::Scroll { at, by } => self.scroll(self.for_input(at).await?, by).await?,
             Input::Fingers { poses, throw } => self.play(poses, throw).await?,
         }
         Ok(Receipt::Delivered)
@@ -99,6 +99,7 @@ impl Web {
         double: bool,
         hold: Duration,
     ) -> Result<Receipt> {
+        let at = self.for_input(at).await?;
         let guarded = match target {
             Some(target) => or_gone(self.arm(target).await).map_err(unsent)?,
             None => Vec::new(),
@@ -241,30 +242,28 @@ impl Web {
     }
 
     async fn play(&self, poses: &[Pose], throw: bool) -> Result<()> {
-        let (Some(first), Some(last)) = (poses.first(), poses.last()) else { return Ok(()) };
+        let Some(first) = poses.first() else { return Ok(()) };
         let by_touch = throw || first.fingers.len() > 1 || self.state.borrow().touch;
-        let held = Some(Button::Primary);
-        let start = Instant::now();
-        match by_touch {
-            true => self.emit([touch("touchStart", &first.fingers)]).await?,
-            false => {
-                self.emit([
-                    mouse("mouseMoved", first.fingers[0], None, 0),
-                    mouse("mousePressed", first.fingers[0], held, 1),
-                ])
-                .await?
-            }
-        }
-        for pose in &poses[1..] {
+        self.state.send_modify(|state| state.was_pinched |= first.fingers.len() > 1);
+        let (zoom, held, start) = (self.zoom().await.map_err(unsent)?, Some(Button::Primary), Instant::now());
+        let mut fingers = Vec::new();
+        for (place, pose) in poses.iter().enumerate() {
             sleep_until(start + Duration::from_millis(pose.at_ms)).await;
-            self.emit([if by_touch {
-                touch("touchMove", &pose.fingers)
-            } else {
-                mouse("mouseMoved", pose.fingers[0], held, 0)
-            }])
+            // DevTools magnifies input with the page, so the fingers of a pinch would run away.
+            let shrink = zoom.zip(self.zoom().await.ok().flatten()).map_or(1.0, |(then, now)| then.scale / now.scale);
+            let corner = zoom.map(|zoom| zoom.shown).unwrap_or_default();
+            let on_glass = |at: &Point| Point::new((at.x - corner.x) * shrink, (at.y - corner.y) * shrink);
+            fingers = pose.fingers.iter().map(on_glass).collect();
+            self.emit(match (by_touch, place) {
+                (true, 0) => vec![touch("touchStart", &fingers)],
+                (true, _) => vec![touch("touchMove", &fingers)],
+                (false, 0) => {
+                    vec![mouse("mouseMoved", fingers[0], None, 0), mouse("mousePressed", fingers[0], held, 1)]
+                }
+                (false, _) => vec![mouse("mouseMoved", fingers[0], held, 0)],
+            })
             .await?;
         }
-        self.emit([if by_touch { touch("touchEnd", &[]) } else { mouse("mouseReleased", last.fingers[0], held, 1) }])
-            .await
+        self.emit([if by_touch { touch("touchEnd", &[]) } else { mouse("mouseReleased", fingers[0], held, 1) }]).await
     }
 }

@@ -16,6 +16,7 @@ mod roles;
 mod sight;
 mod storage;
 mod tabs;
+mod zoom;
 
 use std::sync::Arc;
 use std::time::Duration;

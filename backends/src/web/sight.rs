@@ -235,6 +235,10 @@ impl Web {
                 },
             });
         }
+        if let Some((placement, zoom)) = placement.as_mut().zip(self.zoom().await?) {
+            placement.boxes.iter_mut().for_each(|rect| *rect = rect.intersection(zoom.shown));
+            placement.at_middle.clear();
+        }
         Ok(placement)
     }
 

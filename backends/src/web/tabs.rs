@@ -36,6 +36,7 @@ pub struct State {
     /// DevTools calls that every tab gets, by method.
     pub overrides: BTreeMap<&'static str, Value>,
     pub touch: bool,
+    pub was_pinched: bool,
     pub media: BTreeMap<&'static str, &'static str>,
     pub filming: bool,
     /// The session and node of the input whose file chooser has just opened.

@@ -114,7 +114,8 @@ fn split_flags(command: &Command, words: &[Word], dialect: Dialect) -> Result<(V
         let (written, attached) =
             word.text.split_once('=').map_or((&*word.text, None), |(name, value)| (name, Some(value)));
         let flag = command.all_flags().find(|flag| is_written_as(flag, written));
-        let flag = flag.filter(|flag| allowed.is_none_or(|allowed| allowed.contains(&flag.name)));
+        let flag =
+            flag.filter(|flag| allowed.is_none_or(|allowed| allowed.contains(&flag.name) || flag.name == "timeout"));
         let Some(flag) = flag.filter(|_| !word.quoted) else {
             if word.text.starts_with("--") && !word.quoted && allowed.is_none() && dialect_refuses(command, dialect) {
                 return Err(at(word, unknown_flag(command, written)));

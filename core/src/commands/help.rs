@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use itertools::Itertools;
 
-use super::{COMMON, Command, Flag, GROUPS};
+use super::{COMMON, Command, Effect, Flag, GROUPS};
 use crate::failure::Failure;
 
 pub const WAYS_IN: [(&str, &str); 3] = [
@@ -22,7 +22,11 @@ impl Command {
 
     pub fn help(&self) -> String {
         let mut help = format!("{}.\n\nUsage:\n", self.about);
-        help.extend(self.usages().map(|usage| format!("  tapdeck {usage}\n")));
+        let is_the_persons = self.has_effect(Effect::Person);
+        help.extend(self.usages().map(|usage| format!("  {}{usage}\n", if is_the_persons { ":" } else { "tapdeck " })));
+        if is_the_persons {
+            help.push_str("\nOnly the console's palette runs it; `tapdeck attach` opens the console.\n");
+        }
         if !self.aliases.is_empty() {
             let _ = writeln!(help, "\nAlso called: {}", self.aliases.join(", "));
         }

@@ -27,7 +27,7 @@ pub struct Command {
     own_flags: &'static [Flag],
     /// Groups of flags that several commands take.
     shared_flags: &'static [&'static [Flag]],
-    /// Set where agent-device reads free text: in a script, any flag but these is part of that text.
+    /// Set where agent-device reads free text: in a script, any flag but these and our `--timeout` is part of that text.
     pub script_flags: Option<&'static [&'static str]>,
     /// agent-device has no such command.
     pub ours: bool,

@@ -145,6 +145,14 @@ impl Reader {
             let advice = Failure::invalid("This `#` and what follows are part of the text.").hint(COMMENT_HINT);
             self.report(Severity::Warning, comment.span.start..whole.end, advice);
         }
+        let is_in_text = |word: &&Word| {
+            let name = word.text.strip_prefix("--").filter(|_| !word.quoted);
+            name.is_some_and(|name| action.command.flag(name).is_some() && !action.has(name))
+        };
+        if let Some(flag) = words.iter().find(is_in_text).filter(|_| action.command.script_flags.is_some()) {
+            let advice = Failure::invalid("In a script this is part of the text, as it is to agent-device.");
+            self.report(Severity::Warning, flag.span.clone(), advice.hint("Remove it, or put it in quotes."));
+        }
         let protected =
             |word: &&Word| word.quoted && action.command.flags().any(|flag| word.text == format!("--{}", flag.name));
         let quoted_flag = words

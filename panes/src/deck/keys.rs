@@ -9,7 +9,13 @@ use crate::{Binding, Intent};
 impl Deck {
     /// The keymap layers that apply now, the first taking precedence.
     pub fn layers(&self) -> Vec<&'static str> {
-        if matches!(self.mode, Mode::Sheet(_) | Mode::Menu(_)) { vec!["popup", "list"] } else { self.pane_layers() }
+        let layers = self.pane_layers();
+        match self.mode {
+            Mode::Sheet(_) | Mode::Menu(_) => {
+                layers.into_iter().filter(|&layer| layer == "question").chain(["popup", "list"]).collect()
+            }
+            _ => layers,
+        }
     }
 
     /// Offers a key to the current mode. If that does not take it, it is for the keymap.
@@ -75,6 +81,11 @@ impl Deck {
     pub(super) fn popup_intent(&mut self, intent: Intent) {
         match (&mut self.mode, intent) {
             (_, Intent::Escape) => self.mode = Mode::Panes,
+            // No popup may stand between the person and an agent.
+            (_, Intent::Stop | Intent::Takeover | Intent::Allow | Intent::Refuse | Intent::Palette) => {
+                self.mode = Mode::Panes;
+                self.intend(intent);
+            }
             (Mode::Sheet(sheet), Intent::Copy) => self.effects.push(Effect::Copy(sheet.text())),
             (Mode::Sheet(sheet), Intent::Reveal) => {
                 self.effects.extend(sheet.request.map(|number| Effect::OpenRequest { number, reveal: true }))

@@ -2,7 +2,7 @@
 
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::prelude::*;
-use ratatui::widgets::{Block, BorderType};
+use ratatui::widgets::{Block, BorderType, Paragraph, Wrap};
 use rustc_hash::FxHashMap;
 use strum::VariantArray;
 
@@ -11,20 +11,24 @@ use crate::draw::{Canvas, plain, span};
 use crate::layout::{Pane, arrange};
 use crate::{describe, popups};
 
+/// A question must be read whole before it is answered. Wrapping at words wastes the end of each line.
+fn banner_height(length: usize, screen: Rect) -> u16 {
+    let width = usize::from(screen.width).saturating_sub(2);
+    let lines = if length <= width { 1 } else { length.div_ceil(width.saturating_sub(10).max(1)) };
+    lines.min((screen.height / 2).max(1).into()) as u16
+}
+
 impl Deck {
     pub fn draw(&mut self, buffer: &mut Buffer) {
         let (theme, banner) = (self.theme, self.banner());
         buffer.set_style(buffer.area, theme.base);
+        let banner = banner.map(|banner| plain(banner.replace('\n', " ")));
+        let height = banner.as_ref().map_or(0, |banner| banner_height(banner.width(), buffer.area));
         let [header, alert, body, footer] =
-            Layout::vertical([Length(1), Length(banner.is_some().into()), Fill(1), Length(1)]).areas(buffer.area);
+            Layout::vertical([Length(1), Length(height), Fill(1), Length(1)]).areas(buffer.area);
         self.draw_header(&mut Canvas { buffer, area: header, theme: &theme, focused: false });
         if let Some(banner) = banner {
-            Canvas { buffer, area: alert, theme: &theme, focused: false }.row(
-                0,
-                vec![plain(format!(" {banner}"))],
-                Vec::new(),
-                false,
-            );
+            Paragraph::new(banner).wrap(Wrap { trim: true }).render(alert.inner(Margin::new(1, 0)), buffer);
             buffer.set_style(alert, theme.warning.reversed().bold());
         }
         let placed = arrange(body, self.arrangement, self.focus, self.zoomed, self.screen.shape(self.mirror.tree()));

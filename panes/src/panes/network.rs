@@ -72,7 +72,7 @@ impl NetworkPane {
             return canvas.notice(if mirror.requests.is_empty() {
                 mirror.status.why_no(Stream::Requests, "The app has made no requests.")
             } else {
-                "No request matches."
+                "No request matches. A filter has parts of the URL, status:4, method:post, type:fetch, is:failed or is:pending."
             });
         }
         let (theme, width) = (*canvas.theme, canvas.area.width);

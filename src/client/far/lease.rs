@@ -95,7 +95,7 @@ impl Lessee {
 
 pub fn ended(session: &str) -> Failure {
     no_session(session)
-        .hint("Its lease ran out or was released, or the owner closed it. `tapdeck open` starts another.")
+        .hint("`tapdeck open` starts one. An earlier one ends when its lease runs out or is released, or the owner closes it.")
 }
 
 /// What can be answered without taking a device.

@@ -54,6 +54,7 @@ impl Place {
             (None, Some(url)) if url.starts_with("http://") || url.starts_with("https://") => {
                 Ok(Self::Server(url.trim_end_matches('/').into()))
             }
+            (None, Some(_)) => Err(Failure::invalid("--remote must begin with http:// or https://.")),
             _ => Err(Failure::invalid(
                 "Give either --host with a name that ssh knows, or --remote with an http or https address.",
             )),

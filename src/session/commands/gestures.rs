@@ -54,14 +54,19 @@ pub async fn gesture(run: &mut Run<'_>) -> Result<Output> {
 
 /// Both ends must be in reach at once, and finding the second may scroll the first away.
 async fn drag(run: &mut Run<'_>, screen: Rect) -> Result<Vec<Pose>> {
-    run.aim("source", Purpose::Press).await?;
-    let (_, first_guess) = run.aim("destination", Purpose::Hover).await?;
-    let (_, from) = run.aim("source", Purpose::Press).await?;
-    let (_, to) = run.aim("destination", Purpose::Hover).await?;
-    if to != first_guess || run.aim("source", Purpose::Press).await?.1 != from {
-        return Err(Failure::failed("The two ends of the drag do not fit on the screen together.")
-            .hint("Enlarge the `viewport`."));
+    let (source, destination) = (("source", Purpose::Press), ("destination", Purpose::Hover));
+    run.aim(source.0, source.1).await?;
+    let mut ends = (None, None);
+    for (field, purpose) in [destination, source] {
+        run.aim(field, purpose).await?;
+        ends = (run.aim_in_place(source.0, source.1).await?, run.aim_in_place(destination.0, destination.1).await?);
+        if ends.0.and(ends.1).is_some() {
+            break;
+        }
     }
+    let (from, to) = ends.0.zip(ends.1).ok_or_else(|| {
+        Failure::failed("The two ends of the drag do not fit on the screen together.").hint("Enlarge the `viewport`.")
+    })?;
     let ms = |name: &str, default: u64| run.action.parsed(name).unwrap_or(default);
     line(from, to, [ms("hold", DRAG_HOLD_MS), ms("move", MOVE_MS), ms("rest", 0).max(1)], screen)
 }

@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use tapdeck_backends::{Scrutiny, Sensing};
 use tapdeck_core::commands::Effect;
-use tapdeck_core::failure::Result;
+use tapdeck_core::failure::{Failure, Result};
 
 pub use self::entry::Typing;
 use super::run::Run;
@@ -67,6 +67,9 @@ pub async fn dispatch(run: &mut Run<'_>) -> Result<Output> {
 }
 
 async fn by_backend(run: &mut Run<'_>) -> Result<Output> {
+    if run.action.number("latitude").abs() > 90.0 || run.action.number("longitude").abs() > 180.0 {
+        return Err(Failure::invalid("A latitude is from -90 to 90, and a longitude from -180 to 180."));
+    }
     if run.action.effect() == Effect::Acts {
         let is_cheap = run.backend.sensing() == Sensing::Pushed;
         let shows = !matches!(

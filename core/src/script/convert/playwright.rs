@@ -1,13 +1,15 @@
 //! Steps as a Playwright test.
 
+use itertools::Itertools;
+
 use super::{Lines, only, selector_of, with_variables};
-use crate::commands::Action;
+use crate::commands::{Action, Effect};
 use crate::script::Plan;
 use crate::selector::{Relation, Selector, StateKey, Term, TextKey};
 use crate::text::quote;
 
 /// Each is written only if the test uses it.
-const HELPERS: [(&str, &str); 4] = [
+const HELPERS: [(&str, &str); 5] = [
     (
         "byId(",
         r#"const byId = (scope, id) =>
@@ -18,9 +20,17 @@ const HELPERS: [(&str, &str); 4] = [
         r#"const whole = (text) => new RegExp(`^\\s*${text.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')}\\s*$`, 'i');"#,
     ),
     (
+        "named(",
+        r#"const named = (scope, name) =>
+  scope.getByLabel(name).or(scope.getByText(name)).or(scope.getByAltText(name)).or(scope.getByPlaceholder(name));"#,
+    ),
+    (
         "within(",
-        r#"const within = (page, title, find) =>
-  find(page.getByText(title).locator('xpath=ancestor-or-self::*').filter({ has: find(page) }).last());"#,
+        r#"// The nearest thing around the title that has a match, but never a list with the title's row in it.
+const ROW = 'self::li or self::tr or self::article or @role="row" or @role="listitem"'
+  + ' or (* and (@class = preceding-sibling::*/@class or @class = following-sibling::*/@class))';
+const within = (page, title, find) =>
+  find(page.getByText(title).locator(`xpath=ancestor-or-self::*[${ROW} or not(.//*[${ROW}])]`).filter({ has: find(page) }).last());"#,
     ),
     (
         "env(",
@@ -32,17 +42,46 @@ const HELPERS: [(&str, &str); 4] = [
     ),
 ];
 
+/// Each fills a list from the start of the test, if a step reads that list.
+const LISTENERS: [(&str, &str); 3] = [
+    ("responses.some", "const responses = [];\npage.on('response', (response) => responses.push(response));"),
+    ("logs.some", "const logs = [];\npage.on('console', (message) => logs.push(message.text().toLowerCase()));"),
+    (
+        "expect(errors)",
+        "const errors = [];\npage.on('pageerror', (error) => errors.push(error.message));\n\
+         page.on('console', (message) => message.type() === 'error' && !message.location().url.endsWith('/favicon.ico') && errors.push(message.text()));",
+    ),
+];
+
+/// A click does not return while its dialog is open, so the answers are given beforehand.
+fn answers(plan: &Plan) -> Vec<String> {
+    let answers =
+        plan.actions().into_iter().filter(|action| action.name() == "alert" && action.effect() == Effect::Acts);
+    let answer = |action: &Action| match (action.verb(), action.get("text")) {
+        ("accept", text) => {
+            format!("(dialog) => dialog.accept({})", text.map_or("dialog.defaultValue()".into(), string))
+        }
+        _ => "(dialog) => dialog.dismiss()".into(),
+    };
+    match answers.map(answer).join(", ") {
+        none if none.is_empty() => Vec::new(),
+        answers => vec![
+            format!("const answers = [{answers}];"),
+            "page.on('dialog', (dialog) => answers.shift()(dialog));".into(),
+        ],
+    }
+}
+
 pub(super) fn file(plan: &Plan, name: &str, body: &[String]) -> String {
-    let mut body: Vec<&str> = body.iter().map(String::as_str).collect();
+    let listening = LISTENERS.iter().filter(|(list, _)| body.iter().any(|line| line.contains(list)));
+    let listening = listening.flat_map(|(_, source)| source.lines().map(String::from));
+    let body: Vec<String> = listening.chain(answers(plan)).chain(body.iter().cloned()).collect();
     let uses = |word: &str| body.iter().any(|line| line.contains(word));
     let mut parts = vec!["import { expect, test } from '@playwright/test';".to_owned()];
     if uses("env(") {
         parts.push(format!("const defaults = {};", serde_json::json!(plan.env)));
     }
     parts.extend(HELPERS.iter().filter(|(call, _)| uses(call)).map(|(_, source)| (*source).into()));
-    if uses("responses.") {
-        body.splice(0..0, ["const responses = [];", "page.on('response', (response) => responses.push(response));"]);
-    }
     parts.push(format!("test({}, async ({{ page }}) => {{\n  {}\n}});\n", quote(name), body.join("\n  ")));
     parts.join("\n\n")
 }
@@ -53,6 +92,14 @@ fn string(text: &str) -> String {
 
 pub(super) fn step(action: &Action, caveats: &mut Vec<String>) -> Lines {
     only(action, &["relaunch", "double-tap", "count", "button", "hold-ms", "until", "delay-ms", "fullscreen"])?;
+    caveats.extend(match action.get("predicate").unwrap_or(action.verb()) {
+        "absent" | "hidden" => Some("Playwright does not look into frames".into()),
+        "visible" | "text" if action.get("predicate") != Some("text") => {
+            Some("Playwright also sees what is transparent".into())
+        }
+        "request" | "log" => Some("one from before the last action also counts".into()),
+        _ => None,
+    });
     let mut target = |field: &str| locator(&selector_of(action, field)?, caveats);
     let text = string(action.text("text"));
     let timeout = format!("{{ timeout: {} }}", action.get("timeout").unwrap_or("10000"));
@@ -105,6 +152,13 @@ pub(super) fn step(action: &Action, caveats: &mut Vec<String>) -> Lines {
                 action.has("fullscreen")
             )
         }
+        ("alert", verb @ ("accept" | "dismiss")) => {
+            return Ok(vec![format!("// Here the dialog gets its answer: {verb}.")]);
+        }
+        ("is", "error-free") => return Ok(vec!["expect(errors).toEqual([]);".into()]),
+        ("wait", "log") => format!(
+            "expect.poll(() => logs.some((line) => line.includes(({text}).toLowerCase())), {timeout}).toBe(true)"
+        ),
         ("wait", "") if action.has("ms") => format!("page.waitForTimeout({})", action.text("ms")),
         ("wait", "text") => {
             format!("expect(page.getByText({text}).filter({{ visible: true }})).not.toHaveCount(0, {timeout})")
@@ -190,7 +244,7 @@ fn own_traits(terms: &[Term], scope: &str) -> Result<String, String> {
     parts.extend(match (role, name) {
         (Some(role), Some(name)) => Some(format!("{scope}.getByRole({}, {{ name: {name} }})", string(&role))),
         (Some(role), None) => Some(format!("{scope}.getByRole({})", string(&role))),
-        (None, Some(name)) => Some(format!("{scope}.getByLabel({name}).or({scope}.getByText({name}))")),
+        (None, Some(name)) => Some(format!("named({scope}, {name})")),
         (None, None) => None,
     });
     let joined = parts.into_iter().reduce(|all, part| format!("{all}.and({part})"));
