@@ -34,6 +34,11 @@ fn stamp_of(path: &Path) -> Option<Stamp> {
     path.metadata().ok().map(|found| (found.ino(), found.len(), found.modified().ok()))
 }
 
+/// By the time that we look, an editor may have added to what we wrote, and that must still show as an edit.
+fn stamp_at_length(path: &Path, length: usize) -> Option<Stamp> {
+    stamp_of(path).map(|(inode, found, modified)| (inode, if path.is_file() { length as u64 } else { found }, modified))
+}
+
 fn refuse_existing(path: &Path, force: bool) -> Result<()> {
     if path.exists() && !force {
         return Err(Failure::invalid(format!("{} already exists.", path.display()))
@@ -213,17 +218,15 @@ impl Recording {
             // Half a line would make the whole script unreadable.
             file.write_all(bytes.as_bytes()).inspect_err(|_| drop(file.set_len(length)))
         });
-        self.stamp = stamp_of(&self.path);
+        let added = if appending.is_ok() { bytes.len() } else { 0 };
+        self.stamp = stamp_at_length(&self.path, self.stamp.map_or(0, |(_, length, _)| length as usize) + added);
         appending.map_err(|error| files::cannot("write", &self.path, &error))
     }
 
     fn save(&mut self) -> Result<()> {
-        files::write_whole(
-            &self.path,
-            self.document.contents().as_bytes(),
-            self.stamp.is_some() || self.may_overwrite,
-        )?;
-        self.stamp = stamp_of(&self.path);
+        let contents = self.document.contents();
+        files::write_whole(&self.path, contents.as_bytes(), self.stamp.is_some() || self.may_overwrite)?;
+        self.stamp = stamp_at_length(&self.path, contents.len());
         Ok(())
     }
 

@@ -255,7 +255,7 @@ fn a_remote_suite_takes_a_lease_for_each_script_and_a_closed_one_can_be_released
         "not opened with that --grid",
     );
     served.owner.ok(&format!("close --session {name}"));
-    assert_has(user.fails("close"), "the owner closed it");
+    assert_has(user.fails("close"), "the owner closes it");
 
     let lease = served.lease("ann", "web");
     served.command(&lease, "open", &[&site.page(PAGE)], json!({}));
