@@ -41,7 +41,8 @@ fn line(Finding { name, status, found, fix, ms }: &Finding) -> String {
 
 async fn examine(action: &Action, environment: &Environment) -> Checkup {
     let mut checkup = Checkup::default();
-    let platform = action.platform();
+    // A WebDriverAgent alone needs no Xcode here.
+    let platform = action.platform().filter(|_| action.has("platform") || action.device().is_some());
     let health = if platform.is_some() { Health::Failed } else { Health::Absent };
     let covers = |own: &str| platform.is_none_or(|wanted| Device::is_platform(own, wanted));
     if covers("web") {

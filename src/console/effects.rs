@@ -106,7 +106,10 @@ impl Console {
         Ok(())
     }
 
-    fn run_action(&self, action: Action, job: Job) {
+    fn run_action(&self, mut action: Action, job: Job) {
+        if matches!(job, Job::Line(_)) {
+            crate::runner::look_beside(self.deck.status().script_path.as_ref(), &mut action);
+        }
         // Stopping an action must not wait behind it.
         let is_urgent = action.effect() == commands::Effect::Person && action.name() != "handback";
         let manner = Manner {

@@ -197,7 +197,11 @@ impl Console {
                 let _ = console.screen.capture_mouse(console.configuration.settings.mouse);
                 // The daemon hears of it only when a feed begins.
                 if console.link.hold_lapses_ms.is_some_and(|told| told != console.hold_lapses_ms()) {
-                    let _ = console.attach();
+                    console
+                        .link
+                        .watch(console.hold_lapses_ms())
+                        .into_iter()
+                        .for_each(|()| console.deck.forget_streams());
                 }
                 console.deck.say("Reloaded the keymap and settings.");
             }

@@ -10,6 +10,7 @@ use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::script::Diagnostic;
 
 pub use self::inputs::{Inputs, discover};
+pub use self::player::look_beside;
 pub use self::replay::{demo, replay};
 pub use self::suite::test;
 

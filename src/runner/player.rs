@@ -110,12 +110,7 @@ impl Player<'_> {
         if action.fields().any(|(_, value)| value.contains(maestro::COPIED)) {
             maestro::paste_copied(&mut action, &self.copied);
         }
-        // A file to upload is looked for beside the script first.
-        action.rewrite(|name, _, value| {
-            let beside = Some(Path::new(&*source.file).with_file_name(value))
-                .filter(|path| matches!(name, "files" | "payload") && path.exists());
-            beside.map_or_else(|| value.into(), |path| path.display().to_string())
-        });
+        look_beside(Path::new(&*source.file), &mut action);
         if action.can_run_alone() {
             let inherited = action.command.flags().map(|flag| flag.name).chain(["platform"]);
             let given = inherited.filter_map(|name| Some((name, self.command_line.get(name)?)));
@@ -137,6 +132,15 @@ impl Player<'_> {
             at(&without_password(source, &action, failure.details.get("command").unwrap_or_default()), failure)
         })
     }
+}
+
+/// A file that a step names is looked for beside its script first.
+pub fn look_beside(script: &Path, action: &mut Action) {
+    action.rewrite(|name, _, value| {
+        let beside =
+            Some(script.with_file_name(value)).filter(|path| matches!(name, "files" | "payload") && path.exists());
+        beside.map_or_else(|| value.into(), |path| path.display().to_string())
+    });
 }
 
 /// A line whose text the session has hidden is shown as the session wrote it.

@@ -179,7 +179,7 @@ fn pasted_prompted_and_half_typed_passwords_are_kept_and_plain_cookies_are_not()
     user.ok("fill id=p Slow-77 --delay-ms 1");
     user.ok("cookies set sid cookie-77");
     let written = user.script() + &user.ok("logs");
-    ["pasted-", "prompted-", "far S", "cookie-"].into_iter().for_each(|secret| assert_lacks(&written, secret));
+    ["pasted-", "prompted-", "far S", "-77"].into_iter().for_each(|secret| assert_lacks(&written, secret));
     user.ok("cookies set consent 1");
     user.ok("fill id=plain 1");
     assert_eq!(user.last_step(), r#"fill "id=plain" "1""#);

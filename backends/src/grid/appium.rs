@@ -178,7 +178,10 @@ impl Driver for Appium {
     async fn key(&self, name: &str) -> Result<()> {
         match self.is_ios {
             true => self.type_text(wda::key_text(name)?).await,
-            false => self.mobile("pressKey", json!({ "keycode": keycode(name)? })).await.map(drop),
+            false => self
+                .mobile("pressKey", json!({ "keycode": keycode(if name == "Home" { "move-home" } else { name })? }))
+                .await
+                .map(drop),
         }
     }
 

@@ -29,7 +29,7 @@ pub fn finish(nodes: &mut [Node]) {
 
 pub fn names_a_password(name: &str) -> bool {
     static WORDS: LazyLock<regex::Regex> =
-        LazyLock::new(|| tapdeck_core::text::pattern(r"(?i)pass(word|code|phrase)|\bpin\b|secret"));
+        LazyLock::new(|| tapdeck_core::text::pattern(r"(?i)pass(word|code|phrase)|\bpin\b|secret(?-i:[^a-z]|$)"));
     WORDS.is_match(name)
 }
 

@@ -138,10 +138,11 @@ impl Secrets {
 
     /// For a log line as it arrives.
     pub fn hide_beginnings(&self, text: &mut String) {
-        for beginning in &self.beginnings {
-            if let Some(hidden) = beginning.replace(text, DOTS) {
-                *text = hidden;
-            }
+        if self.beginnings.iter().any(|beginning| beginning.replace(text, DOTS).is_some()) {
+            // Whole secrets first, since one that has lost its beginning would no longer be known.
+            let hidden = self.hide_values(text).into_owned();
+            *text =
+                self.beginnings.iter().fold(hidden, |text, beginning| beginning.replace(&text, DOTS).unwrap_or(text));
         }
     }
 

@@ -196,7 +196,7 @@ impl RequestPattern {
     /// `url` is a whole path or a whole URL, in which `*` stands for anything.
     /// The query counts only if the pattern has one.
     pub fn new(method: &str, url: &str) -> Result<Self> {
-        if !url.starts_with(['/', '*']) && !url.contains("://") {
+        if !url.starts_with(['/', '*']) && !url.starts_with("http") && !url.contains("://") {
             return Err(Failure::invalid(format!("{} would match no request.", text::quote(url)))
                 .hint("Write a whole path such as /api/login, or a whole URL; * stands for anything."));
         }

@@ -90,7 +90,10 @@ async fn select_by_pressing(run: &mut Run<'_>) -> Result<Output> {
     let picker = run.find("target", Scrutiny::Content).await?;
     let opens_a_list = |at: usize| {
         let node = &picker.tree[at];
-        matches!(node.role.as_str(), "combobox" | "listbox") || node.is(States::EXPANDED | States::COLLAPSED)
+        matches!(node.role.as_str(), "combobox" | "listbox")
+            || node.class.ends_with("PopUpButton")
+            || node.class.ends_with("MenuButton")
+            || node.is(States::EXPANDED | States::COLLAPSED)
     };
     let control = picker.tree.control_of(picker.index);
     if !picker.tree.subtree(control).any(opens_a_list) {
