@@ -1,5 +1,6 @@
 //! The end of a command: looking again, choosing the delivery word, recording, and saying what followed.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -166,6 +167,16 @@ impl Run<'_> {
     async fn look_again(&mut self, settles: bool, judges: bool) -> Result<()> {
         let Some(before) = self.before.clone().filter(|_| self.compares || settles) else { return Ok(()) };
         let judges = judges && self.compares;
+        // The handler may have looked already.
+        let latest = self.session.store.tree();
+        if judges
+            && !settles
+            && !Arc::ptr_eq(&before, &latest)
+            && Diff::between(&before, &latest).shows_effect(&before, &latest)
+        {
+            self.delivery = Delivery::Checked;
+            return Ok(());
+        }
         let patience = match self.backend.sensing() {
             // Most hovers have no effect, and those that have one show it at once or much later.
             Sensing::Pushed if self.action.name() == "hover" => Duration::ZERO,

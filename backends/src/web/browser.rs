@@ -34,6 +34,8 @@ const FLAGS: &[&str] = &[
     "--disable-default-apps",
     "--disable-extensions",
     "--disable-sync",
+    // Whatever else is off, each profile asks Google which accounts are signed in.
+    r#"--gaia-config-contents={"urls":{"list_accounts_url":{"url":"data:,"}}}"#,
     "--disable-quic",
     "--disable-breakpad",
     "--disable-domain-reliability",
