@@ -1,6 +1,7 @@
 //! Single commands and whole flows. Our times and agent-browser's include starting the CLI.
 
 use serde_json::json;
+use tapdeck_backends::web::BROWSER_FLAGS;
 
 use crate::support::{ROOT, Site, User, words};
 use crate::{browser, node, output_of, pages, percentile, time};
@@ -115,10 +116,17 @@ pub fn each(site: &Site) {
     }
 }
 
+/// The browser as tapdeck starts it.
+fn bare_flags(user: &User) -> Vec<String> {
+    let profile = format!("--user-data-dir={}", user.path("profile").display());
+    let sandbox = rustix::process::geteuid().is_root().then_some("--no-sandbox");
+    BROWSER_FLAGS.iter().copied().chain(["--headless", &profile]).chain(sandbox).map(String::from).collect()
+}
+
 /// From cold: each time includes starting and closing the browser.
 pub fn flows(site: &Site) {
     let url = site.page(&pages::list(200));
-    println!("{HEADING}\n|---|---|---|---|---|");
+    println!("{HEADING} Floor |\n|---|---|---|---|---|---|");
     for (label, scripts, steps) in [("100-step flow", 1, FLOW_STEPS), ("50 scripts of 10 steps", SUITE_SCRIPTS, 10)] {
         let script = |line_of: fn(&Operation) -> &str| {
             let body = (0..steps).map(|step| filled_in(line_of([&FILL, &PRESS][step % 2]), step, &url));
@@ -133,14 +141,13 @@ pub fn flows(site: &Site) {
             });
             time(|| drop(output_of(user.command(if scripts == 1 { "replay suite/0.ad" } else { "test suite" }))))
         });
-        let playwright = median(&|user| {
-            node(
-                user,
-                "playwright.mjs",
-                &json!({ "browser": browser(), "url": url, "scripts": scripts, "steps": steps }),
-            )
-            .as_f64()
-            .unwrap()
+        let [playwright, floor] = ["playwright.mjs", "flow-floor.mjs"].map(|program| {
+            median(&|user| {
+                let flags = bare_flags(user);
+                let input =
+                    json!({ "browser": browser(), "flags": flags, "url": url, "scripts": scripts, "steps": steps });
+                node(user, program, &input).as_f64().unwrap()
+            })
         });
         // It keeps one browser and one context for the whole suite, which is its fastest way.
         let theirs = median(&|user| {
@@ -151,6 +158,6 @@ pub fn flows(site: &Site) {
                     .for_each(|line| agent_browser(user, &line))
             })
         });
-        println!("{}", row(label, ours, [playwright, theirs]));
+        println!("{} {floor:.1} |", row(label, ours, [playwright, theirs]));
     }
 }

@@ -23,7 +23,7 @@ const ON_PATH: [&str; 6] =
     ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge"];
 const ON_MACOS: [&str; 4] = ["Google Chrome", "Chromium", "Microsoft Edge", "Brave Browser"];
 
-const FLAGS: &[&str] = &[
+pub const FLAGS: &[&str] = &[
     "--remote-debugging-pipe",
     "--no-startup-window",
     "--no-first-run",

@@ -31,7 +31,7 @@ use tapdeck_core::geometry::Point;
 use tapdeck_core::tree::{Key, Tree};
 use tokio::sync::watch;
 
-pub use self::browser::{Browser, find as find_browser};
+pub use self::browser::{Browser, FLAGS as BROWSER_FLAGS, find as find_browser};
 pub use self::navigation::address;
 use self::tabs::State;
 use crate::devtools::{Cdp, Traffic};
