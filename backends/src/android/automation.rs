@@ -21,6 +21,7 @@ const DUMPS_WITHIN: Duration = Duration::from_secs(14);
 /// After a surprise from the helper, plain dumps are used for this long.
 const HELPER_RESTS_FOR: Duration = Duration::from_secs(30);
 const MARK: &str = "--- windows ---";
+const END: &str = "--- end ---";
 
 /// The processes of tools that hold the connection.
 const HOLDERS: [(&str, &str); 4] = [
@@ -168,10 +169,13 @@ impl Automation {
     async fn dump_by_uiautomator(&self) -> Result<Dump> {
         let output = self
             .adb
-            .exec(&format!("uiautomator dump /dev/tty; echo \" exit $?\"; echo '{MARK}'; {}", windows::QUERY))
+            .exec(&format!(
+                "uiautomator dump /dev/tty; echo \" exit $?\"; echo '{MARK}'; {}; echo '{END}'",
+                windows::QUERY
+            ))
             .await?;
         let output = String::from_utf8_lossy(&output);
-        let (dumped, state) = output.rsplit_once(MARK).ok_or_else(|| super::adb::refusal("offline"))?;
+        let (dumped, state) = dump_and_windows(&output).ok_or_else(|| super::adb::refusal("offline"))?;
         let windows = windows::read(state);
         let found = match dumped.find("<?xml") {
             Some(start) => hierarchy::read(&dumped.as_bytes()[start..]),
@@ -215,8 +219,25 @@ impl Automation {
     }
 }
 
+/// A pulled cable ends `exec` as if it were done. Half a reply would hide the keyboard and look like another screen.
+fn dump_and_windows(output: &str) -> Option<(&str, &str)> {
+    output.trim_end().strip_suffix(END)?.rsplit_once(MARK)
+}
+
 fn never_still(message: &str) -> Failure {
     Failure::failed(message)
         .hint("Try again, or `settings animations off`. `prepare android-helper` reads screens that keep moving.")
         .reason("dump_stalled")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reply_that_is_cut_anywhere_is_not_read() {
+        let whole = format!("<?xml?> exit 0\n{MARK}\nPhysical size: 1080x2400\n{END}");
+        assert_eq!(dump_and_windows(&format!("{whole}\n")), Some(("<?xml?> exit 0\n", "\nPhysical size: 1080x2400\n")));
+        assert!((0..whole.len()).all(|length| dump_and_windows(&whole[..length]).is_none()));
+    }
 }
