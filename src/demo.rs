@@ -7,8 +7,8 @@ use axum::routing::{get, post};
 use serde_json::{Value, json};
 use tapdeck_core::failure::{Failure, Result};
 
-use crate::cli::Printer;
-use crate::protocol::Output;
+use crate::print::Printer;
+use tapdeck_session::Output;
 
 pub const SCRIPT: &str = include_str!("../assets/demo/checkout.ad");
 

@@ -5,21 +5,20 @@ mod client;
 mod console;
 mod daemon;
 mod demo;
-mod files;
-mod imaging;
 mod mcp;
+mod paths;
+mod print;
 mod protocol;
 mod runner;
 mod runtime;
 mod serve;
-mod session;
 
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     match &arguments[..] {
-        [first, state_dir] if first == daemon::ARGUMENT => daemon::main(state_dir.as_ref()).map_or_else(
+        [first, state_dir] if first == protocol::DAEMON_ARGUMENT => daemon::main(state_dir.as_ref()).map_or_else(
             |failure| {
                 // The client that started us reads this.
                 eprintln!("{}", serde_json::json!(failure));

@@ -1,19 +1,20 @@
 //! What clients and the daemon say to each other: one JSON value a line.
 //!
-//! A client sends a [`Call`] and reads one [`Reply`]. After [`Op::Watch`] it reads updates instead.
+//! A client sends a [`Call`] and reads one `Reply`. After [`Op::Watch`] it reads updates instead.
 //! Hanging up cancels a wait, but never input that is on its way.
 
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use tapdeck_backends::Environment;
-use tapdeck_core::commands::Action;
-use tapdeck_core::failure::Failure;
-use tapdeck_core::script::Edit;
-use tapdeck_core::secrets::{Mask, Secrets};
+use tapdeck_backends::Device;
+use tapdeck_backends::choice::wants_web;
+use tapdeck_core::commands::Invocation;
+use tapdeck_core::failure::{Code, Failure};
+use tapdeck_core::platform::Platform;
+use tapdeck_core::text;
 use tapdeck_core::tree::Ref;
+use tapdeck_session::{EditedCopy, Identity, Order, ScriptOp};
 
+/// The first argument with which a client starts the daemon.
+pub const DAEMON_ARGUMENT: &str = "--daemon";
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub const LARGEST_CALL: usize = 16_000_000;
 pub const LARGEST_UPLOAD: u64 = 500 << 20;
@@ -31,38 +32,10 @@ pub struct Call<O = Op> {
     pub op: O,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Identity {
-    pub name: String,
-    pub role: Role,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Role {
-    /// A console.
-    Person,
-    /// A console that only watches.
-    Watcher,
-    /// The CLI.
-    #[default]
-    Agent,
-    /// An agent whose use of secrets and of destructive commands is restricted.
-    Guarded,
-    /// A client of `tapdeck serve`. It may edit its script, and the machine's owner can take over from it.
-    Lessee,
-}
-
-impl Role {
-    pub fn is_agent(self) -> bool {
-        matches!(self, Self::Agent | Self::Guarded | Self::Lessee)
-    }
-}
-
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Op {
-    Run(Box<Order>),
+    Run(Box<Order>, Option<RemoteOrder>),
     Watch {
         pictures: bool,
         /// The client answers each picture with [`Op::Seen`], and gets no other until it has.
@@ -82,7 +55,7 @@ pub enum Op {
     /// Why a node cannot be pressed.
     Obstacle(Ref),
     Seen,
-    /// Adds to a file of a far client's, in base64. `name` is a folder and a file in it.
+    /// Adds to a file of a remote client's, in base64. `name` is a folder and a file in it.
     Put {
         name: String,
         chunk: String,
@@ -91,7 +64,7 @@ pub enum Op {
         name: String,
         offset: u64,
     },
-    /// The reply to the far order with this id.
+    /// The reply to the remote order with this id.
     Outcome(u64),
     /// Ends the session, and removes its files, when this connection ends.
     Hold,
@@ -99,36 +72,9 @@ pub enum Op {
     Stop,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum ScriptOp {
-    Edit(Edit),
-    Undo,
-    /// Makes this file the session's script.
-    Load(PathBuf),
-    /// The same, for a file on another machine.
-    LoadCopy {
-        name: PathBuf,
-        script: String,
-    },
-    Adopt(EditedCopy),
-    /// Does nothing but take in what was edited outside.
-    Refresh,
-}
-
-/// A far client's copy of the script, which its user has changed.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct EditedCopy {
-    /// The script's path in the daemon.
-    pub of: String,
-    /// The length and fingerprint of the script before the edit.
-    pub base: (usize, u64),
-    pub script: String,
-}
-
 /// What an order from another machine carries.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Far {
+pub struct RemoteOrder {
     pub id: u64,
     /// For each file that the action names, what it was uploaded as.
     pub uploads: std::collections::BTreeMap<String, String>,
@@ -136,133 +82,50 @@ pub struct Far {
     pub wants_script: bool,
 }
 
-/// An action, with what only its client knows.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Order {
-    pub action: Action,
-    #[serde(flatten)]
-    pub manner: Manner,
-    /// Sent only with commands that start programs.
-    #[serde(default)]
-    pub environment: Environment,
-    #[serde(default)]
-    pub secrets: Vec<Secret>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub far: Option<Far>,
-    /// The action with a far client's own paths, for the script.
-    #[serde(skip)]
-    pub as_written: Option<Action>,
+/// The data of `session list`.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct SessionList {
+    pub sessions: Vec<SessionSummary>,
+    /// As agent-device lists them.
+    pub agent_device_sessions: Vec<serde_json::Value>,
 }
 
-impl Order {
-    pub fn new(action: Action) -> Self {
-        Self {
-            action,
-            manner: Manner::default(),
-            environment: Environment::new(),
-            secrets: Vec::new(),
-            far: None,
-            as_written: None,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Manner {
-    /// The line of the session's script that is being run.
-    pub line: Option<u64>,
-    /// Keys that follow one another in a field become one step.
-    pub merge_typing: bool,
-    /// The time left for a test.
-    pub budget_ms: Option<u64>,
-    /// Use one browser for all the sessions that ask so, for as long as their clients stay connected.
-    pub share_browser: bool,
-    /// The port of the proxy that confines a lessee's browser.
-    pub fence: Option<u16>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Secret {
-    pub name: String,
-    pub value: String,
-    /// Where an agent may enter it, besides the app that the session was opened on.
-    pub origins: Vec<String>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Reply {
-    pub result: Result<Output, Failure>,
-    /// What the person has told this agent since its last reply.
-    #[serde(default)]
-    pub notices: Vec<String>,
-    /// How long `stop` held the command.
-    #[serde(default)]
-    pub held_ms: u64,
-    /// For a far client: the script's path, and all of it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub script: Option<(String, String)>,
-}
-
-impl From<Result<Output, Failure>> for Reply {
-    fn from(result: Result<Output, Failure>) -> Self {
-        Self { result, notices: Vec::new(), held_ms: 0, script: None }
-    }
-}
-
-/// Files are masked where they are put together, since masking their text could break their format.
-impl Mask for Reply {
-    fn mask(&mut self, secrets: &Secrets) {
-        self.notices.mask(secrets);
-        match &mut self.result {
-            Ok(output) => {
-                output.text.mask(secrets);
-                output.data.mask(secrets);
-            }
-            Err(failure) => failure.mask(secrets),
-        }
-    }
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Output {
-    pub text: String,
-    pub data: Value,
-    /// The client writes it, so that the daemon never overwrites a file of the client's.
-    pub file: Option<File>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum File {
-    Text(String),
-    /// In base64.
-    Png(String),
+pub struct SessionSummary {
+    pub name: String,
+    pub platform: String,
+    pub device: String,
+    pub app: String,
+    pub script_path: String,
+    pub opened_by: String,
+    pub consoles: usize,
+    pub taken_over: bool,
 }
 
-impl Output {
-    pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), ..Self::default() }
-    }
+/// The data of `devices`.
+#[derive(Default, Serialize, Deserialize)]
+pub struct DeviceList {
+    pub devices: Vec<Device>,
+}
 
-    /// `empty` is the text when there are no lines.
-    pub fn lines(lines: impl IntoIterator<Item = String>, empty: &str) -> Self {
-        let lines: Vec<String> = lines.into_iter().collect();
-        Self::new(if lines.is_empty() { empty.into() } else { lines.join("\n") })
-    }
+/// The device that a client asks `tapdeck serve` for.
+#[derive(Default, Serialize, Deserialize)]
+pub struct LeaseRequest {
+    pub platform: Option<String>,
+    pub device: Option<String>,
+}
 
-    pub fn with(self, data: impl Serialize) -> Self {
-        Self { data: serde_json::json!(data), ..self }
-    }
-
-    pub fn file(file: File) -> Self {
-        Self { file: Some(file), ..Self::default() }
+impl LeaseRequest {
+    /// For the device that a command means.
+    pub fn of(invocation: &Invocation) -> Self {
+        let platform = invocation.device.platform.or(wants_web(invocation).then_some(Platform::Web));
+        Self { platform: platform.map(|platform| platform.to_string()), device: invocation.device.name.clone() }
     }
 }
 
-impl From<tapdeck_backends::Answer> for Output {
-    fn from(answer: tapdeck_backends::Answer) -> Self {
-        Self { text: answer.text, data: answer.data, file: answer.file.map(File::Text) }
-    }
+pub fn no_session(name: &str) -> Failure {
+    Failure::new(Code::SessionNotFound, format!("No session is open as {}.", text::quote(name)))
+        .hint("Start one with `tapdeck open URL`; `tapdeck session list` shows the others.")
 }

@@ -1,8 +1,10 @@
 //! A browser, phone or desktop, as `devices` lists it.
 
-#[derive(Clone, Debug, serde::Serialize)]
+use tapdeck_core::platform::Platform;
+
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Device {
-    pub platform: &'static str,
+    pub platform: Platform,
     pub id: String,
     pub name: String,
     /// `booted` if it can be opened now; else such as `shutdown`, `offline` or `unauthorized`.
@@ -15,7 +17,7 @@ impl Device {
     /// A real iPhone, which only agent-device can drive.
     pub const BRIDGED: &str = "via agent-device";
 
-    pub fn ready(platform: &'static str, id: &str, name: &str) -> Self {
+    pub fn ready(platform: Platform, id: &str, name: &str) -> Self {
         Self { platform, id: id.into(), name: name.into(), state: Self::READY.into() }
     }
 
@@ -23,11 +25,6 @@ impl Device {
     pub fn is_called(&self, wanted: &str) -> bool {
         let plain = |name: &str| tapdeck_core::text::fold(&name.replace('_', " "));
         self.id.eq_ignore_ascii_case(wanted) || plain(&self.name) == plain(wanted)
-    }
-
-    /// Whether two words for a platform can mean the same device. `apple` stands for any of Apple's.
-    pub fn is_platform(platform: &str, wanted: &str) -> bool {
-        platform == wanted || matches!((platform, wanted), ("apple", "ios" | "macos") | ("ios" | "macos", "apple"))
     }
 
     pub fn is_ready(&self) -> bool {

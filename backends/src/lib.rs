@@ -3,8 +3,10 @@
 
 pub mod android;
 pub mod bridge;
+pub mod choice;
 mod device;
 mod devtools;
+mod environment;
 pub mod grid;
 pub mod http;
 pub mod ios;
@@ -12,15 +14,18 @@ pub mod native;
 pub mod pictures;
 pub mod programs;
 pub mod react;
+mod request;
 mod sink;
 pub mod web;
 pub mod webdriver;
+mod wire_log;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
-use serde_json::{Value, json};
-use tapdeck_core::commands::Action;
+use serde_json::Value;
+use tapdeck_core::commands::Capability;
+use tapdeck_core::commands::acting::Button;
 use tapdeck_core::failure::{Delivery, Failure, Result};
 use tapdeck_core::feed::Dialog;
 use tapdeck_core::geometry::{Point, Rect};
@@ -29,18 +34,19 @@ use tapdeck_core::streams::Millis;
 use tapdeck_core::tree::{Key, Tree};
 
 pub use self::device::Device;
+pub use self::environment::{Environment, Variables};
+pub use self::request::{Answer, DeviceRequest};
 pub use self::sink::{Nowhere, SharedSink, Sink};
+pub use self::wire_log::{WireLog, WireMessage};
 
 #[async_trait]
 pub trait Backend: Send + Sync {
     fn device(&self) -> Device;
 
-    /// Why this device cannot run a command at all.
-    fn lacks(&self, command: &str) -> Option<&'static str>;
+    /// Whether it has a capability, or else why not. The `match` names every one.
+    fn supports(&self, capability: Capability) -> Support;
 
-    fn sensing(&self) -> Sensing {
-        Sensing::Pushed
-    }
+    fn traits(&self) -> Traits;
 
     /// Why no input may be sent now, such as another app being in front.
     fn obstruction(&self) -> Option<Failure> {
@@ -60,10 +66,10 @@ pub trait Backend: Send + Sync {
 
     /// Runs a command that is wholly the device's business, such as `open` or `settings`.
     /// A failure that carries no delivery word counts as `maybeSent`.
-    async fn perform(&self, action: &Action) -> Result<Answer>;
+    async fn perform(&self, request: DeviceRequest<'_>) -> Result<Answer>;
 
-    /// A PNG of the screen, or of the whole page.
-    async fn screenshot(&self, whole_page: bool) -> Result<Vec<u8>>;
+    /// A PNG.
+    async fn screenshot(&self, framing: Framing) -> Result<Vec<u8>>;
 
     /// Starts or stops reporting pictures.
     async fn stream_pictures(&self, wanted: bool) -> Result<()>;
@@ -76,8 +82,8 @@ pub trait Backend: Send + Sync {
         None
     }
 
-    /// Moves to a window that the app has opened, and gives the step that replay needs to do the same.
-    async fn follow(&self) -> Option<Action> {
+    /// Moves to a tab that the app has opened, and gives its number.
+    async fn follow(&self) -> Option<u32> {
         None
     }
 
@@ -86,6 +92,32 @@ pub trait Backend: Send + Sync {
 
     /// It fails only if something is left that the user must end.
     async fn close(&self) -> Result<()>;
+}
+
+pub type Support = std::result::Result<(), &'static str>;
+
+/// How a device behaves, where the session's shared rules must allow for that.
+#[derive(Clone, Copy, Debug)]
+pub struct Traits {
+    pub sensing: Sensing,
+    /// `open` goes to an address, where on other devices it starts an app.
+    pub opens_addresses: bool,
+    /// Otherwise the session makes a film of its pictures.
+    pub films_itself: bool,
+    /// Enter may be a soft keyboard's Next, which moves the focus to another field.
+    pub enter_moves_focus: bool,
+    /// A field whose text equals its placeholder looks empty.
+    pub mistakes_text_for_placeholder: bool,
+    /// Every container that scrolls says so.
+    pub knows_scrollers: bool,
+    pub reports_long_tasks: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Framing {
+    pub whole_page: bool,
+    /// Show iOS's status bar with a fixed time and battery.
+    pub tidy_status_bar: bool,
 }
 
 /// How the screen comes to be known.
@@ -133,14 +165,6 @@ pub struct Placement {
     pub moving: bool,
     /// What a press in the middle of the first box would reach, if that came for free.
     pub at_middle: Vec<Key>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Button {
-    #[default]
-    Primary,
-    Secondary,
-    Middle,
 }
 
 #[derive(Debug)]
@@ -194,47 +218,6 @@ pub enum Receipt {
     /// The target moved away in the last instant, and the app received nothing.
     HeldBack,
 }
-
-#[derive(Clone, Debug, Default)]
-pub struct Answer {
-    pub text: String,
-    pub data: Value,
-    /// The device was read back, and had the state that was asked for.
-    pub confirmed: bool,
-    /// What to write to the file that the command names.
-    pub file: Option<String>,
-}
-
-impl Answer {
-    pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), ..Self::default() }
-    }
-
-    pub fn keyboard(is_shown: bool) -> Self {
-        let said = if is_shown { "The keyboard is showing." } else { "The keyboard is hidden." };
-        Self::new(said).with(json!({ "visible": is_shown })).confirmed(true)
-    }
-
-    pub fn clipboard(text: String) -> Self {
-        Self::new(&text).with(json!({ "text": text }))
-    }
-
-    pub fn apps(apps: Vec<String>) -> Self {
-        let none = "No apps were installed by a user; --all lists the system's.";
-        Self::new(if apps.is_empty() { none.into() } else { apps.join("\n") }).with(json!({ "apps": apps }))
-    }
-
-    pub fn with(self, data: Value) -> Self {
-        Self { data, ..self }
-    }
-
-    pub fn confirmed(self, confirmed: bool) -> Self {
-        Self { confirmed, ..self }
-    }
-}
-
-/// The parts of a client's environment that say where its tools are. The daemon never uses its own.
-pub type Environment = std::collections::BTreeMap<String, String>;
 
 pub fn now() -> Millis {
     jiff::Timestamp::now().as_millisecond()

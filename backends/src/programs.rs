@@ -10,10 +10,12 @@ use tapdeck_core::failure::{Code, Failure, Result};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 
-use crate::Environment;
+use crate::wire_log::Bytes;
+use crate::{Environment, WireLog};
 
 /// `ssh host command` has none of these on its PATH.
 const USUAL_FOLDERS: [&str; 2] = ["/opt/homebrew/bin", "/usr/local/bin"];
+const PROTOCOL: &str = "program";
 const ENDS_WITHIN: Duration = Duration::from_secs(300);
 
 #[derive(Clone)]
@@ -37,16 +39,53 @@ impl Program {
         &self.path
     }
 
+    pub fn wire(&self) -> &WireLog {
+        &self.environment.wire
+    }
+
     pub fn command(&self, arguments: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new(&self.path);
-        command.args(arguments).env_clear().envs(&self.environment).kill_on_drop(true);
+        command.args(arguments).env_clear().envs(&self.environment.variables).kill_on_drop(true);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
     /// What it prints, if it succeeds.
     pub async fn run(&self, arguments: &[impl AsRef<OsStr>]) -> Result<String> {
-        finish(self.command(arguments), "").await
+        self.finish(self.command(arguments), "").await
+    }
+
+    /// Runs one of its commands to its end with this input. A failure quotes the tool's own complaint.
+    pub async fn finish(&self, mut command: Command, input: &str) -> Result<String> {
+        let name = Path::new(command.as_std().get_program()).file_name().unwrap_or_default().display().to_string();
+        let wire = self.wire();
+        wire.sent(PROTOCOL, &name, command_line(command.as_std().get_args()));
+        let running = async {
+            let mut child = command.stdin(Stdio::piped()).spawn()?;
+            let stdin = child.stdin.take();
+            let feeding = async {
+                if let Some(mut stdin) = stdin {
+                    let _ = stdin.write_all(input.as_bytes()).await;
+                }
+            };
+            tokio::join!(feeding, child.wait_with_output()).1
+        };
+        let output = tokio::time::timeout(ENDS_WITHIN, running)
+            .await
+            .map_err(|_| {
+                Failure::failed(format!("{name} did not end within {} s.", ENDS_WITHIN.as_secs()))
+                    .hint("Check that it works by itself, then try again.")
+            })?
+            .map_err(|error| {
+                Failure::failed(format!("{name} did not start: {error}."))
+                    .hint("Check that it is installed and may be run; `tapdeck doctor` helps.")
+            })?;
+        let said = format_args!("{}{}", Bytes(&output.stdout), Bytes(&output.stderr));
+        wire.received(PROTOCOL, format_args!("{name} {}", output.status), said);
+        match output.status.success() {
+            true => Ok(String::from_utf8_lossy(&output.stdout).into()),
+            false => Err(complaint(&name, if output.stderr.is_empty() { &output.stdout } else { &output.stderr })),
+        }
     }
 
     /// Starts it for as long as the returned child lives. A shell watches our end of its input, so
@@ -62,6 +101,7 @@ impl Program {
     }
 
     fn start_in_shell(&self, script: &str, arguments: &[impl AsRef<OsStr>]) -> Result<Child> {
+        self.wire().sent(PROTOCOL, self.path.file_name().unwrap_or_default().display(), command_line(arguments));
         let shell = Self { path: "/bin/sh".into(), environment: self.environment.clone() };
         let mut command = shell.command(&["-c", script, "sh"]);
         command.arg(&self.path).args(arguments).stdin(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(false);
@@ -72,33 +112,8 @@ impl Program {
     }
 }
 
-/// Runs a command to its end with this input. A failure quotes the tool's own complaint.
-pub async fn finish(mut command: Command, input: &str) -> Result<String> {
-    let name = Path::new(command.as_std().get_program()).file_name().unwrap_or_default().display().to_string();
-    let running = async {
-        let mut child = command.stdin(Stdio::piped()).spawn()?;
-        let stdin = child.stdin.take();
-        let feeding = async {
-            if let Some(mut stdin) = stdin {
-                let _ = stdin.write_all(input.as_bytes()).await;
-            }
-        };
-        tokio::join!(feeding, child.wait_with_output()).1
-    };
-    let output = tokio::time::timeout(ENDS_WITHIN, running)
-        .await
-        .map_err(|_| {
-            Failure::failed(format!("{name} did not end within {} s.", ENDS_WITHIN.as_secs()))
-                .hint("Check that it works by itself, then try again.")
-        })?
-        .map_err(|error| {
-            Failure::failed(format!("{name} did not start: {error}."))
-                .hint("Check that it is installed and may be run; `tapdeck doctor` helps.")
-        })?;
-    match output.status.success() {
-        true => Ok(String::from_utf8_lossy(&output.stdout).into()),
-        false => Err(complaint(&name, if output.stderr.is_empty() { &output.stdout } else { &output.stderr })),
-    }
+fn command_line(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
+    arguments.into_iter().map(|word| word.as_ref().display().to_string()).join(" ")
 }
 
 pub fn complaint(name: &str, said: &[u8]) -> Failure {

@@ -10,7 +10,8 @@ use tapdeck_core::failure::{Code, Failure, Result, interruption};
 use tapdeck_core::geometry::Rect;
 use tapdeck_core::gesture::Pose;
 
-use crate::{http, text_of, unsent};
+use crate::wire_log::Bytes;
+use crate::{WireLog, http, text_of, unsent};
 
 const ANSWERS_WITHIN: Duration = Duration::from_secs(60);
 /// A grid queues the request until a browser or device is free.
@@ -23,14 +24,15 @@ pub const NO_SESSION: &str = "invalid session id";
 #[derive(Clone)]
 pub struct WebDriver {
     base: String,
+    wire: WireLog,
 }
 
 impl WebDriver {
     /// A name and password in the address are sent as basic authentication.
-    pub fn at(address: &str) -> Result<Self> {
+    pub fn at(address: &str, wire: &WireLog) -> Result<Self> {
         let url = url::Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| Failure::invalid("A WebDriver address starts with http:// or https://."))?;
-        Ok(Self { base: url.as_str().trim_end_matches('/').into() })
+        Ok(Self { base: url.as_str().trim_end_matches('/').into(), wire: wire.clone() })
     }
 
     /// Without any password.
@@ -39,11 +41,12 @@ impl WebDriver {
     }
 
     pub fn session(&self, id: &str) -> Self {
-        Self { base: format!("{}/session/{id}", self.base) }
+        Self { base: format!("{}/session/{id}", self.base), wire: self.wire.clone() }
     }
 
     /// The whole reply, of which `value` is the answer. A failure's reason is WebDriver's name for it.
     async fn exchange(&self, method: Method, path: &str, body: Option<Value>, limit: Duration) -> Result<Value> {
+        self.wire.sent("webdriver", format_args!("{method} {path}"), body.as_ref().unwrap_or(&Value::Null));
         let request = http::direct().request(method, format!("{}{path}", self.base)).timeout(limit);
         // Selenium Grid refuses JSON that does not name its encoding.
         let request = request.header("Content-Type", "application/json; charset=utf-8");
@@ -59,6 +62,7 @@ impl WebDriver {
         };
         let response = body.iter().fold(request, reqwest::RequestBuilder::json).send().await.map_err(silent)?;
         let (status, bytes) = (response.status(), response.bytes().await.map_err(silent)?);
+        self.wire.received("webdriver", format_args!("{} {path}", status.as_u16()), Bytes(&bytes));
         // A tree nests deeper than the parser's usual limit.
         let mut parser = serde_json::Deserializer::from_slice(&bytes);
         parser.disable_recursion_limit();
@@ -93,8 +97,9 @@ impl WebDriver {
 
     /// Also gives the capabilities that the server has granted.
     pub async fn begin(&self, capabilities: Value) -> Result<(Self, Value)> {
-        let wish = Some(json!({ "capabilities": capabilities }));
-        let mut granted = self.exchange(Method::POST, "/session", wish, GIVES_A_SESSION_WITHIN).await?["value"].take();
+        let wanted = Some(json!({ "capabilities": capabilities }));
+        let mut granted =
+            self.exchange(Method::POST, "/session", wanted, GIVES_A_SESSION_WITHIN).await?["value"].take();
         Ok((self.session(text_of(&granted["sessionId"])), granted["capabilities"].take()))
     }
 

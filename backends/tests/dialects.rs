@@ -50,7 +50,7 @@ fn agent_devices_checkables_placeholders_and_scrolled_lists_are_read() {
         { "kind": "radiobutton", "label": "Rye", "rect": rect },
         { "type": "TextField", "label": "Email", "value": "you@shop", "placeholder": "you@shop", "rect": rect },
     ] });
-    let dump = nodes::read(&snapshot, "ios");
+    let dump = nodes::read(&snapshot, "ios".parse().unwrap());
     assert_eq!(
         summary(&dump.nodes),
         [("checkbox", "Seeds", true), ("radio", "Rye", false), ("textbox", "Email", false)]

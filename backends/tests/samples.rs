@@ -60,10 +60,10 @@ fn every_line_of_logcat_is_read_and_an_anr_stands_out() {
             .filter(|line| !line.trim().is_empty() && !line.starts_with("---") && logcat::read(line).is_none());
         assert_eq!(unread.clone().count(), noise, "{name}: {:?}", unread.collect::<Vec<_>>());
     }
-    let (log, mut sieve) =
-        (android("logcat-anr-restart.txt").unwrap(), logcat::Sieve::new("com.example.shuttle", None, []));
-    let mut lines: Vec<_> = log.lines().filter_map(|line| sieve.take(&logcat::read(line)?, 0)).collect();
-    lines.extend(sieve.flush());
+    let (log, mut log_filter) =
+        (android("logcat-anr-restart.txt").unwrap(), logcat::AppFilter::new("com.example.shuttle", None, []));
+    let mut lines: Vec<_> = log.lines().filter_map(|line| log_filter.take(&logcat::read(line)?, 0)).collect();
+    lines.extend(log_filter.flush());
     let place = |start: &str| lines.iter().position(|line| line.text.starts_with(start)).unwrap();
     assert!(place("Start proc 18535") < place("ANR, the app does not respond. Reason: Input dispatching"));
     assert!(place("Killing 18535") < place("Start proc 18683"));

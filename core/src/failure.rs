@@ -117,6 +117,15 @@ impl Failure {
         Delivery::deserialize(self.details.get("delivery")?).ok()
     }
 
+    /// Names the failed step, as the session would record it.
+    pub fn in_step(self, line: &str) -> Self {
+        self.detail("command", line)
+    }
+
+    pub fn step_line(&self) -> Option<&str> {
+        self.details.get("command")?.as_str()
+    }
+
     /// The elements that the user may have meant, as snapshot lines.
     pub fn candidates(&self) -> impl Iterator<Item = &str> {
         let list = self.details.get("candidates").and_then(Value::as_array);

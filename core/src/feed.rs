@@ -50,7 +50,7 @@ pub struct Status {
     pub lacking: Vec<(String, String)>,
     /// Why a pane has no source, and how to get one.
     pub sourceless: BTreeMap<Stream, String>,
-    pub control: Control,
+    pub control: ControlStatus,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -99,7 +99,7 @@ impl std::fmt::Display for Dialog {
 /// Who may act, and who is waiting for whom.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Control {
+pub struct ControlStatus {
     pub taken_over: bool,
     pub stopped: bool,
     pub approving: bool,

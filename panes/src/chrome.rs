@@ -1,7 +1,7 @@
 //! The lines above and below the panes.
 
 use ratatui::prelude::*;
-use tapdeck_core::feed::Control;
+use tapdeck_core::feed::ControlStatus;
 use tapdeck_core::text::plural;
 
 use crate::Intent;
@@ -182,12 +182,12 @@ impl Deck {
 }
 
 /// Also says whether it is out of the ordinary.
-fn who_has_control(control: &Control) -> Option<(String, bool)> {
+fn who_has_control(control: &ControlStatus) -> Option<(String, bool)> {
     let waiting = (control.waiting > 0).then(|| format!("{} waiting", plural(control.waiting, "agent")));
     let state = match control {
-        Control { stopped: true, .. } => Some("STOPPED".into()),
-        Control { taken_over: true, .. } => Some("you have control".into()),
-        Control { approving: true, .. } => Some("approving".into()),
+        ControlStatus { stopped: true, .. } => Some("STOPPED".into()),
+        ControlStatus { taken_over: true, .. } => Some("you have control".into()),
+        ControlStatus { approving: true, .. } => Some("approving".into()),
         _ => None,
     };
     let urgent = state.is_some() || waiting.is_some();

@@ -12,7 +12,7 @@ mod panes;
 mod popups;
 mod theme;
 
-pub use deck::{Deck, Effect, Job, Offer, Wish};
+pub use deck::{Deck, Effect, Finished, Job, Offer, WantedPicture};
 pub use intent::{Binding, Intent, check_command, describe};
 pub use panes::screen::Blocks;
 pub use popups::{Sheet, request_sheet};

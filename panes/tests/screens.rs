@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use ratatui::crossterm::event::{KeyCode, KeyEvent};
 use ratatui::prelude::*;
 use tapdeck_core::failure::Delivery;
-use tapdeck_core::feed::{Aftermath, Control, Question, Status, Update};
+use tapdeck_core::feed::{Aftermath, ControlStatus, Question, Status, Update};
 use tapdeck_core::geometry;
 use tapdeck_core::script::Document;
 use tapdeck_core::streams::{Body, Followed, Level, LogLine, Metric, Request, Sample, Step};
@@ -46,7 +46,7 @@ fn tree() -> Tree {
     Refs::default().assign(Tree::new(screen, nodes.collect()))
 }
 
-fn status(control: Control) -> Update {
+fn status(control: ControlStatus) -> Update {
     let names = ["shop", "Chrome", "you", "/shop/checkout.ad"].map(String::from);
     let [session, device, opened_by, script_path] = names;
     let lacking = vec![("home".into(), "a browser has no such hardware".into())];
@@ -106,7 +106,7 @@ fn session() -> Vec<Update> {
         ]
     });
     vec![
-        status(Control::default()),
+        status(ControlStatus::default()),
         Update::Tree(Patch::between(&Tree::default(), &tree())),
         Update::Script(script),
         Update::Steps(vec![step(1, "you"), Step { followed, ..step(2, "agent") }, refused]),
@@ -211,7 +211,12 @@ fn a_question_rings_and_selects_its_target() {
         needs_approval: true,
         target: Some(Ref(5)),
     };
-    deck.apply(status(Control { approving: true, waiting: 1, questions: vec![question], ..Control::default() }));
+    deck.apply(status(ControlStatus {
+        approving: true,
+        waiting: 1,
+        questions: vec![question],
+        ..ControlStatus::default()
+    }));
     assert!(matches!(deck.take_effects()[..], [Effect::Ring]));
     insta::assert_snapshot!("question", text(&mut deck, 80, 24));
     deck.command("press");
@@ -256,6 +261,6 @@ fn a_long_question_shows_whole_and_a_popup_never_keeps_the_person_from_stopping(
         needs_approval: false,
         target: None,
     };
-    deck.apply(status(Control { questions: vec![question], ..Control::default() }));
+    deck.apply(status(ControlStatus { questions: vec![question], ..ControlStatus::default() }));
     assert!(text(&mut deck, 80, 24).contains("Pay?"));
 }

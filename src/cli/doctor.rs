@@ -4,21 +4,23 @@ use itertools::Itertools;
 use serde_json::json;
 use tapdeck_backends::native::checkup::{Checkup, Finding, Health};
 use tapdeck_backends::react::DevServer;
-use tapdeck_backends::{Device, Environment, android, bridge, ios, web};
-use tapdeck_core::commands::Action;
+use tapdeck_backends::{Environment, android, bridge, choice, ios, web};
+use tapdeck_core::commands::{DeviceChoice, Invocation};
 use tapdeck_core::failure::{Failure, Result};
+use tapdeck_core::platform::Platform;
 use tapdeck_core::text::plural;
 
-use crate::protocol::{Output, VERSION};
-use crate::session;
+use crate::protocol::VERSION;
+use tapdeck_session::Output;
 
-pub fn run(action: &Action) -> Result<Output> {
-    if crate::client::Place::named_by(action)? != crate::client::Place::Here {
+pub fn run(invocation: &Invocation, app: Option<&str>) -> Result<Output> {
+    if crate::client::Place::named_by(&invocation.session)? != crate::client::Place::Here {
         return Err(Failure::invalid("`doctor` checks the machine that it runs on.")
             .hint("Run it on the other machine itself, for instance through ssh."));
     }
-    let Checkup(findings) =
-        crate::runtime::block_on(async { Ok(examine(action, &crate::client::environment()).await) })?;
+    let Checkup(findings) = crate::runtime::block_on(async {
+        Ok(examine(&invocation.device, app, &crate::client::environment().into()).await)
+    })?;
     let heading = format!("tapdeck {VERSION} on {} {}", std::env::consts::OS, std::env::consts::ARCH);
     let report = [heading].into_iter().chain(findings.iter().map(line)).join("\n");
     match findings.iter().filter(|finding| finding.status == Health::Failed).count() {
@@ -39,28 +41,25 @@ fn line(Finding { name, status, found, fix, ms }: &Finding) -> String {
     format!("{mark} {name:12} {found} ({ms} ms){fix}")
 }
 
-async fn examine(action: &Action, environment: &Environment) -> Checkup {
+async fn examine(wanted: &DeviceChoice, app: Option<&str>, environment: &Environment) -> Checkup {
     let mut checkup = Checkup::default();
     // A WebDriverAgent alone needs no Xcode here.
-    let platform = action.platform().filter(|_| action.has("platform") || action.device().is_some());
+    let platform = wanted.platform.filter(|_| wanted.named_platform.is_some() || wanted.name.is_some());
     let health = if platform.is_some() { Health::Failed } else { Health::Absent };
-    let covers = |own: &str| platform.is_none_or(|wanted| Device::is_platform(own, wanted));
-    if covers("web") {
+    let covers = |own: Platform| platform.is_none_or(|wanted| own.fits(wanted));
+    if covers(Platform::Web) {
         checkup
             .get("browser", health, async {
                 web::find_browser(environment).map(|path| ((), path.display().to_string()))
             })
             .await;
     }
-    let has_adb = covers("android") && android::doctor::check_server(&mut checkup, health, environment).await;
-    let has_xcode = covers("ios") && ios::doctor::check_xcode(&mut checkup, health, environment).await;
+    let has_adb = covers(Platform::Android) && android::doctor::check_server(&mut checkup, health, environment).await;
+    let has_xcode = covers(Platform::Ios) && ios::doctor::check_xcode(&mut checkup, health, environment).await;
     if platform.is_some() && (has_adb || has_xcode) {
-        let choosing =
-            async { session::choose_device(action, environment).await.map(|device| (device.clone(), device.name)) };
+        let choosing = async { choice::choose(wanted, environment).await.map(|device| (device.clone(), device.name)) };
         match checkup.get("choice", health, choosing).await {
-            Some(device) if has_adb => {
-                android::doctor::check_device(&mut checkup, &device, action.get("app"), environment).await
-            }
+            Some(device) if has_adb => android::doctor::check_device(&mut checkup, &device, app, environment).await,
             Some(device) => ios::doctor::check_device(&mut checkup, &device, environment).await,
             None => {}
         }

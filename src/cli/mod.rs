@@ -1,9 +1,7 @@
 //! The command line: one command runs, prints its answer and exits.
 
-mod batch;
 mod doctor;
-mod pictures;
-mod print;
+
 mod scripts;
 mod shell;
 
@@ -12,14 +10,19 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use tapdeck_backends::native::builds::NEEDS_CONSENT;
-use tapdeck_core::commands::{self, Action, Dialect, Word};
+use tapdeck_core::commands::device::DeviceCommand;
+use tapdeck_core::commands::local::{HelpStyle, Local};
+use tapdeck_core::commands::{self, Action, Command, Dialect, Invocation, Word};
 use tapdeck_core::failure::{Code, Failure, Result};
+use tapdeck_session::{files, imaging};
 
-pub use self::print::Printer;
 use crate::client::{Address, Client, Connection};
 use crate::console::{self, Start};
-use crate::protocol::{Manner, Op, Output, Role, VERSION};
-use crate::{demo, files, mcp, runner, serve};
+use crate::print::Printer;
+use crate::protocol::{Op, VERSION};
+use crate::runner::{CommandLine, pictures};
+use crate::{demo, mcp, paths, runner, serve};
+use tapdeck_session::{Output, Role, RunOptions};
 
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
     let flags = || arguments.iter().take_while(|&argument| argument != "--");
@@ -30,7 +33,7 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
             Ok(Output::new(format!("tapdeck {VERSION}")).with(serde_json::json!({ "version": VERSION })))
         }
         name if wants_help => Ok(Output::new(
-            name.and_then(|name| commands::find(name).ok()).map_or_else(commands::overview, commands::Command::help),
+            name.and_then(|name| commands::find(name).ok()).map_or_else(commands::overview, commands::Spec::help),
         )),
         _ => run(words, &mut printer),
     });
@@ -75,58 +78,73 @@ fn run(mut words: Vec<Word>, printer: &mut Printer) -> Result<Output> {
     };
     words.splice(0..0, implied.map(|name| Word { text: name.into(), ..Word::default() }));
     let action = commands::bind(&words, Dialect::Typed)?;
-    if implied == Some("open") {
-        return console::run(&action, Start::for_target(action.clone()));
+    let command_line = CommandLine { parsed: action.parse()?, action };
+    let CommandLine { action, parsed } = &command_line;
+    match &parsed.command {
+        _ if implied == Some("open") => console::run(&parsed.session, Start::for_target(action, parsed)),
+        Command::Local(local) => run_here(&command_line, local, printer),
+        Command::DiffScreenshot(diff) => pictures::compare(diff, &mut client(parsed)?),
+        Command::Screenshot(screenshot) if screenshot.in_terminal => show_screenshot(&command_line),
+        Command::Device(DeviceCommand::Prepare(_)) => prepare(action.clone(), &mut client(parsed)?, printer),
+        _ => printer.accept(client(parsed)?.run(action.clone(), RunOptions::default())),
     }
-    let client = || {
-        Address::new(&action, &files::variable("TAPDECK_CLIENT").unwrap_or("cli".into()), Role::Agent).map(Client::new)
-    };
-    match (action.name(), action.verb()) {
-        ("completions", _) => shell::completions(action.text("shell")).map(Output::new),
-        ("help", _) if action.has("man") => Ok(Output::new(shell::man_page())),
-        ("help", _) if action.has("markdown") => Ok(Output::new(if action.text("command") == "keys" {
-            console::key_reference()?
-        } else {
-            commands::reference()
-        })),
-        ("help", _) => Ok(Output::new(
-            action
-                .get("command")
-                .map(commands::find)
-                .transpose()?
-                .map_or_else(commands::overview, commands::Command::help),
-        )),
-        ("demo", _) if action.has("serve") => demo::serve_until_interrupted(printer),
-        ("demo", _) if std::io::stdout().is_terminal() && std::io::stdin().is_terminal() => {
-            console::run(&action, Start::Demo)
-        }
-        ("demo", _) => runner::demo(&action, printer),
-        ("attach", _) => console::run(&action, Start::Attach),
-        ("view", _) => console::run(&action, Start::View(action.text("file").into())),
-        ("doctor", _) => doctor::run(&action),
-        ("prepare", _) => prepare(action.clone(), &mut client()?, printer),
-        ("serve", _) => serve::run(&action, printer),
-        ("daemon", _) => stop_daemon(&client()?.address),
-        ("replay", _) => runner::replay(&action, printer),
-        ("test", _) => runner::test(&action, printer),
-        ("check", _) => scripts::check(&action, printer),
-        ("convert", _) => scripts::convert(&action, printer),
-        ("batch", _) => batch::run(&action, &mut client()?, printer),
-        ("mcp", _) => mcp::run(&action),
-        ("diff", "screenshot") => pictures::compare(&action, &mut client()?),
-        ("screenshot", _) if action.has("show") => pictures::show(&action, &mut client()?),
-        _ => printer.accept(client()?.run(action, Manner::default())),
+}
+
+fn client(invocation: &Invocation) -> Result<Client> {
+    let name = paths::variable("TAPDECK_CLIENT").unwrap_or("cli".into());
+    Address::new(&invocation.session, &name, Role::Agent).map(Client::new)
+}
+
+fn run_here(command_line: &CommandLine, local: &Local, printer: &mut Printer) -> Result<Output> {
+    let invocation = &command_line.parsed;
+    let console = |start: Start| console::run(&invocation.session, start);
+    match local {
+        Local::Completions(shell) => shell::completions(shell).map(Output::new),
+        Local::Help { style, topic } => help(*style, topic.as_deref()).map(Output::new),
+        Local::Demo { only_serve: true } => demo::serve_until_interrupted(printer),
+        Local::Demo { .. } if std::io::stdout().is_terminal() && std::io::stdin().is_terminal() => console(Start::Demo),
+        Local::Demo { .. } => runner::demo(command_line, printer),
+        Local::Attach { read_only } => console(Start::Attach { read_only: *read_only }),
+        Local::View(file) => console(Start::View(file.clone())),
+        Local::Doctor { app } => doctor::run(invocation, app.as_deref()),
+        Local::Serve(serve) => serve::run(&invocation.session, serve, printer),
+        Local::StopDaemon => stop_daemon(&client(invocation)?.address),
+        Local::Replay(replay) => runner::replay(command_line, replay, printer),
+        Local::Test(test) => runner::test(command_line, test, printer),
+        Local::Check(check) => scripts::check(invocation, check, printer),
+        Local::Convert(convert) => scripts::convert(invocation, convert, printer),
+        Local::Batch(batch) => runner::batch(batch, invocation.json, &mut client(invocation)?, printer),
+        Local::Mcp { only_print_config: true } => Ok(Output::new(mcp::config(&invocation.session))),
+        Local::Mcp { .. } => mcp::run(&invocation.session),
     }
+}
+
+fn help(style: HelpStyle, topic: Option<&str>) -> Result<String> {
+    match (style, topic) {
+        (HelpStyle::Man, _) => Ok(shell::man_page()),
+        (HelpStyle::Markdown, Some("keys")) => console::key_reference(),
+        (HelpStyle::Markdown, _) => Ok(commands::reference()),
+        (HelpStyle::Plain, Some(command)) => commands::find(command).map(commands::Spec::help),
+        (HelpStyle::Plain, None) => Ok(commands::overview()),
+    }
+}
+
+fn show_screenshot(CommandLine { action, parsed }: &CommandLine) -> Result<Output> {
+    let png = pictures::capture(action.clone(), &mut client(parsed)?)?;
+    if let Some(path) = &parsed.file.path {
+        files::replace_its_like(&paths::absolute(path)?, &png)?;
+    }
+    console::print_picture(&imaging::decode(&png)?).map(|()| Output::default())
 }
 
 /// Asks before a download, where there is somebody to ask.
 fn prepare(action: Action, client: &mut Client, printer: &mut Printer) -> Result<Output> {
-    match printer.accept(client.run(action.clone(), Manner::default())) {
+    match printer.accept(client.run(action.clone(), RunOptions::default())) {
         Err(failure) if failure.has_reason(NEEDS_CONSENT) && std::io::stdin().is_terminal() => {
             printer.remark(&format!("{failure} Go ahead? [y/N]"));
             match std::io::stdin().lines().next() {
                 Some(Ok(answer)) if answer.trim().to_lowercase().starts_with('y') => {
-                    printer.accept(client.run(action.with("yes", true), Manner::default()))
+                    printer.accept(client.run(action.with("yes", true), RunOptions::default()))
                 }
                 _ => Err(Failure::failed("Nothing was downloaded.")),
             }
@@ -142,7 +160,7 @@ fn stop_daemon(address: &Address) -> Result<Output> {
         connection => connection?,
     };
     connection.send(&address.call(Op::Stop))?;
-    let stopped = connection.receive::<crate::protocol::Reply>()?.result;
+    let stopped = connection.receive::<tapdeck_session::Reply>()?.result;
     if address.place == crate::client::Place::Here {
         let _ = std::fs::File::open(address.state_dir.join("daemon.lock")).and_then(|lock| lock.lock());
     }

@@ -4,19 +4,21 @@ use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use serde_json::{Value, json};
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::Invocation;
+use tapdeck_core::commands::local::{Check, Convert};
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::script::convert::{self, Format};
 use tapdeck_core::script::{Diagnostic, Severity};
 use tapdeck_core::text::plural;
 
-use super::Printer;
-use crate::files;
-use crate::protocol::Output;
+use crate::paths;
+use crate::print::Printer;
 use crate::runner::{self, Inputs};
+use tapdeck_session::Output;
+use tapdeck_session::files;
 
-pub fn check(action: &Action, printer: &Printer) -> Result<Output> {
-    let (inputs, paths) = (Inputs::new(action)?, runner::discover(&action.list("files"))?);
+pub fn check(invocation: &Invocation, check: &Check, printer: &Printer) -> Result<Output> {
+    let (inputs, paths) = (Inputs::new(&check.env, invocation.device.named_platform)?, runner::discover(&check.files)?);
     let (mut errors, mut warnings, mut listed) = (0, 0, Vec::new());
     for path in &paths {
         let plan = match inputs.read(path) {
@@ -37,11 +39,11 @@ pub fn check(action: &Action, printer: &Printer) -> Result<Output> {
             listed.push(json!({ "file": path, "severity": "error", "message": message }));
         }
         for diagnostic in
-            plan.diagnostics.iter().filter(|found| found.severity != Severity::Portability || action.has("portable"))
+            plan.diagnostics.iter().filter(|found| found.severity != Severity::Portability || check.portable)
         {
             let is_error = matches!(diagnostic.severity, Severity::Error | Severity::Portability);
             *if is_error { &mut errors } else { &mut warnings } += 1;
-            if !action.has("json") {
+            if !invocation.json {
                 printer.progress(&render(diagnostic, is_error));
             }
             listed.push(as_json(diagnostic, is_error));
@@ -71,18 +73,19 @@ fn render(Diagnostic { source, span, failure, .. }: &Diagnostic, is_error: bool)
     Renderer::plain().render(&[report.elements(failure.hint.as_ref().map(|hint| Level::HELP.message(hint)))]) + "\n"
 }
 
-pub fn convert(action: &Action, printer: &Printer) -> Result<Output> {
-    let by_ending = || match Path::new(action.get("out")?).extension()?.to_str()? {
+pub fn convert(invocation: &Invocation, wanted: &Convert, printer: &Printer) -> Result<Output> {
+    let out = invocation.file.path.as_deref();
+    let by_ending = || match Path::new(out?).extension()?.to_str()? {
         "yaml" | "yml" => Some(Format::Maestro),
         "js" | "mjs" | "ts" => Some(Format::Playwright),
         _ => None,
     };
-    let format = action
-        .parsed("to")
+    let format = wanted
+        .format
         .or_else(by_ending)
         .ok_or_else(|| Failure::invalid("Which format?").hint("Pass --to maestro or --to playwright."))?;
-    let path = Path::new(action.text("file"));
-    let mut inputs = Inputs::new(action)?;
+    let path = Path::new(&wanted.file);
+    let mut inputs = Inputs::new(&[], invocation.device.named_platform)?;
     (inputs.variables.symbolic, inputs.variables.given) = (true, Default::default());
     let plan = inputs.read(path)?;
     runner::refuse(plan.diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error))?;
@@ -90,9 +93,9 @@ pub fn convert(action: &Action, printer: &Printer) -> Result<Output> {
     let notes: Vec<String> =
         converted.notes.iter().map(|(source, note)| format!("{}:{}: {note}", source.file, source.line)).collect();
     notes.iter().for_each(|note| printer.remark(note));
-    let Some(out) = action.get("out").map(files::absolute).transpose()? else {
+    let Some(out) = out.map(paths::absolute).transpose()? else {
         return Ok(Output::new(converted.text.trim_end()).with(json!({ "text": converted.text, "notes": notes })));
     };
-    files::write_whole(&out, converted.text.as_bytes(), action.has("force"))?;
+    files::write_whole(&out, converted.text.as_bytes(), invocation.file.force == Some(true))?;
     Ok(Output::new(format!("Saved {}", out.display())).with(json!({ "path": out, "notes": notes })))
 }

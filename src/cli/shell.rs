@@ -5,7 +5,7 @@ use clap::{Arg, ArgAction, ValueHint};
 use clap_complete::Shell;
 use itertools::Itertools;
 use roff::{Roff, bold, line_break, roman};
-use tapdeck_core::commands::{self, COMMON, Command, Flag, GROUPS, Kind};
+use tapdeck_core::commands::{self, COMMON, Flag, GROUPS, Kind, Spec};
 use tapdeck_core::failure::{Failure, Result};
 
 use crate::protocol::VERSION;
@@ -35,11 +35,11 @@ pub fn completions(shell: &str) -> Result<String> {
 }
 
 /// A command's forms differ, so every word of them is offered at every place.
-fn keywords(command: &Command) -> Vec<&'static str> {
+fn keywords(command: &Spec) -> Vec<&'static str> {
     command.forms.iter().flat_map(|form| form.params()).flat_map(|param| param.kind.choices()).unique().collect()
 }
 
-fn subcommand(command: &'static Command) -> clap::Command {
+fn subcommand(command: &'static Spec) -> clap::Command {
     let words = Arg::new("words").num_args(0..);
     let words = match keywords(command) {
         none if none.is_empty() => words.value_hint(ValueHint::AnyPath),

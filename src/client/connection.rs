@@ -12,9 +12,10 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tapdeck_core::failure::{Failure, Result, interruption};
 
-use super::{Address, Place, far, no_session};
-use crate::files;
-use crate::protocol::{Call, LARGEST_CALL};
+use super::{Address, Place, remote};
+use crate::paths;
+use crate::protocol::{Call, DAEMON_ARGUMENT, LARGEST_CALL, no_session};
+use tapdeck_session::files;
 
 const STARTS_WITHIN: Duration = Duration::from_secs(10);
 
@@ -55,7 +56,7 @@ impl Connection {
     pub fn open(address: &Address, start_daemon: bool) -> Result<Self> {
         let stream = match address.place {
             Place::Here => dial(&address.state_dir, start_daemon)?.ok_or_else(|| no_session(&address.session))?,
-            _ => far::connect(address, start_daemon)?,
+            _ => remote::connect(address, start_daemon)?,
         };
         Ok(Self { stream: BufReader::with_capacity(1 << 16, stream) })
     }
@@ -84,7 +85,7 @@ impl Connection {
 
 /// The daemon of this machine, if one runs or may be started.
 pub fn dial(state_dir: &Path, start_daemon: bool) -> Result<Option<UnixStream>> {
-    let socket = files::socket(state_dir)?;
+    let socket = paths::socket(state_dir)?;
     match UnixStream::connect(&socket) {
         Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
             Err(files::cannot("reach", &socket, &error))
@@ -104,8 +105,8 @@ fn start(state_dir: &Path, socket: &Path) -> Result<UnixStream> {
     files::make_dir(state_dir)?;
     let program = std::env::current_exe().map_err(|error| files::cannot("find", Path::new("tapdeck"), &error))?;
     let mut command = Command::new(&program);
-    command.arg(crate::daemon::ARGUMENT).arg(state_dir).current_dir("/").env_clear();
-    command.envs(["TZ"].into_iter().filter_map(|name| Some((name, files::variable(name)?))));
+    command.arg(DAEMON_ARGUMENT).arg(state_dir).current_dir("/").env_clear();
+    command.envs(["TZ"].into_iter().filter_map(|name| Some((name, paths::variable(name)?))));
     let spawned = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
     let mut daemon = spawned.map_err(|error| files::cannot("start", &program, &error))?;
     let deadline = Instant::now() + STARTS_WITHIN;

@@ -7,7 +7,7 @@ use tapdeck_core::feed::{Export, Moment, Update};
 use tapdeck_core::streams::Request;
 use tapdeck_core::tree::{Patch, Tree};
 
-use crate::files;
+use tapdeck_session::files;
 
 const LARGEST_EXPORT: usize = 1_000_000_000;
 

@@ -5,10 +5,10 @@ use tapdeck_core::failure::{Failure, Result};
 
 use super::clipboard;
 use super::settings::{Configuration, Graphics};
-use crate::files;
+use crate::paths;
 
 pub async fn check_terminal(checkup: &mut Checkup) {
-    let reading = async { Ok((Configuration::current()?, format!("from {}", files::config_dir()?.display()))) };
+    let reading = async { Ok((Configuration::current()?, format!("from {}", paths::config_dir()?.display()))) };
     if let Some(configuration) = checkup.get("settings", Health::Failed, reading).await {
         checkup.wants("graphics", async { graphics(&configuration) }).await;
         checkup.wants("clipboard", async { clipboard::describe(configuration.settings.clipboard) }).await;

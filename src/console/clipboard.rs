@@ -6,7 +6,8 @@ use tapdeck_core::failure::{Failure, Result};
 
 use super::settings::ClipboardRoute;
 use super::terminal::Screen;
-use crate::files;
+use crate::paths;
+use tapdeck_session::files;
 
 /// Terminals drop longer OSC 52 sequences without a word.
 const LONGEST_FOR_TERMINAL: usize = 74_000;
@@ -17,7 +18,7 @@ pub struct Clipboard(Option<arboard::Clipboard>);
 
 /// Over SSH, the native clipboard belongs to the wrong machine.
 fn tries_native(route: ClipboardRoute) -> bool {
-    let is_remote = ["SSH_CONNECTION", "SSH_TTY"].into_iter().any(|name| files::variable(name).is_some());
+    let is_remote = ["SSH_CONNECTION", "SSH_TTY"].into_iter().any(|name| paths::variable(name).is_some());
     route == ClipboardRoute::Native || route == ClipboardRoute::Auto && !is_remote
 }
 

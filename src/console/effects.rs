@@ -4,23 +4,24 @@ use std::io::Write;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
-use tapdeck_core::commands::{self, Action};
+use tapdeck_core::commands::{Action, Command, pairing::Supervision};
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::streams::{Body, Request};
-use tapdeck_panes::{Effect, Job, request_sheet};
+use tapdeck_panes::{Effect, Finished, Job, request_sheet};
 
 use super::Console;
 use crate::client::Client;
-use crate::files;
-use crate::protocol::{Manner, Op, Role, ScriptOp};
+use crate::paths;
+use crate::protocol::Op;
+use tapdeck_session::files;
+use tapdeck_session::{Role, RunOptions, ScriptOp};
 
 const FOLDER_ENTRIES_READ: usize = 2_000;
 const COMPONENTS_READ_EVERY: Duration = Duration::from_millis(500);
 const LARGEST_HISTORY: u64 = 200_000;
 
 fn fetch<T: DeserializeOwned>(client: &mut Client, op: Op) -> Result<T> {
-    serde_json::from_value(client.ask(op)?.data)
-        .map_err(|error| Failure::unexpected(format!("The daemon's answer cannot be read: {error}.")))
+    client.ask(op)?.read()
 }
 
 impl Console {
@@ -39,7 +40,7 @@ impl Console {
             Effect::Run(action, job) => self.run_action(*action, job),
             Effect::Edit(edit) => self.edit_script(Ok(ScriptOp::Edit(edit))),
             Effect::Undo => self.edit_script(Ok(ScriptOp::Undo)),
-            Effect::Load(path) => self.edit_script(files::absolute(&path).map(ScriptOp::Load)),
+            Effect::Load(path) => self.edit_script(paths::absolute(&path).map(ScriptOp::Load)),
             Effect::OpenRequest { number, reveal } => {
                 let format = move |request: Request| request_sheet(number, &request, &jiff::tz::TimeZone::system());
                 self.with_request(number, reveal, format, |console, sheet| console.deck.show_sheet(sheet));
@@ -111,16 +112,18 @@ impl Console {
             crate::runner::look_beside(self.deck.status().script_path.as_ref(), &mut action);
         }
         // Stopping an action must not wait behind it.
-        let is_urgent = action.effect() == commands::Effect::Person && action.name() != "handback";
-        let manner = Manner {
+        let is_urgent = action.parse().is_ok_and(|parsed| matches!(parsed.command, Command::Supervise(command) if !matches!(command, Supervision::HandBack { .. })));
+        let options = RunOptions {
             line: if let Job::Line(id) = job { Some(id) } else { None },
             merge_typing: job == Job::Typing,
-            ..Manner::default()
+            ..RunOptions::default()
         };
-        let work = move |client: &mut Client| client.run(action, manner).result;
-        let finish = move |console: &mut Self, result: Result<crate::protocol::Output>| {
-            let line = result.as_ref().ok().and_then(|output| output.data["line"].as_str()).map(String::from);
-            console.deck.finished(job, result.map(|output| output.text), line.as_deref());
+        let work = move |client: &mut Client| client.run(action, options).result;
+        let finish = move |console: &mut Self, result: Result<tapdeck_session::Output>| {
+            console.deck.finished(
+                job,
+                result.map(|output| Finished { text: output.text, delivery: output.delivery, line: output.line }),
+            );
         };
         if is_urgent { self.link.at_once(work, finish) } else { self.link.in_turn(work, finish) }
     }
@@ -161,8 +164,7 @@ impl Console {
     fn follow_components(&mut self, after: Duration) {
         let read = move |client: &mut Client| {
             std::thread::sleep(after);
-            let output = client.run(Action::bare("components")?, Manner::default()).result?;
-            Ok(serde_json::from_value(output.data).unwrap_or_default())
+            client.run(Action::bare("components")?, RunOptions::default()).result?.read()
         };
         self.reads_components = true;
         self.link.at_once(read, |console, found| {
@@ -221,7 +223,7 @@ fn mock_of(request: Request) -> Result<Action> {
 
 fn entries_of(folder: &str) -> Vec<String> {
     let entries =
-        files::absolute(if folder.is_empty() { "." } else { folder }).ok().and_then(|folder| folder.read_dir().ok());
+        paths::absolute(if folder.is_empty() { "." } else { folder }).ok().and_then(|folder| folder.read_dir().ok());
     let names =
         entries.into_iter().flatten().flatten().take(FOLDER_ENTRIES_READ).filter_map(|entry| {
             Some(entry.file_name().into_string().ok()? + if entry.path().is_dir() { "/" } else { "" })

@@ -7,8 +7,9 @@ use tapdeck_core::feed::Update;
 use tokio::sync::mpsc;
 
 use super::{Console, Message};
-use crate::client::{Address, Connection, Hangup, Place, far};
-use crate::protocol::{Op, Reply};
+use crate::client::{Address, Connection, Hangup, Place, remote};
+use crate::protocol::Op;
+use tapdeck_session::Reply;
 
 const TRIES_EVERY: Duration = Duration::from_millis(500);
 
@@ -49,7 +50,7 @@ impl Follower {
                 if updates.iter().any(|update| matches!(update, Update::Picture(_))) {
                     connection.send(&self.address.call(Op::Seen)).ok()?;
                 }
-                if let Err(failure) = far::bring_home(&self.address, &mut updates) {
+                if let Err(failure) = remote::bring_home(&self.address, &mut updates) {
                     self.tell(move |console| console.deck.complain(failure.message_and_hint()));
                 }
             }

@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use crossterm::event::{Event, EventStream, KeyEventKind};
 use futures_util::StreamExt;
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::{Action, Invocation, Route, SessionChoice};
 use tapdeck_core::failure::{Code, Failure, Result};
 use tapdeck_core::feed::Update;
 use tapdeck_keymaps::{Key, Lookup};
@@ -36,10 +36,12 @@ use self::settings::Configuration;
 pub use self::settings::key_reference;
 use self::terminal::Screen;
 use crate::client::{Address, Client, Place};
-use crate::files;
-use crate::protocol::{Manner, Op, Output, Role};
+use crate::paths;
+use crate::protocol::Op;
 use crate::runner::Inputs;
-use crate::session::{DEMO, ROUTE_FLAGS};
+use tapdeck_session::DEMO;
+use tapdeck_session::files;
+use tapdeck_session::{Output, Role, RunOptions};
 
 /// Changes from the app are drawn at most this often. A key is always drawn at once.
 const FRAME: Duration = Duration::from_millis(12);
@@ -49,7 +51,9 @@ const QUEUED_MESSAGES: usize = 8;
 pub enum Start {
     /// This directory's session, or else the picker.
     Whatever,
-    Attach,
+    Attach {
+        read_only: bool,
+    },
     Demo,
     Open(Box<Action>),
     Script(String),
@@ -57,13 +61,14 @@ pub enum Start {
 }
 
 impl Start {
-    pub fn for_target(open: Action) -> Self {
+    pub fn for_target(action: &Action, parsed: &Invocation) -> Self {
+        let (device, open) = (&parsed.device, parsed.command.as_open().cloned().unwrap_or_default());
         let names_a_device =
-            open.platform().is_some() || open.has("device") || ROUTE_FLAGS.iter().any(|flag| open.has(flag));
-        match open.get("app") {
-            Some(path) if path.ends_with(".ad") && !path.contains("://") => Self::Script(path.into()),
+            device.platform.is_some() || device.name.is_some() || open.as_phone || device.route != Route::default();
+        match open.app {
+            Some(path) if path.ends_with(".ad") && !path.contains("://") => Self::Script(path),
             None if !names_a_device => Self::Whatever,
-            _ => Self::Open(Box::new(open)),
+            _ => Self::Open(Box::new(action.clone())),
         }
     }
 }
@@ -93,18 +98,18 @@ struct Console {
     leaving: Option<bool>,
 }
 
-pub fn run(command_line: &Action, start: Start) -> Result<Output> {
+pub fn run(session: &SessionChoice, start: Start) -> Result<Output> {
     if !std::io::stdout().is_terminal() || !std::io::stdin().is_terminal() {
         return Err(Failure::invalid("The console needs a terminal.")
             .hint("Without one, use commands such as `tapdeck open URL` and `tapdeck snapshot`; see `tapdeck help`."));
     }
-    let role = if command_line.has("read-only") { Role::Watcher } else { Role::Person };
-    let address = Address::new(command_line, "you", role)?;
+    let role = if let Start::Attach { read_only: true } = start { Role::Watcher } else { Role::Person };
+    let address = Address::new(session, "you", role)?;
     // Before the terminal is taken over, so that a failure is printed like any other.
     let archive = prepare(&start, &mut Client::new(address.clone()))?;
     crate::runtime::block_on(async {
         let (sender, messages) = mpsc::channel(QUEUED_MESSAGES);
-        let mut console = Console::new(command_line, Link::new(address, sender), archive)?;
+        let mut console = Console::new(Link::new(address, sender), archive)?;
         match console.archive.as_ref().map(Archive::updates) {
             Some(updates) => updates.into_iter().for_each(|update| console.deck.apply(update)),
             None => match console.attach() {
@@ -124,36 +129,36 @@ pub fn run(command_line: &Action, start: Start) -> Result<Output> {
 }
 
 fn prepare(start: &Start, client: &mut Client) -> Result<Option<Archive>> {
-    let mut run = |action: Action| client.run(action, Manner::default()).result.map(drop);
+    let mut run = |action: Action| client.run(action, RunOptions::default()).result.map(drop);
     match start {
-        Start::View(path) => return Archive::read(&files::absolute(path)?).map(Some),
+        Start::View(path) => return Archive::read(&paths::absolute(path)?).map(Some),
         Start::Open(open) => run(*open.clone())?,
         Start::Demo => {
             run(Action::new("open", [("app", DEMO)])?)?;
             run(Action::new("viewport", [("width", "390"), ("height", "844")])?)?;
         }
         Start::Script(path) => {
-            let path = files::absolute(path)?;
+            let path = paths::absolute(path)?;
             files::read_text(&path, tapdeck_core::script::LARGEST_SCRIPT)?;
             run(Action::new("open", [("app", "about:blank"), ("no-record", "true")])?)?;
-            client.ask(Op::Script(crate::protocol::ScriptOp::Load(path)))?;
+            client.ask(Op::Script(tapdeck_session::ScriptOp::Load(path)))?;
         }
         // ssh may have to ask for a password, which it cannot once the console has the terminal.
-        Start::Whatever | Start::Attach if client.address.place != Place::Here => {
-            client.run(Action::new("session", [("action", "list")])?, Manner::default()).result?;
+        Start::Whatever | Start::Attach { .. } if client.address.place != Place::Here => {
+            client.list_sessions()?;
         }
-        Start::Whatever | Start::Attach => {}
+        Start::Whatever | Start::Attach { .. } => {}
     }
     Ok(None)
 }
 
 impl Console {
-    fn new(command_line: &Action, link: Link, archive: Option<Archive>) -> Result<Self> {
+    fn new(link: Link, archive: Option<Archive>) -> Result<Self> {
         let mut configuration = Configuration::preset()?;
         let mistake = configuration.reload().err();
         let mut deck = Deck::new(configuration.theme(), configuration.bindings(), jiff::tz::TimeZone::system());
-        (deck.read_only, deck.is_export) = (command_line.has("read-only"), archive.is_some());
-        let variables = Inputs::new(command_line).map(|inputs| inputs.variables).unwrap_or_default();
+        (deck.read_only, deck.is_export) = (link.address.identity.role == Role::Watcher, archive.is_some());
+        let variables = Inputs::new(&[], None).map(|inputs| inputs.variables).unwrap_or_default();
         deck.variables = tapdeck_core::script::Variables { rest_are_secrets: true, ..variables };
         deck.history =
             std::fs::read_to_string(link.history_path()).unwrap_or_default().lines().map(String::from).collect();
@@ -188,7 +193,7 @@ impl Console {
     }
 
     fn watch_configuration(&self) -> Option<notify::RecommendedWatcher> {
-        let (dir, sender) = (files::config_dir().ok()?, self.link.sender());
+        let (dir, sender) = (paths::config_dir().ok()?, self.link.sender());
         files::make_dir(&dir).ok()?;
         let reload = |console: &mut Self| match console.configuration.reload() {
             Ok(false) => {}
@@ -291,7 +296,7 @@ impl Console {
         let (deck, painter) = (&mut self.deck, &mut self.painter);
         self.screen.draw(|buffer| {
             deck.draw(buffer);
-            painter.paint(deck.wish(), deck.covers_picture(), buffer);
+            painter.paint(deck.wanted_picture(), deck.covers_picture(), buffer);
         })
     }
 

@@ -9,12 +9,13 @@ use ratatui_image::picker::{Picker, ProtocolType};
 use ratatui_image::protocol::Protocol;
 use ratatui_image::{FontSize, Image, Resize};
 use tapdeck_core::feed::Picture;
-use tapdeck_panes::{Blocks, Wish};
+use tapdeck_panes::{Blocks, WantedPicture};
 use tokio::sync::mpsc;
 
 use super::settings::Graphics;
 use super::{Console, Message};
-use crate::{files, imaging};
+use crate::paths;
+use tapdeck_session::imaging;
 
 /// For a terminal that does not say how large its cells are.
 const USUAL_CELL: (u16, u16) = (10, 20);
@@ -25,9 +26,9 @@ const BLOCK_BYTES_PER_PIXEL: usize = 20;
 const GRAPHIC_BYTES_PER_PIXEL: usize = 150;
 
 pub struct Painter {
-    orders: Sender<(Wish, Option<Picker>)>,
+    orders: Sender<(WantedPicture, Option<Picker>)>,
     picker: Option<Picker>,
-    ordered: Option<Wish>,
+    ordered: Option<WantedPicture>,
     graphic: Option<(Rect, Protocol)>,
 }
 
@@ -68,7 +69,7 @@ pub fn graphic_of(
 
 /// The terminal's nearest colour to a pixel's.
 pub fn palette() -> impl Fn(&image::Rgb<u8>) -> Color + Copy {
-    let has_true_colour = files::variable("COLORTERM").is_some_and(|depth| depth == "truecolor" || depth == "24bit");
+    let has_true_colour = paths::variable("COLORTERM").is_some_and(|depth| depth == "truecolor" || depth == "24bit");
     move |&image::Rgb([r, g, b])| {
         if has_true_colour { Color::Rgb(r, g, b) } else { Color::Indexed(nearest_of_256([r, g, b])) }
     }
@@ -91,42 +92,47 @@ impl Painter {
     }
 
     /// Orders the picture if it is a new one, and draws the latest graphic unless something lies over it.
-    pub fn paint(&mut self, wish: Option<Wish>, is_covered: bool, buffer: &mut Buffer) {
-        let Some(wish) = wish else { return };
-        if let Some((area, graphic)) = self.graphic.as_ref().filter(|(area, _)| *area == wish.area && !is_covered) {
+    pub fn paint(&mut self, wanted_picture: Option<WantedPicture>, is_covered: bool, buffer: &mut Buffer) {
+        let Some(wanted_picture) = wanted_picture else { return };
+        if let Some((area, graphic)) =
+            self.graphic.as_ref().filter(|(area, _)| *area == wanted_picture.area && !is_covered)
+        {
             Image::new(graphic).render(*area, buffer);
         }
-        if self.ordered.as_ref() != Some(&wish) {
-            let _ = self.orders.send((wish.clone(), self.picker.clone()));
-            self.ordered = Some(wish);
+        if self.ordered.as_ref() != Some(&wanted_picture) {
+            let _ = self.orders.send((wanted_picture.clone(), self.picker.clone()));
+            self.ordered = Some(wanted_picture);
         }
     }
 }
 
 /// Paints only the newest order, and decodes each picture once.
-fn work(orders: &Receiver<(Wish, Option<Picker>)>, messages: &mpsc::Sender<Message>) {
+fn work(orders: &Receiver<(WantedPicture, Option<Picker>)>, messages: &mpsc::Sender<Message>) {
     let colour = palette();
     let mut decoded: Option<(Picture, RgbImage)> = None;
     let (mut shrunk, mut shown) = (RgbImage::default(), Vec::new());
-    let is_over_ssh = files::variable("SSH_TTY").is_some();
+    let is_over_ssh = paths::variable("SSH_TTY").is_some();
     while let Ok(first) = orders.recv() {
-        let (wish, picker) = orders.try_iter().last().unwrap_or(first);
-        if decoded.as_ref().is_none_or(|(picture, _)| *picture != wish.picture) {
-            let bytes = BASE64_STANDARD.decode(&*wish.picture).unwrap_or_default();
-            (decoded, shrunk) =
-                (imaging::decode(&bytes).ok().map(|image| (wish.picture.clone(), image)), RgbImage::default());
+        let (wanted_picture, picker) = orders.try_iter().last().unwrap_or(first);
+        if decoded.as_ref().is_none_or(|(picture, _)| *picture != wanted_picture.picture) {
+            let bytes = BASE64_STANDARD.decode(&*wanted_picture.picture).unwrap_or_default();
+            (decoded, shrunk) = (
+                imaging::decode(&bytes).ok().map(|image| (wanted_picture.picture.clone(), image)),
+                RgbImage::default(),
+            );
         }
         let Some((_, image)) = &decoded else { continue };
-        let (columns, rows) = (u32::from(wish.area.width), u32::from(wish.area.height));
+        let (columns, rows) = (u32::from(wanted_picture.area.width), u32::from(wanted_picture.area.height));
         if shrunk.dimensions() != (columns, 2 * rows) {
             shrunk = imageops::thumbnail(image, columns, 2 * rows);
         }
         let blocks = Blocks {
-            width: wish.area.width,
-            pixels: outlined(shrunk.clone(), &wish, 1.0).pixels().map(colour).collect(),
+            width: wanted_picture.area.width,
+            pixels: outlined(shrunk.clone(), &wanted_picture, 1.0).pixels().map(colour).collect(),
         };
-        let graphic =
-            picker.and_then(|picker| graphic_of(&picker, image, wish.area, |fitted| outlined(fitted, &wish, 2.0)));
+        let graphic = picker.and_then(|picker| {
+            graphic_of(&picker, image, wanted_picture.area, |fitted| outlined(fitted, &wanted_picture, 2.0))
+        });
         // What a frame sends cannot be taken back, so text would wait behind it in ssh's buffers.
         let changed = blocks.pixels.iter().zip(&shown).filter(|(new, old)| new != old).count()
             + blocks.pixels.len().saturating_sub(shown.len());
@@ -138,7 +144,7 @@ fn work(orders: &Receiver<(Wish, Option<Picker>)>, messages: &mpsc::Sender<Messa
         shown.clone_from(&blocks.pixels);
         let show = move |console: &mut Console| {
             console.deck.set_blocks(blocks);
-            console.painter.graphic = graphic.map(|graphic| (wish.area, graphic));
+            console.painter.graphic = graphic.map(|graphic| (wanted_picture.area, graphic));
         };
         if messages.blocking_send(Message::Done(Box::new(show))).is_err() {
             return;
@@ -150,8 +156,8 @@ fn work(orders: &Receiver<(Wish, Option<Picker>)>, messages: &mpsc::Sender<Messa
 }
 
 /// The line runs just outside the node, so that it hides none of a small one.
-fn outlined(mut image: RgbImage, wish: &Wish, thickness: f32) -> RgbImage {
-    if let Some(shares) = wish.outline {
+fn outlined(mut image: RgbImage, wanted_picture: &WantedPicture, thickness: f32) -> RgbImage {
+    if let Some(shares) = wanted_picture.outline {
         let (bounds, rect) = (
             tapdeck_core::geometry::Rect::new(0.0, 0.0, image.width() as f32, image.height() as f32),
             shares.scale(image.width() as f32, image.height() as f32),

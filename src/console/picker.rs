@@ -2,30 +2,23 @@
 
 use std::time::Duration;
 
+use crate::protocol::{DeviceList, SessionSummary};
 use serde_json::Value;
-use tapdeck_backends::text_of;
+use tapdeck_backends::{Device, text_of};
 use tapdeck_core::commands::Action;
 use tapdeck_panes::{Effect, Offer};
 
 use super::Console;
 use crate::client::Client;
-use crate::protocol::Manner;
+use tapdeck_session::RunOptions;
 
 const LISTED_EVERY: Duration = Duration::from_secs(1);
 
-fn rows(client: &mut Client, command: &str, field: &str) -> Vec<Value> {
-    let listed = Action::bare(command).and_then(|action| client.run(action, Manner::default()).result);
-    listed.ok().and_then(|output| output.data[field].as_array().cloned()).unwrap_or_default()
-}
-
 fn sessions(client: &mut Client) -> Vec<Offer> {
-    let offer = |session: Value| {
-        let name = text_of(&session["name"]).to_owned();
-        Offer {
-            about: format!("Join the session on {}", text_of(&session["app"])),
-            effect: Effect::Attach(name.clone()),
-            name,
-        }
+    let offer = |SessionSummary { name, app, .. }| Offer {
+        about: format!("Join the session on {app}"),
+        effect: Effect::Attach(name.clone()),
+        name,
     };
     let theirs = |session: Value| {
         let name = text_of(&session["address"]);
@@ -36,21 +29,22 @@ fn sessions(client: &mut Client) -> Vec<Offer> {
             effect: Effect::Open(open.into()),
         })
     };
-    let own = rows(client, "session", "sessions").into_iter().map(offer);
-    own.chain(rows(client, "session", "agentDeviceSessions").into_iter().filter_map(theirs)).collect()
+    let listed = client.list_sessions().unwrap_or_default();
+    listed.sessions.into_iter().map(offer).chain(listed.agent_device_sessions.into_iter().filter_map(theirs)).collect()
 }
 
 fn devices(client: &mut Client) -> Vec<Offer> {
-    let offer = |device: Value| {
-        let [platform, id, name, state] = ["platform", "id", "name", "state"].map(|field| text_of(&device[field]));
-        let open = Action::new("open", [("platform", platform), ("device", id)]).ok().filter(|_| platform != "web")?;
+    let offer = |Device { platform, id, name, state }| {
+        let open = Action::new("open", [("platform", platform.to_string()), ("device", id.clone())]).ok()?;
         Some(Offer {
             name: format!("{name} ({id})"),
             about: format!("{platform}, {state}"),
             effect: Effect::Open(open.into()),
         })
     };
-    rows(client, "devices", "devices").into_iter().filter_map(offer).collect()
+    let listed = Action::bare("devices").and_then(|list| client.run(list, RunOptions::default()).result?.read());
+    let DeviceList { devices } = listed.unwrap_or_default();
+    devices.into_iter().filter(|device| !device.platform.is_browser()).filter_map(offer).collect()
 }
 
 impl Console {
@@ -82,7 +76,7 @@ impl Console {
         self.deck.say(format!("Opening {}…", open.get("app").unwrap_or(open.text("device"))));
         let is_first = self.deck.status().session.is_empty();
         self.link.in_turn(
-            |client| client.run(open, Manner::default()).result,
+            |client| client.run(open, RunOptions::default()).result,
             move |console, opened| {
                 let opened = opened.and_then(|_| if is_first { console.attach() } else { Ok(()) });
                 if opened.is_err() && is_first {

@@ -7,7 +7,8 @@ use tapdeck_core::failure::{Failure, Result};
 use tapdeck_keymaps::Keymap;
 use tapdeck_panes::{Binding, Deck, Theme, check_command, describe};
 
-use crate::files;
+use crate::paths;
+use tapdeck_session::files;
 
 const LARGEST_FILE: usize = 1_000_000;
 
@@ -87,7 +88,7 @@ impl Configuration {
 
     /// Returns whether either file has changed. After a mistake, everything stays as it was.
     pub fn reload(&mut self) -> Result<bool, String> {
-        let dir = files::config_dir().map_err(|failure| failure.message)?;
+        let dir = paths::config_dir().map_err(|failure| failure.message)?;
         let read = |name: &str| match dir.join(name) {
             path if path.exists() => files::read_text(&path, LARGEST_FILE).map_err(|failure| failure.message),
             _ => Ok(String::new()),
@@ -120,18 +121,18 @@ impl Configuration {
 
     pub fn theme(&self) -> Theme {
         Theme::named(&format!("{:?}", self.settings.theme))
-            .filter(|_| files::variable("NO_COLOR").is_none())
+            .filter(|_| paths::variable("NO_COLOR").is_none())
             .unwrap_or_else(Theme::colourless)
     }
 
     /// Asking the terminal costs two seconds where it does not answer, so `auto` goes by what it calls itself.
     pub fn graphics(&self) -> Graphics {
         let names = ["TERM", "TERM_PROGRAM", "LC_TERMINAL"]
-            .map(|name| files::variable(name).unwrap_or_default().to_lowercase())
+            .map(|name| paths::variable(name).unwrap_or_default().to_lowercase())
             .join(" ");
         let is = |terminals: &[&str]| terminals.iter().any(|terminal| names.contains(terminal));
         match self.settings.graphics {
-            Graphics::Auto if files::variable("NO_COLOR").is_some() => Graphics::Wireframe,
+            Graphics::Auto if paths::variable("NO_COLOR").is_some() => Graphics::Wireframe,
             Graphics::Auto if is(&["tmux", "screen"]) => Graphics::Blocks,
             Graphics::Auto if is(&["kitty", "ghostty"]) => Graphics::Kitty,
             Graphics::Auto if is(&["iterm", "wezterm"]) => Graphics::Iterm2,

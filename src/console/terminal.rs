@@ -11,7 +11,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use rustix::process::Signal;
 
-use crate::files;
+use crate::paths;
 
 /// Buttons and drags, in the form that has no limit on columns. Bare movement would only cost bytes over SSH.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
@@ -102,7 +102,7 @@ impl Screen {
 
     /// Returns whether the editor ran and ended well. Its setting may carry arguments, so a shell reads it.
     pub fn edit(&mut self, path: &Path) -> io::Result<bool> {
-        let editor = ["VISUAL", "EDITOR"].into_iter().find_map(files::variable).unwrap_or("vi".into());
+        let editor = ["VISUAL", "EDITOR"].into_iter().find_map(paths::variable).unwrap_or("vi".into());
         restore();
         let status =
             std::process::Command::new("sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(path).status();

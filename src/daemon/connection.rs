@@ -14,8 +14,9 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::sync::CancellationToken;
 
 use super::Sessions;
-use crate::protocol::{Call, LARGEST_CALL, OTHER_VERSION, Op, Order, Output, Reply, VERSION};
-use crate::session::Feed;
+use crate::protocol::{Call, LARGEST_CALL, OTHER_VERSION, Op, VERSION};
+use tapdeck_session::Feed;
+use tapdeck_session::{Order, Output, Reply};
 
 pub async fn serve(stream: UnixStream, sessions: Arc<Sessions>) {
     if !stream.peer_cred().is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw()) {
@@ -45,7 +46,7 @@ pub async fn serve(stream: UnixStream, sessions: Arc<Sessions>) {
                 return sessions.erase(&session).await;
             }
             Ok(call) => {
-                let shares = matches!(&call.op, Op::Run(order) if order.manner.share_browser);
+                let shares = matches!(&call.op, Op::Run(order, _) if order.options.share_browser);
                 let cancel = CancellationToken::new();
                 let mut answering = std::pin::pin!(answer(&sessions, call, &cancel));
                 let reply = tokio::select! {
@@ -85,28 +86,36 @@ fn parse(line: &str) -> Result<Call> {
 
 async fn answer(sessions: &Arc<Sessions>, call: Call, cancel: &CancellationToken) -> Reply {
     let Call { session: name, client, op, .. } = call;
-    let order = match op {
-        Op::Run(order) => Ok(*order),
-        Op::Close => Action::bare("close").map(Order::new),
-        Op::Put { name: file, chunk } => {
-            return sessions.transfers(&name).and_then(|own| own.put(&file, &chunk)).into();
-        }
-        Op::Get { name: file, offset } => {
-            return sessions.transfers(&name).and_then(|own| own.get(&file, offset)).into();
-        }
-        Op::Outcome(id) => return Ok(Output::default().with(sessions.outcomes.of(&name, id).await)).into(),
+    let session = || sessions.get(&name);
+    let answer = Output::default();
+    let result = match op {
+        Op::Run(order, Some(remote)) => return sessions.run_remote(&name, *order, remote, &client, cancel).await,
+        Op::Run(order, None) => return sessions.run(&name, *order, &client, cancel).await,
+        Op::Close => match Action::bare("close") {
+            Ok(close) => return sessions.run(&name, Order::new(close), &client, cancel).await,
+            Err(failure) => Err(failure),
+        },
+        Op::Put { name: file, chunk } => sessions.transfers(&name).and_then(|own| own.put(&file, &chunk)),
+        Op::Get { name: file, offset } => sessions.transfers(&name).and_then(|own| own.get(&file, offset)),
+        Op::Outcome(id) => Ok(answer.with(sessions.outcomes.of(&name, id).await)),
         Op::Stop => {
             let closed = sessions.close_all().await;
             sessions.stopping.cancel();
-            return Ok(Output::lines(closed.into_iter().chain(["Stopped the daemon.".into()]), "")).into();
+            Ok(Output::lines(closed.into_iter().chain(["Stopped the daemon.".into()]), ""))
         }
-        op => return async { sessions.get(&name)?.serve_console(op, client.role).await }.await.into(),
+        Op::Script(op) => session()
+            .and_then(|session| session.edit_script(op, client.role))
+            .map(|path| Output { path: Some(path), ..answer }),
+        Op::Request { number, reveal } => session()
+            .and_then(|session| session.request(number, reveal, client.role))
+            .map(|request| answer.with(request)),
+        Op::Moment { step } => session().and_then(|session| session.moment(step)).map(|moment| answer.with(moment)),
+        Op::Obstacle(reference) => {
+            async { Ok(Output::new(session()?.obstacle(reference).await.unwrap_or_default())) }.await
+        }
+        Op::Watch { .. } | Op::Seen | Op::Hold => Err(Failure::invalid("That call does not belong here.")),
     };
-    match order {
-        Ok(order) if order.far.is_some() => sessions.run_far(&name, order, &client, cancel).await,
-        Ok(order) => sessions.run(&name, order, &client, cancel).await,
-        Err(failure) => Err(failure).into(),
-    }
+    result.into()
 }
 
 /// A slow reader holds up only this loop, and then gets the newest state.

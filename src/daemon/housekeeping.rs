@@ -5,7 +5,7 @@ use std::path::Path;
 use tracing_appender::non_blocking::WorkerGuard;
 use tracing_appender::rolling::{Builder, Rotation};
 
-use crate::files;
+use tapdeck_session::files;
 
 /// For the apps' logs of all past sessions together. Scripts are never pruned.
 const MOST_LOG_BYTES: u64 = 200_000_000;
@@ -28,7 +28,7 @@ pub fn start_log(state_dir: &Path) -> Option<WorkerGuard> {
     Some(guard)
 }
 
-/// Browsers' profiles and far clients' files outlive only a daemon that was killed.
+/// Browsers' profiles and remote clients' files outlive only a daemon that was killed.
 pub fn remove_leftovers(state_dir: &Path) {
     ["profiles", "transfers"].into_iter().for_each(|folder| drop(std::fs::remove_dir_all(state_dir.join(folder))));
 }

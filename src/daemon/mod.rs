@@ -1,6 +1,7 @@
 //! The process that keeps sessions alive while clients come and go.
 
 mod connection;
+mod devices;
 mod housekeeping;
 mod outcomes;
 mod sessions;
@@ -17,10 +18,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 
 use self::sessions::Sessions;
-use crate::files;
-
-/// The first argument with which a client starts the daemon.
-pub const ARGUMENT: &str = "--daemon";
+use crate::paths;
+use tapdeck_session::files;
 
 const EXITS_WHEN_EMPTY_FOR: Duration = Duration::from_secs(3);
 const PREDECESSOR_LEAVES_WITHIN: Duration = Duration::from_secs(8);
@@ -30,7 +29,7 @@ const STACK_BYTES: usize = 32 << 20;
 pub fn main(state_dir: &Path) -> Result<()> {
     // Leaves the terminal's process group, so that closing the terminal does not end us.
     let _ = rustix::process::setsid();
-    let socket = files::socket(state_dir)?;
+    let socket = paths::socket(state_dir)?;
     let Some(_lock) = claim(state_dir, &socket)? else { return Ok(()) };
     let _log = housekeeping::start_log(state_dir);
     housekeeping::remove_leftovers(state_dir);
@@ -74,7 +73,9 @@ async fn serve(sessions: Arc<Sessions>, socket: &Path) -> Result<()> {
     loop {
         let is_empty = connections.is_empty() && sessions.is_empty();
         tokio::select! {
-            Ok((stream, _)) = listener.accept() => drop(connections.spawn(connection::serve(stream, sessions.clone()))),
+            Ok((stream, _)) = listener.accept() => {
+                connections.spawn(connection::serve(stream, sessions.clone()));
+            }
             Some(ended) = connections.join_next() => {
                 if let Err(error) = ended {
                     tracing::error!(panicked = error.is_panic(), "a connection failed");
@@ -85,7 +86,8 @@ async fn serve(sessions: Arc<Sessions>, socket: &Path) -> Result<()> {
             () = tokio::time::sleep(EXITS_WHEN_EMPTY_FOR), if is_empty => {
                 // A client may have connected in the last instant.
                 let _ = std::fs::remove_file(socket);
-                let Ok(Ok((stream, _))) = tokio::time::timeout(Duration::from_millis(20), listener.accept()).await else { return Ok(()) };
+                let late = tokio::time::timeout(Duration::from_millis(20), listener.accept()).await;
+                let Ok(Ok((stream, _))) = late else { return Ok(()) };
                 connections.spawn(connection::serve(stream, sessions.clone()));
                 listener = listen(socket)?;
             }

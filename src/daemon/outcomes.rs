@@ -1,4 +1,4 @@
-//! What became of far clients' latest orders, for one whose connection dropped before the answer.
+//! What became of remote clients' latest orders, for one whose connection dropped before the answer.
 
 use std::collections::VecDeque;
 

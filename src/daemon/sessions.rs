@@ -6,18 +6,19 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use tapdeck_backends::{Environment, bridge, text_of, unsent};
-use tapdeck_core::commands::Effect;
+use tapdeck_backends::{WireLog, bridge, text_of, unsent};
+use tapdeck_core::commands::{Category, Command};
 use tapdeck_core::failure::{Failure, Result};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use super::devices::Devices;
 use super::outcomes::Outcomes;
 use super::transfers::Transfers;
-use crate::client::no_session;
-use crate::files;
-use crate::protocol::{Identity, Order, Output, Reply};
-use crate::session::{Devices, Session};
+use crate::paths;
+use crate::protocol::{RemoteOrder, SessionList, SessionSummary, no_session};
+use tapdeck_session::{Identity, Order, Output, Reply};
+use tapdeck_session::{ParsedOrder, Session};
 
 const AGENT_DEVICE_ANSWERS_WITHIN: std::time::Duration = std::time::Duration::from_secs(1);
 
@@ -70,16 +71,9 @@ impl Sessions {
 
     pub async fn run(&self, name: &str, order: Order, client: &Identity, cancel: &CancellationToken) -> Reply {
         let command = order.action.name();
-        let reply = match (command, order.action.verb()) {
-            ("session", "list") => Ok(self.list(&order.environment, order.manner.fence.map(|_| name)).await).into(),
-            ("devices", _) => self.devices.list(&order).await.into(),
-            ("boot" | "shutdown", _) => self.devices.power(name, &order).await.into(),
-            ("open", _) => self.open(name, order, client, cancel).await,
-            _ => match self.get(name) {
-                Ok(session) => session.run(order, client, cancel).await,
-                Err(_) if order.action.can_run_alone() => self.devices.visit(name, &order).await.into(),
-                Err(failure) => Err(failure).into(),
-            },
+        let reply = match order.parse() {
+            Ok(order) => self.route(name, &order, client, cancel).await,
+            Err(failure) => Err(failure).into(),
         };
         if let Err(failure) = &reply.result {
             tracing::info!(session = name, command, code = %failure.code, "failed");
@@ -87,25 +81,50 @@ impl Sessions {
         reply
     }
 
+    async fn route(&self, name: &str, parsed: &ParsedOrder, client: &Identity, cancel: &CancellationToken) -> Reply {
+        match (&parsed.invocation.command, self.get(name)) {
+            (Command::ListSessions, _) => Ok(self.list(name, &parsed.order).await).into(),
+            (Command::ListDevices, _) => self.devices.list(parsed).await.into(),
+            (Command::Boot { .. }, _) => self.devices.boot(parsed).await.into(),
+            (Command::Shutdown, _) => self.devices.shut_down(name, parsed).await.into(),
+            (command, _) if command.as_open().is_some() => self.open(name, parsed, client, cancel).await,
+            (_, Ok(session)) => session.run(parsed, client, cancel).await,
+            (Command::Device(command), _) if parsed.order.action.can_run_alone() => {
+                self.devices.visit(name, parsed, command).await.into()
+            }
+            (_, Err(failure)) => Err(failure).into(),
+        }
+    }
+
     pub fn transfers(&self, name: &str) -> Result<Transfers> {
         Transfers::of(&self.state_dir, name)
     }
 
     /// Runs an order from another machine at most once, and keeps its reply in case the connection has dropped.
-    pub async fn run_far(&self, name: &str, mut order: Order, client: &Identity, cancel: &CancellationToken) -> Reply {
-        let (far, command, earlier) = (order.far.clone().unwrap_or_default(), order.action.name(), self.get(name).ok());
-        let is_step = matches!(order.action.effect(), Effect::Acts | Effect::Checks);
+    pub async fn run_remote(
+        &self,
+        name: &str,
+        mut order: Order,
+        remote: RemoteOrder,
+        client: &Identity,
+        cancel: &CancellationToken,
+    ) -> Reply {
+        let earlier = self.get(name).ok();
+        let is_upload = order.action.parse().is_ok_and(|parsed| matches!(parsed.command, Command::Upload { .. }));
+        let is_step = matches!(order.action.category(), Category::Acts | Category::Checks);
         let mut preparing = || {
             let outcome = is_step
                 .then(|| {
-                    self.outcomes.begin(name, far.id).ok_or_else(|| {
+                    self.outcomes.begin(name, remote.id).ok_or_else(|| {
                         Failure::failed("This order came too late, or twice.").hint("`events` shows whether it ran.")
                     })
                 })
                 .transpose()?;
             let transfers = self.transfers(name)?;
-            transfers.localize(&mut order)?;
-            earlier.as_ref().zip(far.edit.as_ref()).map(|(session, edit)| session.adopt(edit)).transpose()?;
+            transfers.localize(&mut order, &remote)?;
+            if let Some((session, edit)) = earlier.as_ref().zip(remote.edit.as_ref()) {
+                session.adopt(edit)?;
+            }
             Ok((outcome, transfers))
         };
         let (outcome, transfers) = match preparing() {
@@ -113,13 +132,16 @@ impl Sessions {
             Err(failure) => return Err(unsent(failure)).into(),
         };
         let mut reply = self.run(name, order, client, cancel).await;
-        reply.script = self.get(name).ok().or(earlier).filter(|_| far.wants_script).map(|session| session.script());
+        reply.script =
+            self.get(name).ok().or(earlier.clone()).filter(|_| remote.wants_script).map(|session| session.script());
         // A page reads a file only when its form is sent.
-        transfers.remove(far.uploads.values().filter(|_| command != "upload"));
-        if command == "close" && self.get(name).is_err() {
+        transfers.remove(remote.uploads.values().filter(|_| !is_upload));
+        if earlier.is_some_and(|session| session.closed.is_cancelled()) {
             transfers.remove_all();
         }
-        outcome.into_iter().for_each(|outcome| drop(outcome.send_replace(serde_json::json!(reply))));
+        if let Some(outcome) = outcome {
+            outcome.send_replace(serde_json::json!(reply));
+        }
         reply
     }
 
@@ -131,7 +153,7 @@ impl Sessions {
             let _ = session.close().await;
         }
         transfers.remove_all();
-        let _ = std::fs::remove_dir_all(files::session_home(&self.state_dir, name));
+        let _ = std::fs::remove_dir_all(paths::session_home(&self.state_dir, name));
     }
 
     fn gate(&self, name: &str) -> Arc<tokio::sync::Mutex<()>> {
@@ -140,7 +162,7 @@ impl Sessions {
         opening.entry(name.into()).or_default().clone()
     }
 
-    async fn open(&self, name: &str, order: Order, client: &Identity, cancel: &CancellationToken) -> Reply {
+    async fn open(&self, name: &str, order: &ParsedOrder, client: &Identity, cancel: &CancellationToken) -> Reply {
         let gate = self.gate(name);
         let alone = gate.lock().await;
         if let Ok(session) = self.get(name) {
@@ -148,9 +170,12 @@ impl Sessions {
             return session.run(order, client, cancel).await;
         }
         // A grid may keep us waiting for minutes.
-        let starting = Box::pin(self.start(name, &order, client));
-        let started =
-            if order.action.has("grid") { cancel.run_until_cancelled(starting).await } else { Some(starting.await) };
+        let starting = Box::pin(self.start(name, order, client));
+        let started = if order.invocation.device.route.grid.is_some() {
+            cancel.run_until_cancelled(starting).await
+        } else {
+            Some(starting.await)
+        };
         let session = match started.unwrap_or_else(|| Err(Failure::cancelled())) {
             Ok(session) => session,
             Err(failure) => return Err(unsent(failure)).into(),
@@ -164,18 +189,19 @@ impl Sessions {
         reply
     }
 
-    async fn start(&self, name: &str, order: &Order, client: &Identity) -> Result<Arc<Session>> {
+    async fn start(&self, name: &str, order: &ParsedOrder, client: &Identity) -> Result<Arc<Session>> {
         check_name(name)?;
         let state_dir = self.state_dir.clone();
         tokio::task::spawn_blocking(move || super::housekeeping::prune_logs(&state_dir));
-        let home = files::session_home(&self.state_dir, name);
+        let home = paths::session_home(&self.state_dir, name);
         Session::start(name, &home, order, client, self.devices.clone(), self.stopped.clone()).await
     }
 
-    /// A lessee sees `only` its own.
-    async fn list(&self, environment: &Environment, only: Option<&str>) -> Output {
+    async fn list(&self, name: &str, order: &Order) -> Output {
+        // A lessee sees only its own.
+        let only = order.options.fence.map(|_| name);
         let asking = tokio::time::timeout(AGENT_DEVICE_ANSWERS_WITHIN, async {
-            bridge::Daemon::of(environment).sessions().await
+            bridge::Daemon::of(&order.environment(WireLog::default())).sessions().await
         });
         let mut theirs = asking.await.ok().and_then(Result::ok).unwrap_or_default();
         theirs.retain(|session| only.is_none() && !text_of(&session["address"]).starts_with("tapdeck-"));
@@ -191,11 +217,18 @@ impl Sessions {
         let lines = statuses
             .iter()
             .map(|status| format!("{}  {}  {}  {}", status.session, status.platform, status.app, status.script_path));
-        let sessions = statuses.iter().map(|status| {
-            serde_json::json!({ "name": status.session, "platform": status.platform, "device": status.device, "app": status.app, "scriptPath": status.script_path, "openedBy": status.opened_by, "consoles": status.control.consoles, "takenOver": status.control.taken_over })
+        let output = Output::lines(lines.chain(joinable), "No sessions are open.");
+        let sessions = statuses.into_iter().map(|status| SessionSummary {
+            name: status.session,
+            platform: status.platform,
+            device: status.device,
+            app: status.app,
+            script_path: status.script_path,
+            opened_by: status.opened_by,
+            consoles: status.control.consoles,
+            taken_over: status.control.taken_over,
         });
-        Output::lines(lines.chain(joinable), "No sessions are open.")
-            .with(serde_json::json!({ "sessions": sessions.collect::<Vec<_>>(), "agentDeviceSessions": theirs }))
+        output.with(SessionList { sessions: sessions.collect(), agent_device_sessions: theirs })
     }
 
     /// Returns a line for each, which says where its script is.

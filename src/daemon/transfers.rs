@@ -1,15 +1,18 @@
-//! Files of far clients. The daemon opens no path that such a client names, only these.
+//! Files of remote clients. The daemon opens no path that such a client names, only these.
 
+use crate::protocol::RemoteOrder;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Component, Path, PathBuf};
+use tapdeck_core::commands::device::Open;
 
 use base64::prelude::*;
 use tapdeck_core::commands::Kind;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::text;
 
-use crate::files;
-use crate::protocol::{CHUNK, LARGEST_UPLOAD, Order, Output};
+use crate::protocol::{CHUNK, LARGEST_UPLOAD};
+use tapdeck_session::files;
+use tapdeck_session::{Order, Output};
 
 /// One session's.
 pub struct Transfers(PathBuf);
@@ -70,17 +73,17 @@ impl Transfers {
     }
 
     /// Puts our own paths in place of the client's. The script still gets the client's.
-    pub fn localize(&self, order: &mut Order) -> Result<()> {
-        let Some(far) = &order.far else { return Ok(()) };
-        if let Some(flag) = ["save-script", "launch-console"].into_iter().find(|flag| order.action.has(flag)) {
+    pub fn localize(&self, order: &mut Order, remote: &RemoteOrder) -> Result<()> {
+        let command = order.action.parse()?.command;
+        if let Some(flag) = command.as_open().and_then(Open::flag_that_writes) {
             return Err(
                 Failure::unsupported(format!("--{flag} names a file on another machine.")).hint("Leave it out.")
             );
         }
         let (written, mut failure) = (order.action.clone(), None);
-        let inputs = written.inputs();
+        let inputs = command.input_files();
         order.action.rewrite(|field, kind, value| {
-            let name = match far.uploads.get(value) {
+            let name = match remote.uploads.get(value) {
                 _ if kind != Kind::Path && field != "files" => return value.into(),
                 Some(uploaded) => uploaded.clone(),
                 None if inputs.iter().any(|input| input == value) => String::new(),

@@ -12,13 +12,15 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::json;
-use tapdeck_core::commands::{Action, Effect};
+use tapdeck_core::commands::looking::Screenshot;
+use tapdeck_core::commands::{Action, Category, Command, SessionChoice};
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::text;
 use tokio_util::sync::CancellationToken;
 
 use crate::client::{Address, Client};
-use crate::protocol::{File, Manner, Output, Reply, Role, VERSION};
+use crate::protocol::VERSION;
+use tapdeck_session::{Attachment, Output, Reply, Role, RunOptions};
 
 const INSTRUCTIONS: &str = "Drives an app that a person may be watching and using too. `open` it if no session exists, then `snapshot` once. \
 A target is a ref (@e12), a selector (role=button label=\"Pay\", id=email, label=Add within=Rye) or a point (\"120 340\"). Refs stay valid while their element lives. \
@@ -42,15 +44,15 @@ pub struct Caller {
     pub cancelled: CancellationToken,
 }
 
-pub struct Server<D>(D);
+pub struct McpServer<D>(D);
 
 /// It keeps nothing between requests. The server's own guard has checked each one's Host and Origin.
-pub fn over_http<D: Door>(door: D) -> StreamableHttpService<Server<D>, NeverSessionManager> {
+pub fn over_http<D: Door>(door: D) -> StreamableHttpService<McpServer<D>, NeverSessionManager> {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .disable_allowed_hosts()
         .disable_allowed_origins();
-    StreamableHttpService::new(move || Ok(Server(door.clone())), Default::default(), config)
+    StreamableHttpService::new(move || Ok(McpServer(door.clone())), Default::default(), config)
 }
 
 impl Door for Address {
@@ -58,9 +60,15 @@ impl Door for Address {
         let mut client = Client::new(self.clone());
         client.address.identity.name = caller.name.unwrap_or(client.address.identity.name);
         let hangup = client.hangup.clone();
-        let is_picture = action.name() == "screenshot" && !action.has("path");
+        let is_picture = action
+            .parse()
+            .is_ok_and(|parsed| matches!(parsed.command, Command::Screenshot(_)) && parsed.file.path.is_none());
         let mut running = tokio::task::spawn_blocking(move || {
-            if is_picture { client.fetch(action, Manner::default()) } else { client.run(action, Manner::default()) }
+            if is_picture {
+                client.fetch(action, RunOptions::default())
+            } else {
+                client.run(action, RunOptions::default())
+            }
         });
         let reply = match caller.cancelled.run_until_cancelled(&mut running).await {
             Some(reply) => reply,
@@ -73,11 +81,8 @@ impl Door for Address {
     }
 }
 
-pub fn run(command_line: &Action) -> Result<Output> {
-    if command_line.has("print-config") {
-        return Ok(Output::new(config(command_line)));
-    }
-    let server = Server(Address::new(command_line, "agent", Role::Guarded)?);
+pub fn run(session: &SessionChoice) -> Result<Output> {
+    let server = McpServer(Address::new(session, "agent", Role::Guarded)?);
     let broken = |error: &dyn std::fmt::Display| {
         Failure::failed(format!("The MCP connection failed: {error}."))
             .hint("An MCP client starts this command; see --print-config.")
@@ -90,11 +95,11 @@ pub fn run(command_line: &Action) -> Result<Output> {
     served.map(|_| Output::default())
 }
 
-fn config(command_line: &Action) -> String {
+pub fn config(session: &SessionChoice) -> String {
     let program = std::env::current_exe().map_or_else(|_| "tapdeck".into(), |path| path.display().to_string());
-    let arguments: Vec<&str> = ["--session", "--host", "--remote"]
+    let arguments: Vec<&str> = [("--session", &session.name), ("--host", &session.host), ("--remote", &session.server)]
         .into_iter()
-        .filter_map(|flag| Some([flag, command_line.get(&flag[2..])?]))
+        .filter_map(|(flag, value)| Some([flag, value.as_ref()?]))
         .fold(vec!["mcp"], |all, pair| [all, pair.into()].concat());
     let (server, command) = (
         json!({ "command": program, "args": arguments }),
@@ -109,7 +114,7 @@ fn config(command_line: &Action) -> String {
     )
 }
 
-impl<D: Door> ServerHandler for Server<D> {
+impl<D: Door> ServerHandler for McpServer<D> {
     fn get_info(&self) -> ServerConfig {
         let config = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
         config.with_server_info(Implementation::new("tapdeck", VERSION)).with_instructions(INSTRUCTIONS)
@@ -149,11 +154,11 @@ impl<D: Door> ServerHandler for Server<D> {
 }
 
 fn for_an_agent(action: Action) -> Action {
-    match action.name() {
-        "screenshot" if !["path", "scale", "crop-on"].iter().any(|field| action.has(field)) => {
+    match action.parse().map(|parsed| (parsed.command, parsed.file.path)) {
+        Ok((Command::Screenshot(Screenshot { scale: None, crop_on: None, .. }), None)) => {
             action.with("scale", PICTURE_SCALE)
         }
-        _ if action.effect() == Effect::Acts => action.with("settle", true),
+        _ if action.category() == Category::Acts => action.with("settle", true),
         _ => action,
     }
 }
@@ -161,11 +166,11 @@ fn for_an_agent(action: Action) -> Action {
 fn present(Reply { result, notices, .. }: Reply) -> CallToolResult {
     let said = |own: String| ContentBlock::text(text::clean(&notices.into_iter().chain([own]).join("\n\n")));
     match result {
-        Ok(Output { file: Some(File::Png(picture)), data, .. }) => CallToolResult::success(vec![
+        Ok(Output { file: Some(Attachment::Png(picture)), data, .. }) => CallToolResult::success(vec![
             said(format!("{}x{}", data["width"], data["height"])),
             ContentBlock::image(picture, "image/png"),
         ]),
-        Ok(Output { file: Some(File::Text(contents)), .. }) => CallToolResult::success(vec![said(contents)]),
+        Ok(Output { file: Some(Attachment::Text(contents)), .. }) => CallToolResult::success(vec![said(contents)]),
         Ok(output) => CallToolResult::success(vec![said(output.text)]),
         Err(failure) => CallToolResult::error(vec![said(failure.report())]),
     }

@@ -3,37 +3,11 @@
 use heck::ToKebabCase;
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
-use tapdeck_core::commands::{self, Action, Command, Effect, Kind};
+use tapdeck_core::commands::{self, Action, AgentAccess, Category, Kind, Spec};
 use tapdeck_core::failure::{Failure, Result};
 
-/// An agent has no use for these, or must not choose which browser or file a session uses.
-const WITHHELD_FLAGS: &[&str] = &[
-    "grid",
-    "capabilities",
-    "via",
-    "wda",
-    "agent-device-session",
-    "launch-console",
-    "surface",
-    "serial",
-    "udid",
-    "android-device-allowlist",
-    "cdp",
-    "headed",
-    "show",
-    "force",
-    "restart",
-    "baseline",
-    "threshold",
-    "normalize-status-bar",
-];
-
-/// `diff` adds only a comparison of files to `snapshot`. Installing a helper and evicting a debugger are the person's to allow.
-fn is_offered(command: &Command) -> bool {
-    !command.has_effect(Effect::Local)
-        && !command.has_effect(Effect::Person)
-        && !matches!(command.name, "diff" | "prepare")
-        && !command.forms[0].usage.contains("ARGS")
+fn is_offered(spec: &'static Spec) -> bool {
+    spec.policies().any(|policy| policy.agent != AgentAccess::Withheld)
 }
 
 pub fn all() -> Vec<Tool> {
@@ -44,18 +18,18 @@ pub fn action(name: &str, arguments: &JsonObject) -> Result<Action> {
     let action = Action::from_json(name, arguments)?;
     // A switch that is off is left out, which must not hide that there is no such switch.
     let is_unknown =
-        |(name, value): &(&String, &Value)| **value == false && action.command.flag(&name.to_kebab_case()).is_none();
+        |(name, value): &(&String, &Value)| **value == false && action.spec.flag(&name.to_kebab_case()).is_none();
     if let Some((unknown, _)) = arguments.iter().find(is_unknown) {
         return Err(Failure::invalid(format!("`{name}` takes no {}.", tapdeck_core::text::quote(unknown)))
             .hint("Leave it out."));
     }
-    let withheld = WITHHELD_FLAGS
-        .iter()
-        .copied()
-        .chain(["host", "remote", "session", "state-dir", "json"])
-        .find(|flag| action.has(flag));
-    let withheld = withheld.or((action.verb() == "attach").then_some("metro attach"));
-    match withheld.or((!is_offered(action.command)).then_some(name)) {
+    let withheld = match action.spec.all_flags().find(|flag| flag.withheld && action.has(flag.name)) {
+        Some(flag) => Some(flag.name.into()),
+        None if action.parse()?.policy().agent != AgentAccess::Withheld => None,
+        None if is_offered(action.spec) => Some(format!("{} {}", action.name(), action.verb())),
+        None => Some(name.to_owned()),
+    };
+    match withheld {
         Some(name) => {
             Err(Failure::invalid(format!("`{name}` is not offered to agents.")).hint("`ask` the person to run it."))
         }
@@ -63,17 +37,15 @@ pub fn action(name: &str, arguments: &JsonObject) -> Result<Action> {
     }
 }
 
-fn tool(command: &'static Command) -> Tool {
+fn tool(command: &'static Spec) -> Tool {
     let mut properties = JsonObject::new();
     for param in command.forms.iter().flat_map(|form| form.params()) {
         add_property(&mut properties, &param.name, param.kind);
     }
     let waits = matches!(command.name, "ask" | "is")
-        || command.forms.iter().any(|form| form.usage.contains("TARGET") && form.effect == Effect::Acts);
+        || command.forms.iter().any(|form| form.usage.contains("TARGET") && form.category == Category::Acts);
     let timeout = command.flag("timeout").filter(|_| waits);
-    for flag in
-        command.flags().filter(|flag| !WITHHELD_FLAGS.contains(&flag.name) && flag.name != "target").chain(timeout)
-    {
+    for flag in command.flags().filter(|flag| !flag.withheld && flag.name != "target").chain(timeout) {
         add_property(&mut properties, flag.name, flag.kind);
     }
     let needs = |name: &&String| {
@@ -88,7 +60,7 @@ fn tool(command: &'static Command) -> Tool {
     let description =
         if forms.len() > 1 { format!("{}. Forms: {}", command.about, forms.join("; ")) } else { command.about.into() };
     Tool::new(command.name, description, schema)
-        .annotate(ToolAnnotations::new().read_only(!command.has_effect(Effect::Acts)))
+        .annotate(ToolAnnotations::new().read_only(!command.has_category(Category::Acts)))
 }
 
 fn add_property(properties: &mut JsonObject, name: &str, kind: Kind) {

@@ -2,38 +2,39 @@
 
 use std::path::{Path, PathBuf};
 
-use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Failure, Result};
+use tapdeck_core::platform::Platform;
 use tapdeck_core::script::{self, LARGEST_SCRIPT, Plan, Variables, maestro};
 use tapdeck_core::{secrets, text};
 
 use crate::client::known_secrets;
-use crate::files;
-use crate::protocol::Secret;
+use tapdeck_session::NamedSecret;
+use tapdeck_session::files;
 
 #[derive(Clone)]
 pub struct Inputs {
     /// A secret's variable holds its placeholder, so that the session knows it before it is used.
     pub variables: Variables,
-    pub secrets: Vec<Secret>,
-    platform: Option<String>,
+    pub secrets: Vec<NamedSecret>,
+    platform: Option<Platform>,
 }
 
 impl Inputs {
     /// `-e` wins over `AD_VAR_NAME` and `MAESTRO_NAME`, and those over named secrets.
-    pub fn new(command_line: &Action) -> Result<Self> {
+    pub fn new(env: &[String], platform: Option<Platform>) -> Result<Self> {
         let named = known_secrets()?.into_iter().map(|secret| (secrets::placeholder(&secret.name), secret.name));
         let variables =
             Variables { given: named.map(|(placeholder, name)| (name, placeholder)).collect(), ..Variables::default() };
-        let mut inputs =
-            Self { variables, secrets: Vec::new(), platform: command_line.get("platform").map(String::from) };
+        let mut inputs = Self { variables, secrets: Vec::new(), platform };
         for (name, value) in std::env::vars_os() {
             let name = name
                 .to_str()
                 .and_then(|name| name.strip_prefix("AD_VAR_").or(name.starts_with("MAESTRO_").then_some(name)));
-            name.zip(value.to_str()).into_iter().for_each(|(name, value)| inputs.give(name, value));
+            if let Some((name, value)) = name.zip(value.to_str()) {
+                inputs.give(name, value);
+            }
         }
-        for pair in command_line.list("env") {
+        for pair in env {
             let (name, value) = pair
                 .split_once('=')
                 .filter(|(name, _)| !name.is_empty())
@@ -50,7 +51,7 @@ impl Inputs {
             && secrets::names_in(&placeholder) == [name]
             && secrets::names_in(value).is_empty();
         if is_secret {
-            self.secrets.insert(0, Secret { name: name.into(), value: value.into(), origins: Vec::new() });
+            self.secrets.insert(0, NamedSecret { name: name.into(), value: value.into(), origins: Vec::new() });
         }
         self.variables.given.insert(name.into(), if is_secret { placeholder } else { value.into() });
     }
@@ -63,7 +64,7 @@ impl Inputs {
         let name = path.display().to_string();
         let mut variables = self.variables.clone();
         variables.given.insert("AD_FILENAME".into(), name.clone());
-        variables.given.extend(self.platform.clone().map(|platform| ("AD_PLATFORM".into(), platform)));
+        variables.given.extend(self.platform.map(|platform| ("AD_PLATFORM".into(), platform.to_string())));
         if !files::is_flow(path) {
             return script::read(&name, script, variables);
         }
@@ -72,7 +73,7 @@ impl Inputs {
             let flow = files::read_text(&path, LARGEST_SCRIPT)?;
             Ok((path.canonicalize().unwrap_or(path).display().to_string(), flow))
         };
-        maestro::read(&name, script, &variables, self.platform.as_deref(), &load)
+        maestro::read(&name, script, &variables, self.platform, &load)
     }
 }
 

@@ -1,6 +1,9 @@
 //! Runs scripts, by sending their actions to a session one at a time.
 
+mod batch;
+mod comparison;
 mod inputs;
+pub mod pictures;
 mod player;
 mod replay;
 mod report;
@@ -9,8 +12,9 @@ mod suite;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::script::Diagnostic;
 
+pub use self::batch::batch;
 pub use self::inputs::{Inputs, discover};
-pub use self::player::look_beside;
+pub use self::player::{CommandLine, look_beside};
 pub use self::replay::{demo, replay};
 pub use self::suite::test;
 

@@ -3,134 +3,94 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use tapdeck_core::commands::Action;
-use tapdeck_core::failure::{Code, Failure, Result, interruption};
-use tapdeck_core::script::{Item, Plan, Source, Task, maestro};
-use tapdeck_core::text::quote;
+use tapdeck_core::commands::{Action, Command, Invocation};
+use tapdeck_core::failure::Delivery;
+use tapdeck_core::script::{Halt, Plan, PlannedStep, StepRole, StepRunner, Turn};
+use tapdeck_session::{Reply, RunOptions};
 
 use crate::client::Client;
-use crate::protocol::{Manner, Output};
 
-/// A loop with no count is taken to be stuck after this many rounds.
-const MOST_ROUNDS: u32 = 1_000;
+/// The command that the user typed, as it is written and as it is parsed.
+pub struct CommandLine {
+    pub action: Action,
+    pub parsed: Invocation,
+}
 
 pub struct Player<'a> {
     pub client: &'a mut Client,
-    /// Flags of the `replay` or `test` command that its `open` steps take over.
-    pub command_line: &'a Action,
-    pub manner: Manner,
+    /// Its steps that choose a device take over the flags of this `replay` or `test`.
+    pub command_line: &'a CommandLine,
+    pub options: RunOptions,
     pub deadline: Option<Instant>,
     pub records: bool,
     /// Hears of each step that ends, and of what the person said.
     pub tell: &'a mut dyn FnMut(&str),
-    pub steps_run: usize,
-    pub copied: String,
 }
 
 impl Player<'_> {
-    /// Runs the items from step `from` on, counted from 1. A failure says which step it was.
-    pub fn play(&mut self, plan: &Plan, from: usize) -> Result<()> {
-        let mut steps = (1..).zip(&plan.items).skip(from - 1);
-        let played = steps.try_for_each(|(step, item): (usize, &Item)| {
-            self.item(plan, item).map_err(|failure| failure.detail("step", step))
-        });
-        let finished = if self.client.hangup.is_cancelled() { Ok(()) } else { self.items(plan, &plan.finally) };
-        played.and(finished)
-    }
-
-    fn items(&mut self, plan: &Plan, items: &[Item]) -> Result<()> {
-        items.iter().try_for_each(|item| self.item(plan, item))
-    }
-
-    fn item(&mut self, plan: &Plan, item: &Item) -> Result<()> {
-        match self.task(plan, item) {
-            Err(failure) if item.optional && is_the_apps_fault(&failure) => {
-                (self.tell)(&format!("- {:>3}  {}  (optional, skipped)", item.source.line, item.source.text.trim()));
-                Ok(())
+    /// Runs the plan from step `from` on, counted from 1. Gives how many steps ran.
+    pub fn play(&mut self, plan: &Plan, from: usize) -> Result<usize, Box<Halt>> {
+        let (mut runner, mut steps_run) = (StepRunner::of_script(plan, from), 0);
+        loop {
+            if self.client.hangup.is_cancelled() {
+                runner.skip_cleanup();
             }
-            result => result,
-        }
-    }
-
-    fn task(&mut self, plan: &Plan, Item { source, task, .. }: &Item) -> Result<()> {
-        match task {
-            Task::Do(action) | Task::Copy(action) => {
-                let output = self.send(plan, source, action.clone())?;
-                let source = &without_password(source, action, &output.data["line"]);
-                self.steps_run += 1;
-                let word = output.data["delivery"]
-                    .as_str()
-                    .filter(|&word| word != "checked")
-                    .map(|word| format!("  ({word})"));
-                (self.tell)(&format!("✓ {:>3}  {}{}", source.line, source.text.trim(), word.unwrap_or_default()));
-                if matches!(task, Task::Copy(_)) {
-                    self.copied = output.text;
-                } else if action.name() == "get" {
-                    (self.tell)(&format!("       {}", output.text));
+            match runner.advance() {
+                Turn::Run(step) => steps_run += usize::from(self.step(plan, step, &mut runner)),
+                Turn::Skipped(source) => {
+                    (self.tell)(&format!("- {:>3}  {}  (optional, skipped)", source.line, source.text.trim()));
                 }
-            }
-            Task::Repeat { times, checks, items } => {
-                for _ in 0..times.unwrap_or(MOST_ROUNDS) {
-                    match checks
-                        .iter()
-                        .try_for_each(|check| self.send(plan, source, check.clone().with("no-record", true)).map(drop))
-                    {
-                        Err(failure) if is_the_apps_fault(&failure) => return Ok(()),
-                        checked => checked.and_then(|()| self.items(plan, items))?,
-                    }
-                    if items.is_empty() {
-                        return Ok(());
-                    }
+                Turn::Retrying(source, halt) => {
+                    (self.tell)(&format!("↻ {:>3}  {}", source.line, halt.into_divergence()))
                 }
-                if times.is_none() {
-                    return Err(at(
-                        source,
-                        Failure::failed(format!("The loop has not ended after {MOST_ROUNDS} rounds."))
-                            .hint("Give it `times`."),
-                    ));
-                }
-            }
-            Task::Retry { attempts, items } => {
-                for _ in 1..*attempts {
-                    match self.items(plan, items) {
-                        Err(failure) if is_the_apps_fault(&failure) => {
-                            (self.tell)(&format!("↻ {:>3}  {failure}", source.line))
-                        }
-                        result => return result,
-                    }
-                }
-                self.items(plan, items)?;
+                Turn::Ended(ending) => return ending.map(|()| steps_run).map_err(Box::new),
             }
         }
-        Ok(())
     }
 
-    fn send(&mut self, plan: &Plan, source: &Source, action: Action) -> Result<Output> {
-        let mut action = action.patient();
-        if action.fields().any(|(_, value)| value.contains(maestro::COPIED)) {
-            maestro::paste_copied(&mut action, &self.copied);
-        }
+    /// Says whether it was a step of the script, and passed.
+    fn step(
+        &mut self,
+        plan: &Plan,
+        PlannedStep { mut action, source, role }: PlannedStep,
+        runner: &mut StepRunner,
+    ) -> bool {
         look_beside(Path::new(&*source.file), &mut action);
+        let prints =
+            role == StepRole::Plain && action.parse().is_ok_and(|parsed| matches!(parsed.command, Command::Get(..)));
+        let reply = self.send(plan, action);
+        let source = runner.report(reply.result.as_ref().map(|output| &*output.text), reply.line());
+        let Some(output) = reply.result.ok().filter(|_| role != StepRole::Condition) else { return false };
+        let word = output.delivery.filter(|&word| word != Delivery::Checked).map(|word| format!("  ({word})"));
+        (self.tell)(&format!("✓ {:>3}  {}{}", source.line, source.text.trim(), word.unwrap_or_default()));
+        if prints {
+            (self.tell)(&format!("       {}", output.text));
+        }
+        true
+    }
+
+    fn send(&mut self, plan: &Plan, mut action: Action) -> Reply {
         if action.can_run_alone() {
-            let inherited = action.command.flags().map(|flag| flag.name).chain(["platform"]);
-            let given = inherited.filter_map(|name| Some((name, self.command_line.get(name)?)));
-            plan.platform
-                .iter()
-                .map(|platform| ("platform", platform.as_str()))
-                .chain(given)
-                .for_each(|(name, value)| action.set(name, value));
+            if let Some(platform) = self.command_line.parsed.device.named_platform.or(plan.platform) {
+                action.set("platform", platform);
+            }
+            for flag in action.spec.flags() {
+                if let Some(value) = self.command_line.action.get(flag.name) {
+                    action.set(flag.name, value);
+                }
+            }
         }
         if !self.records {
             action.set("no-record", true);
         }
         let budget_ms =
             self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).as_millis() as u64);
-        let reply = self.client.run(action.clone(), Manner { budget_ms, ..self.manner });
+        let reply = self.client.run(action, RunOptions { budget_ms, ..self.options });
         self.deadline = self.deadline.map(|deadline| deadline + Duration::from_millis(reply.held_ms));
-        reply.notices.iter().for_each(|notice| (self.tell)(notice));
-        reply.result.map_err(|failure| {
-            at(&without_password(source, &action, failure.details.get("command").unwrap_or_default()), failure)
-        })
+        for notice in &reply.notices {
+            (self.tell)(notice);
+        }
+        reply
     }
 }
 
@@ -141,27 +101,4 @@ pub fn look_beside(script: &Path, action: &mut Action) {
             Some(script.with_file_name(value)).filter(|path| matches!(name, "files" | "payload") && path.exists());
         beside.map_or_else(|| value.into(), |path| path.display().to_string())
     });
-}
-
-/// A line whose text the session has hidden is shown as the session wrote it.
-fn without_password(source: &Source, action: &Action, written: &serde_json::Value) -> Source {
-    let is_hidden = |written: &&str| !written.contains(quote(action.text("text")).trim_matches('"'));
-    let spells_it = !source.text.contains("${") && !source.text.contains("{{secret:");
-    let written = written.as_str().filter(|_| spells_it).filter(is_hidden);
-    written.map_or_else(|| source.clone(), |written| Source { text: written.into(), ..source.clone() })
-}
-
-/// Conditions, retries and optional steps pass over what the app did, and never over a lost device or a cancel.
-fn is_the_apps_fault(failure: &Failure) -> bool {
-    failure.details.get("cause").is_some_and(|cause| cause == "COMMAND_FAILED" || cause == "AMBIGUOUS_MATCH")
-        && !interruption::ALL.iter().any(|reason| failure.has_reason(reason))
-}
-
-fn at(source: &Source, failure: Failure) -> Failure {
-    let message = format!("{}:{}: {}\n{failure}", source.file, source.line, source.text.trim());
-    let cause = failure.code;
-    Failure { code: Code::ReplayDivergence, message, ..failure }
-        .detail("cause", cause)
-        .detail("file", &*source.file)
-        .detail("line", source.line)
 }

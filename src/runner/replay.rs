@@ -1,32 +1,34 @@
 //! `replay`: one script, once or at every save.
 
+use crate::protocol::SessionSummary;
 use std::path::Path;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
-use serde_json::{Value, json};
-use tapdeck_core::commands::Action;
+use serde_json::json;
+use tapdeck_core::commands::local::Replay;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::script::{Diagnostic, LARGEST_SCRIPT};
 use tapdeck_core::text::plural;
 use tokio_util::sync::CancellationToken;
 
-use super::player::Player;
+use super::player::{CommandLine, Player};
 use super::{Inputs, refuse};
-use crate::cli::Printer;
 use crate::client::{Address, Client};
-use crate::files;
-use crate::protocol::{Manner, Output, Role};
+use crate::paths;
+use crate::print::Printer;
 use crate::runtime::on_interrupt;
+use tapdeck_session::files;
+use tapdeck_session::{Output, Role, RunOptions};
 
 const NAME: &str = "replay";
 /// An editor's save is several file events in a row.
 const SAVE_SETTLES: Duration = Duration::from_millis(80);
 
-pub fn replay(command_line: &Action, printer: &Printer) -> Result<Output> {
-    let path = Path::new(command_line.text("file"));
-    let mut client = Client::new(Address::new(command_line, NAME, Role::Agent)?);
+pub fn replay(command_line: &CommandLine, replay: &Replay, printer: &Printer) -> Result<Output> {
+    let path = Path::new(&replay.file);
+    let mut client = Client::new(Address::new(&command_line.parsed.session, NAME, Role::Agent)?);
     let (woken, wakes) = mpsc::channel();
     // Cleaning up resets the client's own mark.
     let interrupted = CancellationToken::new();
@@ -37,16 +39,15 @@ pub fn replay(command_line: &Action, printer: &Printer) -> Result<Output> {
         let _ = wake.send(());
     });
     let read = || files::read_text(path, LARGEST_SCRIPT);
-    if !command_line.has("watch") {
-        return once(command_line, path, &read()?, &mut client, printer);
+    if !replay.watch {
+        return once(command_line, replay, &read()?, &mut client, printer);
     }
-    let _watcher = files::watch(files::absolute(command_line.text("file"))?.parent().unwrap_or(path), move |_| {
-        woken.send(()).unwrap_or(())
-    })?;
+    let _watcher =
+        files::watch(paths::absolute(&replay.file)?.parent().unwrap_or(path), move |_| woken.send(()).unwrap_or(()))?;
     let (home, mut script) = (client.address.clone(), read()?);
     while !interrupted.is_cancelled() {
         client.address = home.clone();
-        let played = once(command_line, path, &script, &mut client, printer);
+        let played = once(command_line, replay, &script, &mut client, printer);
         printer.progress(&played.map_or_else(|failure| failure.report(), |output| output.text));
         printer.progress(&format!("Watching {}. Ctrl-C stops.", path.display()));
         let played = script.clone();
@@ -62,51 +63,54 @@ pub fn replay(command_line: &Action, printer: &Printer) -> Result<Output> {
 }
 
 /// Replays the demo's script in a session of its own.
-pub fn demo(command_line: &Action, printer: &Printer) -> Result<Output> {
-    let mut client = Client::new(Address::new(command_line, NAME, Role::Agent)?);
+pub fn demo(command_line: &CommandLine, printer: &Printer) -> Result<Output> {
+    let mut client = Client::new(Address::new(&command_line.parsed.session, NAME, Role::Agent)?);
     client.address.session = format!("demo-{}", std::process::id());
-    let played = once(command_line, Path::new("checkout.ad"), crate::demo::SCRIPT, &mut client, printer);
+    let replay = Replay { file: "checkout.ad".into(), ..Replay::default() };
+    let played = once(command_line, &replay, crate::demo::SCRIPT, &mut client, printer);
     client.discard_session();
     played
 }
 
-fn find_session(client: &mut Client) -> Option<Value> {
-    let listed = client.run(Action::new("session", [("action", "list")]).ok()?, Manner::default()).result.ok()?;
-    listed.data["sessions"]
-        .as_array()?
-        .iter()
-        .find(|session| session["name"] == client.address.session.as_str())
-        .cloned()
+fn find_session(client: &mut Client) -> Option<SessionSummary> {
+    client.list_sessions().ok()?.sessions.into_iter().find(|session| session.name == client.address.session)
 }
 
-fn is_left_over(session: &Value) -> bool {
-    session["openedBy"] == NAME && session["consoles"] == 0
+fn is_left_over(session: &SessionSummary) -> bool {
+    session.opened_by == NAME && session.consoles == 0
 }
 
-fn once(command_line: &Action, path: &Path, script: &str, client: &mut Client, printer: &Printer) -> Result<Output> {
-    let mut inputs = Inputs::new(command_line)?;
+fn once(
+    command_line: &CommandLine,
+    replay: &Replay,
+    script: &str,
+    client: &mut Client,
+    printer: &Printer,
+) -> Result<Output> {
+    let (path, invocation) = (Path::new(&replay.file), &command_line.parsed);
+    let mut inputs = Inputs::new(&replay.env, invocation.device.named_platform)?;
     inputs.variables.given.insert("AD_SESSION".into(), client.address.session.clone());
     let mut plan = inputs.read_text(path, script);
     refuse(plan.diagnostics.iter().filter(|diagnostic| Diagnostic::stops_a_run(diagnostic)))?;
     client.secrets = inputs.secrets;
     let digest = format!("{:016x}", files::fingerprint(script.as_bytes()));
-    let from = command_line.parsed("from").unwrap_or(1);
+    let from = replay.from.unwrap_or(1);
     if !(1..=plan.items.len()).contains(&from) {
         return Err(Failure::invalid(format!("{} has {}.", path.display(), plural(plan.items.len(), "step")))
             .hint(if plan.items.is_empty() { "Record some first." } else { "Steps count from 1." }));
     }
-    if command_line.get("plan-digest").is_some_and(|given| given != digest) {
+    if replay.plan_digest.as_ref().is_some_and(|given| *given != digest) {
         return Err(Failure::invalid("The script has changed since that digest, so its steps may have other numbers.")
             .hint("Leave out --plan-digest."));
     }
 
     let mut existing = find_session(client);
-    let starts_afresh = from == 1 && plan.actions().first().is_some_and(|first| first.name() == "open");
-    let is_named = command_line.has("session") || files::variable("TAPDECK_SESSION").is_some();
+    let starts_afresh = from == 1 && plan.begins_with_open();
+    let is_named = invocation.session.name.is_some() || paths::variable("TAPDECK_SESSION").is_some();
     // Somebody's own session is neither the clean start that a script expects, nor ours to close.
     let steps_aside = starts_afresh
         && !is_named
-        && !command_line.has("keep-session")
+        && !replay.keep_session
         && existing.as_ref().is_some_and(|session| !is_left_over(session));
     if steps_aside {
         client.address.session.push_str("-replay");
@@ -115,47 +119,38 @@ fn once(command_line: &Action, path: &Path, script: &str, client: &mut Client, p
     if starts_afresh && existing.as_ref().is_some_and(is_left_over) {
         client.close_session();
     }
-    if command_line.has("keep-session") {
+    if replay.keep_session {
         plan.drop_final_close();
     }
-    let is_the_recording = existing.is_some_and(|session| {
-        session["scriptPath"].as_str().map(Path::new).and_then(|own| own.canonicalize().ok())
-            == path.canonicalize().ok()
-    });
+    let is_the_recording =
+        existing.is_some_and(|session| Path::new(&session.script_path).canonicalize().ok() == path.canonicalize().ok());
 
     let started = Instant::now();
-    let deadline = command_line.parsed("timeout").map(|ms| started + Duration::from_millis(ms));
+    let deadline = invocation.timeout.map(|limit| started + limit);
     let mut tell = |line: &str| printer.progress(line);
     let mut player = Player {
         client,
         command_line,
-        manner: Manner::default(),
+        options: RunOptions::default(),
         deadline,
         records: !is_the_recording,
         tell: &mut tell,
-        steps_run: 0,
-        copied: String::new(),
     };
-    let (played, steps) = (player.play(&plan, from), player.steps_run);
+    let played = player.play(&plan, from);
     let session = client.address.session.clone();
-    if let Err(failure) = played {
+    let steps = played.map_err(|halt| {
         if client.hangup.is_cancelled() && starts_afresh {
             client.close_session();
         }
-        let step = failure
-            .details
-            .get("step")
-            .and_then(Value::as_u64)
-            .filter(|_| !client.hangup.is_cancelled() && find_session(client).is_some());
+        let step = halt.number.filter(|_| !client.hangup.is_cancelled() && find_session(client).is_some());
         let flag = if steps_aside { format!(" --session {session}") } else { String::new() };
         let resume = step.map(|step| format!("The session is still open: `tapdeck attach{flag}` shows it, and `--from {step}{flag}` goes on from here (it counts steps, not lines)."));
-        let hint = failure.hint.iter().cloned().chain(resume).join(" ");
-        return Err(Failure { hint: Some(hint).filter(|hint| !hint.is_empty()), ..failure }
-            .detail("planDigest", digest)
-            .detail("session", session));
-    }
+        let failure = halt.into_divergence();
+let hint = failure.hint.iter().cloned().chain(resume).join(" ");
+        Failure { hint: Some(hint).filter(|hint| !hint.is_empty()), ..failure }.detail("planDigest", digest).detail("session", &session)
+})?;
     let is_flow = path.extension().is_some_and(|ending| ending != "ad") && starts_afresh;
-    if (steps_aside || is_flow) && !command_line.has("keep-session") {
+    if (steps_aside || is_flow) && !replay.keep_session {
         client.close_session();
     }
     let took = started.elapsed();

@@ -8,44 +8,45 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, T
 use serde_json::json;
 use tapdeck_core::failure::{Failure, Result};
 
-use crate::cli::Printer;
-use crate::files;
-use crate::protocol::Output;
+use crate::paths;
+use crate::print::Printer;
+use tapdeck_session::Output;
+use tapdeck_session::files;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
+pub enum ScriptVerdict {
     Passed,
     Failed,
     Skipped(&'static str),
     Interrupted,
 }
 
-pub struct Outcome {
+pub struct ScriptResult {
     pub path: PathBuf,
-    pub verdict: Verdict,
+    pub verdict: ScriptVerdict,
     /// One for each attempt that failed.
     pub failures: Vec<Failure>,
     pub exports: Vec<PathBuf>,
     pub took: Duration,
 }
 
-impl Outcome {
+impl ScriptResult {
     fn is_flaky(&self) -> bool {
-        self.verdict == Verdict::Passed && !self.failures.is_empty()
+        self.verdict == ScriptVerdict::Passed && !self.failures.is_empty()
     }
 
     fn word(&self) -> &'static str {
         match self.verdict {
-            Verdict::Passed => "passed",
-            Verdict::Failed => "failed",
-            Verdict::Skipped(_) | Verdict::Interrupted => "skipped",
+            ScriptVerdict::Passed => "passed",
+            ScriptVerdict::Failed => "failed",
+            ScriptVerdict::Skipped(_) | ScriptVerdict::Interrupted => "skipped",
         }
     }
 
     fn why_skipped(&self) -> Option<&'static str> {
         match self.verdict {
-            Verdict::Skipped(reason) => Some(reason),
-            Verdict::Interrupted => Some("the run was interrupted"),
+            ScriptVerdict::Skipped(reason) => Some(reason),
+            ScriptVerdict::Interrupted => Some("the run was interrupted"),
             _ => None,
         }
     }
@@ -65,7 +66,7 @@ impl Outcome {
     }
 }
 
-pub fn summary(outcomes: &[Outcome], took: Duration, printer: &Printer) -> Result<Output> {
+pub fn summary(outcomes: &[ScriptResult], took: Duration, printer: &Printer) -> Result<Output> {
     for outcome in outcomes.iter().filter(|outcome| !outcome.failures.is_empty()) {
         let title = if outcome.is_flaky() { "Flaky, passed only on retry" } else { "Failed" };
         printer.progress(&format!("\n{title}: {}\n{}", outcome.path.display(), outcome.explanation()));
@@ -76,12 +77,14 @@ pub fn summary(outcomes: &[Outcome], took: Duration, printer: &Printer) -> Resul
     let line =
         format!("{passed} passed, {failed} failed, {skipped} skipped, {flaky} flaky, in {:.1} s", took.as_secs_f32());
     let tests = outcomes.iter().map(|outcome| {
-        let attempts = outcome.failures.len() + usize::from(outcome.verdict == Verdict::Passed);
+        let attempts = outcome.failures.len() + usize::from(outcome.verdict == ScriptVerdict::Passed);
         json!({ "file": outcome.path, "status": outcome.word(), "flaky": outcome.is_flaky(), "attempts": attempts, "durationMs": outcome.took.as_millis() as u64, "error": outcome.failures.last(), "artifacts": outcome.exports })
     });
     let data = json!({ "total": outcomes.len(), "passed": passed, "failed": failed, "skipped": skipped, "flaky": flaky, "tests": tests.collect::<Vec<_>>() });
     let message = match passed {
-        _ if outcomes.iter().any(|outcome| outcome.verdict == Verdict::Interrupted) => format!("Interrupted: {line}."),
+        _ if outcomes.iter().any(|outcome| outcome.verdict == ScriptVerdict::Interrupted) => {
+            format!("Interrupted: {line}.")
+        }
         _ if failed > 0 => format!("{line}."),
         0 => format!("No script ran: {line}."),
         _ => return Ok(Output::new(line).with(data)),
@@ -92,7 +95,7 @@ pub fn summary(outcomes: &[Outcome], took: Duration, printer: &Printer) -> Resul
 /// Also removes an earlier report, which would otherwise stand for a run that never began.
 pub fn junit_path(reporter: &str) -> Result<PathBuf> {
     let path = reporter.strip_prefix("junit:").filter(|path| !path.is_empty());
-    let path = files::absolute(path.ok_or_else(|| {
+    let path = paths::absolute(path.ok_or_else(|| {
         Failure::invalid("The only reporter is junit:PATH.").hint("For example: --reporter junit:report.xml")
     })?)?;
     files::check_kind(&path, |signature| signature.starts_with(b"<"))?;
@@ -102,19 +105,19 @@ pub fn junit_path(reporter: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
-pub fn write_junit(path: &Path, outcomes: &[Outcome]) -> Result<()> {
+pub fn write_junit(path: &Path, outcomes: &[ScriptResult]) -> Result<()> {
     let mut suite = TestSuite::new("tapdeck");
     for outcome in outcomes {
         let mut status = match outcome.verdict {
-            Verdict::Passed => TestCaseStatus::success(),
-            Verdict::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
+            ScriptVerdict::Passed => TestCaseStatus::success(),
+            ScriptVerdict::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
             _ => TestCaseStatus::skipped(),
         };
         status.set_message(
             outcome.why_skipped().or(outcome.failures.last().map(|failure| &*failure.message)).unwrap_or_default(),
         );
         status.set_description(outcome.explanation());
-        let retried = outcome.failures.len() - usize::from(outcome.verdict == Verdict::Failed);
+        let retried = outcome.failures.len() - usize::from(outcome.verdict == ScriptVerdict::Failed);
         for failure in &outcome.failures[..retried] {
             let mut rerun = TestRerun::new(NonSuccessKind::Failure);
             rerun.set_message(&*failure.message);

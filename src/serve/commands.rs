@@ -2,15 +2,15 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use tapdeck_backends::Device;
-use tapdeck_core::commands::{self, Action, Dialect, Effect, Word};
+use tapdeck_core::commands::{self, Action, Category, Dialect, Word};
 use tapdeck_core::failure::{Code, Failure, Result};
-use tapdeck_core::script::{self, Task, Variables};
+use tapdeck_core::platform::Platform;
+use tapdeck_core::script::{self, StepRunner, Turn, Variables};
 use tapdeck_core::text::quote;
 
 use super::Server;
 use super::leases::Lease;
-use crate::protocol::{File, Output, Role};
+use tapdeck_session::{Attachment, Output, Role};
 
 const MOST_STEPS: usize = 1_000;
 const ALLOWED: [&str; 47] = [
@@ -64,7 +64,7 @@ const ALLOWED: [&str; 47] = [
 ];
 
 #[derive(Deserialize)]
-pub struct Command {
+pub struct PostedCommand {
     command: String,
     #[serde(default)]
     positionals: Vec<Value>,
@@ -76,7 +76,7 @@ fn text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), String::from)
 }
 
-impl Command {
+impl PostedCommand {
     fn check(&self) -> Result<()> {
         let refused = || {
             Failure::new(Code::Unauthorized, format!("{} is not a command of this server.", quote(&self.command)))
@@ -124,8 +124,8 @@ impl Command {
     }
 
     /// All are read before the first runs.
-    fn steps(&self, platform: &str) -> Result<Vec<Action>> {
-        let steps = match self.command.as_str() {
+    fn steps(&self, platform: Platform) -> Result<StepRunner> {
+        match self.command.as_str() {
             "batch" => {
                 let steps = ["steps", "batchSteps"]
                     .into_iter()
@@ -134,7 +134,9 @@ impl Command {
                     .map(text);
                 let steps: Vec<Self> = serde_json::from_str(&steps.unwrap_or_default())
                     .map_err(|_| Failure::invalid("`batch` needs flags.steps, a list of commands like this one."))?;
-                steps.iter().map(Self::action).collect::<Result<_>>()?
+                let actions: Vec<Action> = steps.iter().map(Self::action).collect::<Result<_>>()?;
+                check_steps(&actions.iter().collect::<Vec<_>>())?;
+                Ok(StepRunner::of_commands(actions))
             }
             _ => {
                 let script = self.flags.get("script").and_then(Value::as_str);
@@ -152,25 +154,26 @@ impl Command {
                     .map(|(name, value)| (name.clone(), text(value)));
                 let plan = script::read("script", script, Variables { given: given.collect(), ..Variables::default() });
                 crate::runner::refuse(plan.diagnostics.iter().filter(|diagnostic| diagnostic.stops_a_run()))?;
-                if let Some(other) = plan.platform.as_ref().filter(|&own| !Device::is_platform(platform, own)) {
+                if let Some(other) = plan.platform.filter(|&own| !platform.fits(own)) {
                     return Err(Failure::invalid(format!(
                         "The script is for {other}, and this lease is on {platform}."
                     ))
                     .hint("Take a lease on that platform."));
                 }
-                plan.items
-                    .into_iter()
-                    .filter_map(|item| if let Task::Do(action) = item.task { Some(action.patient()) } else { None })
-                    .collect::<Vec<_>>()
+                check_steps(&plan.actions())?;
+                Ok(StepRunner::of_script(&plan, 1))
             }
-        };
-        if let Some(nested) = steps.iter().find(|step| step.effect() == Effect::Local) {
-            return Err(Failure::invalid(format!("`{}` cannot be a step.", nested.name())).hint("Send it by itself."));
         }
-        (1..=MOST_STEPS)
-            .contains(&steps.len())
-            .then_some(steps)
-            .ok_or_else(|| Failure::invalid(format!("A request needs from 1 to {MOST_STEPS} steps.")))
+    }
+}
+
+fn check_steps(steps: &[&Action]) -> Result<()> {
+    if let Some(nested) = steps.iter().find(|step| step.category() == Category::Local) {
+        return Err(Failure::invalid(format!("`{}` cannot be a step.", nested.name())).hint("Send it by itself."));
+    }
+    match steps.len() {
+        1..=MOST_STEPS => Ok(()),
+        _ => Err(Failure::invalid(format!("A request needs from 1 to {MOST_STEPS} steps."))),
     }
 }
 
@@ -188,36 +191,46 @@ fn flag_name(name: &str) -> String {
 }
 
 impl Server {
-    pub(super) async fn command(&self, lease: &Lease, command: &Command) -> Result<Value> {
+    pub(super) async fn command(&self, lease: &Lease, command: &PostedCommand) -> Result<Value> {
         if !matches!(command.command.as_str(), "batch" | "replay") {
             return self.step(lease, command.action()?).await;
         }
-        let (mut results, platform) = (Vec::new(), lease.platform());
-        for (step, action) in (1..).zip(command.steps(&platform)?) {
+        let (mut runner, mut results) = (command.steps(lease.platform())?, Vec::new());
+        loop {
+            let action = match runner.advance() {
+                Turn::Run(step) => step.action,
+                Turn::Skipped(_) | Turn::Retrying(..) => continue,
+                Turn::Ended(Ok(())) => break,
+                Turn::Ended(Err(halt)) => {
+                    return Err(halt.failure.detail("step", halt.number).detail("partialResults", results));
+                }
+            };
             let name = action.name();
-            let data = self
-                .step(lease, action)
-                .await
-                .map_err(|failure| failure.detail("step", step).detail("partialResults", &results))?;
-            results.push(json!({ "step": step, "command": name, "ok": true, "data": data }));
+            let result = self.step(lease, action).await;
+            runner.report(result.as_ref().map(|_| ""), None);
+            if let Ok(data) = result {
+                results.push(json!({ "step": results.len() + 1, "command": name, "ok": true, "data": data }));
+            }
         }
         Ok(json!({ "total": results.len(), "executed": results.len(), "results": results }))
     }
 
     async fn step(&self, lease: &Lease, action: Action) -> Result<Value> {
-        let ends_session = action.ends_session(&lease.platform());
+        let ends_session = action.ends_session(Some(lease.platform()));
         let reply = self.run(lease, Role::Lessee, action.with("json", true)).await;
-        let Output { mut text, mut data, file } = reply.result?;
+        let Output { mut text, mut data, file, delivery, .. } = reply.result?;
         // The server's own copy goes with the lease.
         if let Some((_, script)) = reply.script.filter(|_| ends_session) {
-            (text, data) = ("Closed.".into(), json!({ "delivery": data["delivery"], "script": script }));
+            (text, data) = ("Closed.".into(), json!({ "delivery": delivery, "script": script }));
         }
         // The lease goes on, and keeps its device.
         if ends_session {
             self.open_blank(lease).await?;
         }
         data["message"] = text.into();
-        file.into_iter().for_each(|(File::Text(contents) | File::Png(contents))| data["file"] = contents.into());
+        if let Some(Attachment::Text(contents) | Attachment::Png(contents)) = file {
+            data["file"] = contents.into();
+        }
         if !reply.notices.is_empty() {
             data["notices"] = reply.notices.into();
         }

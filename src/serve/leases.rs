@@ -4,29 +4,25 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
+
 use serde_json::{Value, json};
-use tapdeck_backends::text_of;
+use tapdeck_backends::choice;
 use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Code, Failure, Result};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::sync::CancellationToken;
 
-use super::{Line, Server, guard};
-use crate::protocol::{Op, Order, Output, Role};
-use crate::session;
+use super::{DaemonLine, Server, guard};
+use crate::protocol::{LeaseRequest, Op, SessionList};
+use tapdeck_core::commands::local::LeaseRules;
+use tapdeck_core::platform::Platform;
+use tapdeck_session::{Order, Output, Role};
 
 const SWEPT_EVERY: Duration = Duration::from_millis(500);
 pub const FULL: &str = "no_lease_left";
 
 pub struct Leases {
-    most: usize,
-    most_per_agent: usize,
-    duration: Duration,
-    grace: Duration,
-    lifetime: Duration,
-    /// A simulator's apps, Safari among them, run as the owner and can read the owner's files.
-    allows_simulators: bool,
+    rules: LeaseRules,
     /// Also those whose device is still being opened, so that two cannot take the last place.
     all: Mutex<Vec<Arc<Lease>>>,
 }
@@ -36,44 +32,17 @@ pub struct Lease {
     pub agent: String,
     pub session: String,
     /// The platform and the device's id, once it has one.
-    pub device: Mutex<(String, String)>,
+    pub device: Mutex<(Platform, String)>,
     granted: Instant,
     renewed: Mutex<Instant>,
     /// The daemon ends the session and removes its files when this closes, so also if we are killed.
-    hold: tokio::sync::Mutex<Option<Line>>,
+    hold: tokio::sync::Mutex<Option<DaemonLine>>,
     pub ended: CancellationToken,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-pub struct Wish {
-    pub platform: Option<String>,
-    pub device: Option<String>,
-}
-
-impl Wish {
-    /// For the device that a command means.
-    pub fn of(action: &Action) -> Self {
-        let platform = action.platform().or(session::wants_web(action).then_some("web"));
-        Self { platform: platform.map(String::from), device: action.device().map(String::from) }
-    }
-}
-
 impl Leases {
-    pub fn new(action: &Action) -> Result<Self> {
-        let limits = ["max-leases", "max-leases-per-agent", "lease-duration-secs", "max-lease-lifetime"];
-        if let Some(limit) = limits.into_iter().find(|limit| action.parsed(limit) == Some(0)) {
-            return Err(Failure::invalid(format!("--{limit} must be above 0.")));
-        }
-        let seconds = |name: &str, usual: u64| Duration::from_secs(action.parsed(name).unwrap_or(usual));
-        Ok(Self {
-            most: action.parsed("max-leases").unwrap_or(4),
-            most_per_agent: action.parsed("max-leases-per-agent").unwrap_or(2),
-            duration: seconds("lease-duration-secs", 1_800),
-            grace: seconds("heartbeat-grace-secs", 90),
-            lifetime: seconds("max-lease-lifetime", 7_200),
-            allows_simulators: action.has("allow-simulators"),
-            all: Mutex::default(),
-        })
+    pub fn new(rules: LeaseRules) -> Self {
+        Self { rules, all: Mutex::default() }
     }
 
     pub fn of(&self, agent: &str) -> Vec<Arc<Lease>> {
@@ -90,7 +59,7 @@ impl Leases {
     }
 
     fn ends(&self, lease: &Lease) -> Instant {
-        (*lease.renewed.lock() + self.duration).min(lease.granted + self.lifetime)
+        (*lease.renewed.lock() + self.rules.duration).min(lease.granted + self.rules.lifetime)
     }
 
     pub fn describe(&self, lease: &Lease) -> Value {
@@ -107,11 +76,11 @@ impl Leases {
         let full = |message: String| {
             Err(Failure::new(Code::DeviceInUse, message).hint("Release one, or try again later.").reason(FULL))
         };
-        if all.len() >= self.most {
-            return full(format!("All {} leases are taken.", self.most));
+        if all.len() >= self.rules.most {
+            return full(format!("All {} leases are taken.", self.rules.most));
         }
-        if all.iter().filter(|lease| lease.agent == agent).count() >= self.most_per_agent {
-            return full(format!("An agent may hold {} leases.", self.most_per_agent));
+        if all.iter().filter(|lease| lease.agent == agent).count() >= self.rules.most_per_agent {
+            return full(format!("An agent may hold {} leases.", self.rules.most_per_agent));
         }
         let session = format!("lease-{:08x}", fastrand::u32(..));
         let (granted, ended) = (Instant::now(), CancellationToken::new());
@@ -119,7 +88,7 @@ impl Leases {
             id,
             agent: agent.into(),
             session,
-            device: Mutex::default(),
+            device: Mutex::new((Platform::Web, String::new())),
             renewed: granted.into(),
             hold: None.into(),
             granted,
@@ -131,8 +100,8 @@ impl Leases {
 }
 
 impl Lease {
-    pub fn platform(&self) -> String {
-        self.device.lock().0.clone()
+    pub fn platform(&self) -> Platform {
+        self.device.lock().0
     }
 
     pub fn renew(&self) {
@@ -142,11 +111,11 @@ impl Lease {
 
 impl Server {
     /// It runs on by itself, so that a client which hangs up leaves no lease half made.
-    pub(super) async fn allocate(self: &Arc<Self>, agent: &str, wish: Wish) -> Result<Arc<Lease>> {
+    pub(super) async fn allocate(self: &Arc<Self>, agent: &str, wanted: LeaseRequest) -> Result<Arc<Lease>> {
         let (server, lease) = (self.clone(), self.leases.reserve(agent)?);
         let (granting, granted) = tokio::sync::oneshot::channel();
         tokio::spawn(async move {
-            let opened = server.open_device(&lease, wish).await;
+            let opened = server.open_device(&lease, wanted).await;
             if opened.is_err() {
                 server.release(&lease).await;
             }
@@ -158,25 +127,26 @@ impl Server {
         granted.await.map_err(|_| crate::client::cut_off())?
     }
 
-    /// The first running device that no session has. With no wish and no phone, a browser.
-    async fn open_device(&self, lease: &Lease, Wish { platform, device }: Wish) -> Result<()> {
-        let mut hold = Line::open(&self.address.state_dir).await?;
+    /// The first running device that no session has. With no platform named and no phone, a browser.
+    async fn open_device(&self, lease: &Lease, LeaseRequest { platform, device }: LeaseRequest) -> Result<()> {
+        let mut hold = DaemonLine::open(&self.address.state_dir).await?;
         hold.ask(&self.call_for(lease, Role::Lessee, Op::Hold)).await?.result?;
         *lease.hold.lock().await = Some(hold);
-        let (platform, device) =
-            (platform.map(|platform| platform.to_lowercase()), device.filter(|device| device != "web"));
+        let query = Action::new("devices", platform.map(|platform| ("platform", platform)))?.parse()?.device;
+        let (platform, device) = (query.named_platform, device.filter(|device| device != "web"));
         let mut candidates = Vec::new();
-        if platform.as_deref() != Some("web") {
-            let query = Action::new("devices", platform.iter().map(|platform| ("platform", platform)))?;
-            let (phones, _) = session::phones(&query, &self.environment).await;
+        if platform != Some(Platform::Web) {
+            let (phones, _) = choice::phones(&query, false, &self.environment.clone().into()).await;
             let is_wanted = |phone: &tapdeck_backends::Device| {
                 device.as_ref().map_or(phone.is_ready(), |device| {
                     phone.is_called(device) && phone.state != tapdeck_backends::Device::BRIDGED
                 })
             };
-            candidates.extend(phones.into_iter().filter(is_wanted).map(|phone| (phone.platform.into(), phone.id)));
+            candidates.extend(phones.into_iter().filter(is_wanted).map(|phone| (phone.platform, phone.id)));
         }
-        let is_withheld = |(platform, _): &mut (String, String)| platform == "ios" && !self.leases.allows_simulators;
+        // A simulator's apps, Safari among them, run as the owner and can read the owner's files.
+        let is_withheld =
+            |(platform, _): &mut (Platform, String)| *platform == Platform::Ios && !self.leases.rules.allow_simulators;
         let withheld = candidates.extract_if(.., is_withheld).count();
         if candidates.is_empty() && withheld > 0 && (device.is_some() || platform.is_some()) {
             return Err(Failure::new(
@@ -185,8 +155,8 @@ impl Server {
             )
             .hint("If its owner trusts you with those, they can start it with --allow-simulators."));
         }
-        if candidates.is_empty() && device.is_none() && platform.as_deref().is_none_or(|platform| platform == "web") {
-            candidates.push(("web".into(), "web".into()));
+        if candidates.is_empty() && device.is_none() && platform.is_none_or(Platform::is_browser) {
+            candidates.push((Platform::Web, "web".into()));
         }
         let mut last = Failure::new(Code::DeviceNotFound, "This server has no such device running.")
             .hint("GET /api/devices lists them.");
@@ -203,7 +173,7 @@ impl Server {
     }
 
     pub(super) async fn open_blank(&self, lease: &Lease) -> Result<Output> {
-        let page = (lease.platform() == "web").then_some(("app", "about:blank"));
+        let page = lease.platform().is_browser().then_some(("app", "about:blank"));
         self.run(lease, Role::Lessee, Action::new("open", page.into_iter().chain([("no-record", "true")]))?)
             .await
             .result
@@ -212,7 +182,7 @@ impl Server {
     /// Returns once the device is free and the files are gone.
     pub(super) async fn release(&self, lease: &Arc<Lease>) {
         lease.ended.cancel();
-        if let Some(Line(mut hold)) = lease.hold.lock().await.take() {
+        if let Some(DaemonLine(mut hold)) = lease.hold.lock().await.take() {
             let _ = hold.shutdown().await.and(hold.read_to_end(&mut Vec::new()).await);
         }
         self.leases.all.lock().retain(|own| !Arc::ptr_eq(own, lease));
@@ -231,21 +201,14 @@ impl Server {
                 continue;
             }
             let list = Order::new(Action::new("session", [("action", "list")])?);
-            let sessions = self
-                .ask(&self.address.call(Op::Run(list.into())))
-                .await
-                .result
-                .map(|output| output.data)
-                .unwrap_or_default();
+            let listed = self.ask(&self.address.call(Op::Run(list.into(), None))).await.result;
+            let SessionList { sessions, .. } = listed.and_then(Output::read).unwrap_or_default();
             for lease in all {
-                let mut own = sessions["sessions"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .filter(|session| text_of(&session["name"]) == lease.session);
-                if own.any(|session| session["takenOver"] == true) {
+                if sessions.iter().any(|session| session.name == lease.session && session.taken_over) {
                     lease.renew();
-                } else if Instant::now() > (leases.ends(&lease) + leases.grace).min(lease.granted + leases.lifetime) {
+                } else if Instant::now()
+                    > (leases.ends(&lease) + leases.rules.grace).min(lease.granted + leases.rules.lifetime)
+                {
                     self.release(&lease).await;
                 }
             }

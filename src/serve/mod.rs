@@ -16,8 +16,9 @@ use std::time::Duration;
 
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use tapdeck_backends::Environment;
-use tapdeck_core::commands::Action;
+use tapdeck_backends::Variables;
+use tapdeck_core::commands::SessionChoice;
+use tapdeck_core::commands::local::Serve;
 use tapdeck_core::failure::{Failure, Result};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, UnixStream};
@@ -25,11 +26,12 @@ use tokio_util::sync::CancellationToken;
 
 use self::guard::Guard;
 use self::leases::Leases;
-pub use self::leases::Wish;
-use crate::cli::Printer;
 use crate::client::{self, Address, Place};
-use crate::protocol::{Call, Output, Reply, Role};
-use crate::{files, runtime};
+use crate::print::Printer;
+use crate::protocol::Call;
+use crate::{paths, runtime};
+use tapdeck_session::files;
+use tapdeck_session::{Output, Reply, Role};
 
 const USUAL_PORT: u16 = 9124;
 const HEADERS_WITHIN: Duration = Duration::from_secs(5);
@@ -40,7 +42,7 @@ pub struct Server {
     /// The owner's daemon.
     address: Address,
     /// For the programs that leases start.
-    environment: Environment,
+    environment: Variables,
     guard: Guard,
     leases: Leases,
     fence: fence::Fence,
@@ -49,9 +51,9 @@ pub struct Server {
 }
 
 /// A connection to the daemon.
-struct Line(BufReader<UnixStream>);
+struct DaemonLine(BufReader<UnixStream>);
 
-impl Line {
+impl DaemonLine {
     async fn open(state_dir: &Path) -> Result<Self> {
         let state_dir = state_dir.to_owned();
         let dialled = tokio::task::spawn_blocking(move || client::dial(&state_dir, true))
@@ -79,7 +81,7 @@ impl Line {
 impl Server {
     /// Dropping the future hangs up, which cancels a wait.
     async fn ask(&self, call: &Call) -> Reply {
-        async { Line::open(&self.address.state_dir).await?.ask(call).await }
+        async { DaemonLine::open(&self.address.state_dir).await?.ask(call).await }
             .await
             .unwrap_or_else(|failure| Err(failure).into())
     }
@@ -88,13 +90,13 @@ impl Server {
 /// Also says where it came from, without showing it.
 fn token(state_dir: &Path) -> Result<(String, String)> {
     let path = state_dir.join("serve-token");
-    let (token, source) = match files::variable("TAPDECK_TOKEN") {
+    let (token, source) = match paths::variable("TAPDECK_TOKEN") {
         Some(token) => (token, "TAPDECK_TOKEN".into()),
         None => {
             if !path.exists() {
                 files::write_whole(&path, format!("{}\n", guard::unguessable()?).as_bytes(), false)?;
             }
-            files::check_owner_only(&path)?;
+            paths::check_owner_only(&path)?;
             (files::read_text(&path, 4_096)?, path.display().to_string())
         }
     };
@@ -108,15 +110,16 @@ fn token(state_dir: &Path) -> Result<(String, String)> {
     is_usable.then(|| (token.to_owned(), source.clone())).ok_or_else(weak)
 }
 
-pub fn run(action: &Action, printer: &Printer) -> Result<Output> {
-    let address = Address { place: Place::Here, ..Address::new(action, "serve", Role::Agent)? };
-    let ip = action
-        .get("bind")
+pub fn run(session: &SessionChoice, serve: &Serve, printer: &Printer) -> Result<Output> {
+    let address = Address { place: Place::Here, ..Address::new(session, "serve", Role::Agent)? };
+    let ip = serve
+        .bind
+        .as_deref()
         .map_or(Ok(IpAddr::V4(Ipv4Addr::LOCALHOST)), str::parse)
         .map_err(|_| Failure::invalid("--bind takes an IP address."))?;
-    let port = action
-        .get("port")
-        .map_or(Ok(USUAL_PORT), str::parse)
+    let port = serve
+        .port
+        .map_or(Ok(USUAL_PORT), u16::try_from)
         .map_err(|_| Failure::invalid("--port must be under 65536."))?;
     let stopping = CancellationToken::new();
     let interrupted = stopping.clone();
@@ -133,12 +136,12 @@ pub fn run(action: &Action, printer: &Printer) -> Result<Output> {
         // The owner's own dev server is not for lessees.
         environment.insert("RCT_METRO_PORT".into(), "0".into());
         let (fence, tunnel) =
-            (fence::Fence::raise(&action.list("allow-origin")).await?, tunnel::open(action, bound).await?);
-        let hosts = action.list("allow-host").into_iter().chain(tunnel.as_ref().map(|tunnel| tunnel.host.clone()));
+            (fence::Fence::raise(&serve.allowed_origins).await?, tunnel::open(serve.tunnel.as_ref(), bound).await?);
+        let hosts = serve.allowed_hosts.iter().cloned().chain(tunnel.as_ref().map(|tunnel| tunnel.host.clone()));
         let server = Arc::new(Server {
             guard: Guard::new(&token, hosts.collect()),
-            leases: Leases::new(action)?,
-            largest_upload: action.parsed("max-upload-bytes").unwrap_or(crate::protocol::LARGEST_UPLOAD),
+            leases: Leases::new(serve.leases),
+            largest_upload: serve.largest_upload.unwrap_or(crate::protocol::LARGEST_UPLOAD),
             address,
             environment,
             fence,

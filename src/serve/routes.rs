@@ -18,11 +18,12 @@ use tapdeck_core::text;
 
 use super::leases::{FULL, Lease};
 use super::{Server, guard, streams};
-use crate::protocol::{CHUNK, Far, Op, Order, Role, VERSION};
+use crate::protocol::{CHUNK, Op, RemoteOrder, VERSION};
+use tapdeck_session::{Order, Role};
 
 const LONGEST_AGENT_ID: usize = 128;
 
-type Answer<T = Json<Value>> = Result<T, Refusal>;
+type HttpAnswer<T = Json<Value>> = Result<T, Refusal>;
 
 pub struct Refusal(pub StatusCode, pub Failure);
 
@@ -60,7 +61,7 @@ pub struct Leased(pub Arc<Lease>);
 impl FromRequestParts<Arc<Server>> for Leased {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Answer<Self> {
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> HttpAnswer<Self> {
         let id = guard::header(&parts.headers, "x-lease-id").ok_or_else(|| {
             Failure::invalid("The request needs an X-Lease-Id header.").hint("POST /api/lease gives one.")
         })?;
@@ -112,39 +113,39 @@ pub fn all(server: Arc<Server>) -> Router {
         .with_state(server)
 }
 
-async fn allocate(State(server): State<Arc<Server>>, headers: HeaderMap, body: Bytes) -> Answer {
+async fn allocate(State(server): State<Arc<Server>>, headers: HeaderMap, body: Bytes) -> HttpAnswer {
     let lease = server.allocate(&agent_of(&headers)?, parse(&body, &["platform", "device"])?).await?;
     Ok(Json(server.leases.describe(&lease)))
 }
 
-async fn list(State(server): State<Arc<Server>>, headers: HeaderMap) -> Answer {
+async fn list(State(server): State<Arc<Server>>, headers: HeaderMap) -> HttpAnswer {
     let leases = server.leases.of(&agent_of(&headers)?);
     Ok(Json(json!({ "leases": leases.iter().map(|lease| server.leases.describe(lease)).collect::<Value>() })))
 }
 
-async fn heartbeat(State(server): State<Arc<Server>>, Path(id): Path<String>, headers: HeaderMap) -> Answer {
+async fn heartbeat(State(server): State<Arc<Server>>, Path(id): Path<String>, headers: HeaderMap) -> HttpAnswer {
     let lease = server.leases.find(&agent_of(&headers)?, &id)?;
     lease.renew();
     Ok(Json(server.leases.describe(&lease)))
 }
 
-async fn release(State(server): State<Arc<Server>>, Path(id): Path<String>, headers: HeaderMap) -> Answer {
+async fn release(State(server): State<Arc<Server>>, Path(id): Path<String>, headers: HeaderMap) -> HttpAnswer {
     let lease = server.leases.find(&agent_of(&headers)?, &id)?;
     let _ = tokio::spawn(async move { server.release(&lease).await }).await;
     Ok(Json(json!({ "success": true, "lease_id": id })))
 }
 
-async fn command(State(server): State<Arc<Server>>, Leased(lease): Leased, body: Bytes) -> Answer {
+async fn command(State(server): State<Arc<Server>>, Leased(lease): Leased, body: Bytes) -> HttpAnswer {
     Ok(success(server.command(&lease, &parse(&body, &["command", "positionals", "flags"])?).await?))
 }
 
-async fn devices(State(server): State<Arc<Server>>) -> Answer {
+async fn devices(State(server): State<Arc<Server>>) -> HttpAnswer {
     let order = Order { environment: server.environment.clone(), ..Order::new(Action::bare("devices")?) };
-    let output = server.ask(&server.address.call(Op::Run(order.into()))).await.result?;
+    let output = server.ask(&server.address.call(Op::Run(order.into(), None))).await.result?;
     Ok(Json(json!({ "success": true, "data": output.data, "text": output.text })))
 }
 
-async fn screenshot(State(server): State<Arc<Server>>, Leased(lease): Leased) -> Answer<Response> {
+async fn screenshot(State(server): State<Arc<Server>>, Leased(lease): Leased) -> HttpAnswer<Response> {
     let file = server.run(&lease, Role::Lessee, Action::bare("screenshot")?).await.result?.file;
     Ok(([(header::CONTENT_TYPE, "image/png")], file.map_or(Ok(Vec::new()), |file| file.into_bytes())?).into_response())
 }
@@ -154,7 +155,7 @@ async fn upload(
     State(server): State<Arc<Server>>,
     Leased(lease): Leased,
     form: Result<Multipart, MultipartRejection>,
-) -> Answer {
+) -> HttpAnswer {
     let mut form =
         form.map_err(|_| Failure::invalid("An upload is a multipart form.").hint("With curl: -F file=@app.apk"))?;
     let broken = |error: MultipartError| {
@@ -195,23 +196,27 @@ async fn upload(
                 .result?;
         }
         let written = format!("build{ending}");
-        let far = Far { id: fastrand::u64(..), uploads: [(written.clone(), name)].into(), ..Far::default() };
-        let order = Order { far: Some(far), ..Order::new(Action::new("install", [("path", written)])?) };
-        return Ok(success(server.pass(&lease, Role::Lessee, Op::Run(order.into())).await.result?.data));
+        let remote =
+            RemoteOrder { id: fastrand::u64(..), uploads: [(written.clone(), name)].into(), ..RemoteOrder::default() };
+        let order = Order::new(Action::new("install", [("path", written)])?);
+        return Ok(success(server.pass(&lease, Role::Lessee, Op::Run(order.into(), Some(remote))).await.result?.data));
     }
     Err(Failure::invalid("The form has no file.").hint("With curl: -F file=@app.apk").into())
 }
 
 impl crate::mcp::Door for Arc<Server> {
     /// Without an X-Lease-Id header, an agent gets a lease at its first `open`, and `close` releases it.
-    async fn run(&self, caller: crate::mcp::Caller, action: Action) -> crate::protocol::Reply {
+    async fn run(&self, caller: crate::mcp::Caller, action: Action) -> tapdeck_session::Reply {
         let finding = async {
             let agent = agent_of(&caller.headers)?;
             match (guard::header(&caller.headers, "x-lease-id"), self.leases.of(&agent).pop()) {
                 (Some(id), _) => self.leases.find(&agent, id),
                 (None, Some(lease)) => Ok(lease),
-                (None, None) if action.name() == "open" => {
-                    self.allocate(&agent, super::leases::Wish::of(&action)).await
+                (None, None)
+                    if let Ok(open) = action.parse()
+                        && open.command.as_open().is_some() =>
+                {
+                    self.allocate(&agent, crate::protocol::LeaseRequest::of(&open)).await
                 }
                 (None, None) => {
                     Err(Failure::new(Code::SessionNotFound, "This agent has no lease.").hint("`open` takes one."))
@@ -222,7 +227,7 @@ impl crate::mcp::Door for Arc<Server> {
             Ok(lease) => lease,
             Err(failure) => return Err(failure).into(),
         };
-        let closes = action.ends_session(&lease.platform());
+        let closes = action.ends_session(Some(lease.platform()));
         let running = caller.cancelled.run_until_cancelled(Server::run(self, &lease, Role::Guarded, action)).await;
         let reply = running.unwrap_or_else(|| Err(Failure::cancelled()).into());
         if closes && reply.result.is_ok() {

@@ -2,19 +2,16 @@
 
 use tapdeck_backends::native::arguments;
 use tapdeck_backends::react::DevServer;
-use tapdeck_backends::{Device, web};
-use tapdeck_core::commands::{Action, Effect};
+use tapdeck_backends::web;
+use tapdeck_core::commands::device::Open;
+use tapdeck_core::commands::{Action, DeviceChoice, LesseeAccess};
 use tapdeck_core::failure::{Code, Failure, Result};
+use tapdeck_core::platform::Platform;
 
 use super::Server;
 use super::leases::Lease;
-use crate::protocol::{Call, Far, Identity, Op, Order, Reply, Role, ScriptOp, VERSION};
-
-/// These reach the host's own files, network or other devices.
-const CLOSED_COMMANDS: [&str; 9] =
-    ["install-from-source", "prepare", "shutdown", "metro", "runtime", "audio", "trace", "debug", "artifacts"];
-const CLOSED_FLAGS: [&str; 8] =
-    ["cdp", "wda", "via", "agent-device-session", "grid", "headed", "launch-console", "save-script"];
+use crate::protocol::{Call, Op, RemoteOrder, VERSION};
+use tapdeck_session::{Identity, Order, Reply, Role, ScriptOp};
 
 fn closed(what: &str) -> Failure {
     let failure = Failure::new(Code::Unauthorized, format!("A lease does not allow {what}."));
@@ -30,7 +27,7 @@ impl Server {
     }
 
     pub(super) async fn run(&self, lease: &Lease, role: Role, action: Action) -> Reply {
-        self.pass(lease, role, Op::Run(Order::new(action).into())).await
+        self.pass(lease, role, Op::Run(Order::new(action).into(), None)).await
     }
 
     pub(super) async fn pass(&self, lease: &Lease, role: Role, op: Op) -> Reply {
@@ -56,8 +53,28 @@ impl Server {
                     .hint("POST /api/lease takes a new one."));
             }
             Op::Stop | Op::Script(ScriptOp::Load(_)) => return Err(closed("that")),
-            Op::Run(order) => self.vet_order(lease, order)?,
-            _ => {}
+            Op::Run(order, remote) => {
+                self.vet_order(lease, order)?;
+                let wants_script = order.action.ends_session(Some(lease.platform()));
+                remote.get_or_insert_with(|| RemoteOrder {
+                    id: fastrand::u64(..),
+                    wants_script,
+                    ..RemoteOrder::default()
+                });
+            }
+            Op::Script(
+                ScriptOp::Edit(_) | ScriptOp::Undo | ScriptOp::LoadCopy { .. } | ScriptOp::Adopt(_) | ScriptOp::Refresh,
+            )
+            | Op::Watch { .. }
+            | Op::Request { .. }
+            | Op::Moment { .. }
+            | Op::Obstacle(_)
+            | Op::Seen
+            | Op::Put { .. }
+            | Op::Get { .. }
+            | Op::Outcome(_)
+            | Op::Hold
+            | Op::Close => {}
         }
         lease.renew();
         Ok(self.call_for(lease, role, op))
@@ -65,41 +82,49 @@ impl Server {
 
     fn vet_order(&self, lease: &Lease, order: &mut Order) -> Result<()> {
         let (action, (platform, device)) = (&mut order.action, lease.device.lock().clone());
-        if CLOSED_COMMANDS.contains(&action.name()) || matches!(action.effect(), Effect::Local | Effect::Person) {
-            return Err(closed(&format!("`{}`", action.name())));
+        let invocation = action.parse()?;
+        match invocation.policy().lessee {
+            LesseeAccess::Allowed => {}
+            LesseeAccess::Refused => return Err(closed(&format!("`{}`", action.name()))),
+            LesseeAccess::RefusedWithFlag(flag) => return Err(closed(&format!("--{flag}"))),
         }
-        if let Some(flag) = CLOSED_FLAGS.into_iter().find(|flag| action.has(flag)) {
-            return Err(closed(&format!("--{flag}")));
-        }
-        if action.get("platform").is_some_and(|wanted| !Device::is_platform(&platform, wanted)) {
+        if invocation.device.named_platform.is_some_and(|wanted| !platform.fits(wanted)) {
             return Err(Failure::invalid(format!("This lease is on {platform}.")).hint("Close it, and take another."));
         }
-        if action.name() == "open" {
-            self.vet_destination(action, &platform)?;
+        let open = invocation.command.as_open();
+        if let Some(open) = open {
+            self.vet_destination(open, platform)?;
         }
         if action.can_run_alone() {
-            let emulates = platform == "web" && action.text("device") == "phone";
-            ["serial", "udid", "device", "target"].into_iter().for_each(|flag| drop(action.take(flag)));
-            action.set("platform", &platform);
-            (emulates || platform != "web").then(|| action.set("device", if emulates { "phone" } else { &device }));
+            for flag in ["serial", "udid", "device", "target"] {
+                action.take(flag);
+            }
+            action.set("platform", platform);
+            if !platform.is_browser() {
+                action.set("device", device);
+            } else if open.is_some_and(|open| open.as_phone) {
+                action.set("device", DeviceChoice::EMULATED_PHONE);
+            }
         }
-        order.environment = if action.starts_programs() { self.environment.clone() } else { Default::default() };
-        (order.manner.share_browser, order.manner.fence) = (false, Some(self.fence.port));
-        let wants_script = order.action.name() == "close";
-        order.far.get_or_insert_with(|| Far { id: fastrand::u64(..), wants_script, ..Far::default() });
+        order.environment = if action.can_run_alone() || invocation.command.starts_programs() {
+            self.environment.clone()
+        } else {
+            Default::default()
+        };
+        (order.options.share_browser, order.options.fence) = (false, Some(self.fence.port));
         Ok(())
     }
 
-    fn vet_destination(&self, open: &Action, platform: &str) -> Result<()> {
-        if DevServer::named_by(open)?.is_some_and(|metro| !self.fence.allows(metro.host(), metro.port())) {
+    fn vet_destination(&self, open: &Open, platform: Platform) -> Result<()> {
+        if DevServer::for_open(open)?.is_some_and(|metro| !self.fence.allows(metro.host(), metro.port())) {
             return Err(closed("that Metro").hint("The server's owner can name it with --allow-origin."));
         }
-        for written in ["app", "url", "launch-url"].into_iter().filter_map(|field| open.get(field)) {
-            let address = if platform == "web" { web::address(written) } else { written.into() };
+        for written in [&open.app, &open.url, &open.launch_url].into_iter().flatten() {
+            let address = if platform.is_browser() { web::address(written) } else { written.into() };
             let scheme = url::Url::parse(&address).map(|url| url.scheme().to_owned()).unwrap_or_default();
-            let is_open = match platform {
-                "web" => matches!(&*scheme, "http" | "https") || address == "about:blank",
-                _ => !arguments::is_link(written.trim()) || !matches!(&*scheme, "file" | ""),
+            let is_open = match platform.is_browser() {
+                true => matches!(&*scheme, "http" | "https") || address == "about:blank",
+                false => !arguments::is_link(written.trim()) || !matches!(&*scheme, "file" | ""),
             };
             if !is_open {
                 return Err(closed("that kind of address").hint("Open an http or https address, or an app."));

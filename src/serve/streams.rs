@@ -15,14 +15,15 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt};
 
 use super::leases::Lease;
 use super::routes::{Leased, Refusal};
-use super::{Line, Server};
-use crate::protocol::{Call, LARGEST_CALL, Op, Reply, Role, VERSION};
+use super::{DaemonLine, Server};
+use crate::protocol::{Call, LARGEST_CALL, Op, VERSION};
+use tapdeck_session::{Reply, Role};
 
 const PINGS_EVERY: Duration = Duration::from_secs(5);
 
 /// Server-sent events, each named for what it updates: `status`, `tree`, `logs`, `requests`, `steps` and so on.
 pub async fn events(State(server): State<Arc<Server>>, Leased(lease): Leased) -> Result<Response, Refusal> {
-    let mut line = Line::open(&server.address.state_dir).await?;
+    let mut line = DaemonLine::open(&server.address.state_dir).await?;
     line.ask(&server.vet(&lease, Role::Watcher, Op::Watch { pictures: false, paced: false, hold_lapses_ms: 0 })?)
         .await?
         .result?;
@@ -40,7 +41,7 @@ pub async fn connect(State(server): State<Arc<Server>>, Leased(lease): Leased, u
 }
 
 async fn relay(server: &Server, lease: &Arc<Lease>, mut socket: WebSocket) -> Option<()> {
-    let mut answers = Line::open(&server.address.state_dir).await.ok()?.0.lines();
+    let mut answers = DaemonLine::open(&server.address.state_dir).await.ok()?.0.lines();
     let (mut pings, mut closes) = (tokio::time::interval(PINGS_EVERY), false);
     loop {
         let reply = tokio::select! {
@@ -58,7 +59,7 @@ async fn relay(server: &Server, lease: &Arc<Lease>, mut socket: WebSocket) -> Op
                 }
                 match vet(server, lease, &text) {
                     Ok(call) => {
-                        closes = matches!(&call.op, Op::Close) || matches!(&call.op, Op::Run(order) if order.action.ends_session(&lease.platform()));
+                        closes = ends_session(&call.op, lease);
                         daemon.write_all((serde_json::to_string(&call).ok()? + "\n").as_bytes()).await.ok()?;
                         continue;
                     }
@@ -84,4 +85,11 @@ fn vet(server: &Server, lease: &Lease, line: &str) -> Result<Call, Failure> {
     let call =
         serde_json::from_str::<Call>(line).ok().filter(|call| call.version == VERSION).ok_or_else(other_version)?;
     server.vet(lease, call.client.role, call.op)
+}
+
+fn ends_session(op: &Op, lease: &Lease) -> bool {
+    match op {
+        Op::Run(order, _) => order.action.ends_session(Some(lease.platform())),
+        op => matches!(op, Op::Close),
+    }
 }

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use tapdeck_backends::programs::{Program, complaint};
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::local::TunnelChoice;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::text;
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -16,16 +16,13 @@ pub struct Tunnel {
     _cloudflared: tokio::process::Child,
 }
 
-pub async fn open(action: &Action, bound: SocketAddr) -> Result<Option<Tunnel>> {
-    let is_named = action.has("tunnel-hostname");
-    if !action.has("tunnel") {
-        let stray = ["tunnel-hostname", "tunnel-name", "tunnel-credentials"].into_iter().find(|flag| action.has(flag));
-        return stray.map_or(Ok(None), |flag| Err(Failure::invalid(format!("--{flag} needs --tunnel."))));
-    }
+pub async fn open(wanted: Option<&TunnelChoice>, bound: SocketAddr) -> Result<Option<Tunnel>> {
+    let Some(wanted) = wanted else { return Ok(None) };
+    let is_named = wanted.hostname.is_some();
     let mut environment = crate::client::environment();
     // One of its own variables would turn a quick tunnel into a named one.
     environment.retain(|name, _| name != "TAPDECK_TOKEN" && (is_named || !name.starts_with("TUNNEL_")));
-    if is_named != (action.has("tunnel-name") || environment.contains_key("TUNNEL_TOKEN")) {
+    if is_named != (wanted.name.is_some() || environment.contains_key("TUNNEL_TOKEN")) {
         return Err(Failure::invalid(
             "A named tunnel needs --tunnel-hostname, and either --tunnel-name or the variable TUNNEL_TOKEN.",
         ));
@@ -37,17 +34,15 @@ pub async fn open(action: &Action, bound: SocketAddr) -> Result<Option<Tunnel>> 
     };
     let mut arguments = vec!["tunnel", "--no-autoupdate"];
     arguments.extend(is_named.then_some("run"));
-    arguments.extend(action.get("tunnel-credentials").into_iter().flat_map(|path| ["--credentials-file", path]));
-    arguments.extend(["--url", &origin].into_iter().chain(action.get("tunnel-name")));
+    arguments.extend(wanted.credentials.iter().flat_map(|path| ["--credentials-file", path]));
+    arguments.extend(["--url", &origin].into_iter().chain(wanted.name.as_deref()));
     let mut cloudflared =
-        Program::find("cloudflared", &[], &environment, "Install it: brew install cloudflared")?.follow(&arguments)?;
+        Program::find("cloudflared", &[], &environment.into(), "Install it: brew install cloudflared")?
+            .follow(&arguments)?;
     let Some(mut lines) = cloudflared.stdout.take().map(|log| BufReader::new(log).lines()) else { return Ok(None) };
 
-    let (quick, mut host, mut last) = (
-        text::pattern(r"\|\s+https://([a-z0-9-]+\.trycloudflare\.com)"),
-        action.get("tunnel-hostname").map(String::from),
-        String::new(),
-    );
+    let (quick, mut host, mut last) =
+        (text::pattern(r"\|\s+https://([a-z0-9-]+\.trycloudflare\.com)"), wanted.hostname.clone(), String::new());
     let listening = async {
         while let Some(line) = lines.next_line().await.ok()? {
             host = host.take().or_else(|| Some(quick.captures(&line)?[1].into()));

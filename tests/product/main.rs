@@ -7,8 +7,10 @@ mod console;
 mod device;
 mod endurance;
 mod entry;
+mod layers;
 mod manual;
 mod pairing;
+mod released;
 mod scripts;
 mod secrets;
 mod serving;
@@ -17,3 +19,4 @@ mod streams;
 #[path = "../support/mod.rs"]
 mod support;
 mod tree;
+mod wire_log;

@@ -11,15 +11,17 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
 use crate::programs::{Program, complaint};
-use crate::{Environment, unsent};
+use crate::wire_log::Bytes;
+use crate::{Environment, WireLog, unsent};
 
+const PROTOCOL: &str = "adb";
 const USUAL_PORT: u16 = 5037;
 const ANSWERS_WITHIN: Duration = Duration::from_secs(10);
 const ENDS_WITHIN: Duration = Duration::from_secs(60);
 const LARGEST_OUTPUT: u64 = 256_000_000;
 
 #[derive(Clone)]
-pub struct Server {
+pub struct AdbServer {
     host: String,
     port: u16,
     pub environment: Environment,
@@ -62,7 +64,7 @@ pub fn sdk_tool(folder: &str, name: &str, environment: &Environment) -> Result<P
     Program::find(name, &folders, environment, remedy)
 }
 
-impl Server {
+impl AdbServer {
     pub fn of(environment: &Environment) -> Result<Self> {
         let get = |name: &str| environment.get(name).map(String::as_str).filter(|value| !value.is_empty());
         let (host, port) = match get("ADB_SERVER_SOCKET") {
@@ -99,25 +101,34 @@ impl Server {
     pub async fn ensure(&self) -> Result<()> {
         match self.dial().await {
             Err(_) if self.host == "127.0.0.1" => {
-                let mut start = sdk_tool("platform-tools", "adb", &self.environment)?.command(&[
-                    "-P",
-                    &self.port.to_string(),
-                    "start-server",
-                ]);
+                let adb = sdk_tool("platform-tools", "adb", &self.environment)?;
+                let mut start = adb.command(&["-P", &self.port.to_string(), "start-server"]);
                 start.env_remove("ADB_SERVER_SOCKET").env_remove("ANDROID_ADB_SERVER_ADDRESS");
-                crate::programs::finish(start, "").await.map(drop)
+                adb.finish(start, "").await.map(drop)
             }
             dialled => dialled.map(drop),
         }
     }
 
     async fn open(&self, service: &str) -> Result<TcpStream> {
-        let mut stream = self.dial().await?;
-        request(&mut stream, service).await.map(|()| stream)
+        self.request(self.dial().await?, service).await
+    }
+
+    async fn request(&self, mut stream: TcpStream, service: &str) -> Result<TcpStream> {
+        let (kind, rest) = service.split_once(':').unwrap_or((service, ""));
+        self.wire().sent(PROTOCOL, kind, rest);
+        let requested = write_request(&mut stream, service).await;
+        requested.inspect_err(|failure| self.wire().received(PROTOCOL, "refused", failure)).map(|()| stream)
+    }
+
+    fn wire(&self) -> &WireLog {
+        &self.environment.wire
     }
 
     pub async fn ask(&self, service: &str) -> Result<String> {
-        read_string(&mut self.open(service).await?).await
+        let answer = read_string(&mut self.open(service).await?).await?;
+        self.wire().received(PROTOCOL, "host", &answer);
+        Ok(answer)
     }
 
     pub async fn devices(&self) -> Result<Vec<Listed>> {
@@ -125,7 +136,7 @@ impl Server {
     }
 }
 
-async fn request(stream: &mut TcpStream, service: &str) -> Result<()> {
+async fn write_request(stream: &mut TcpStream, service: &str) -> Result<()> {
     if service.len() > usize::from(u16::MAX) {
         return Err(Failure::invalid("The command is longer than adb's limit of 64 kB.").hint("Send less at once."));
     }
@@ -197,7 +208,7 @@ pub fn refusal(said: &str) -> Failure {
 /// One device of a server.
 #[derive(Clone)]
 pub struct Adb {
-    pub server: Server,
+    pub server: AdbServer,
     pub serial: String,
 }
 
@@ -234,8 +245,8 @@ const LARGEST_FRAME: usize = 4_000;
 impl Adb {
     /// Nothing has reached the device if choosing it fails.
     pub async fn open(&self, service: &str) -> Result<TcpStream> {
-        let mut stream = self.server.open(&format!("host:transport:{}", self.serial)).await.map_err(unsent)?;
-        request(&mut stream, service).await.map(|()| stream)
+        let stream = self.server.open(&format!("host:transport:{}", self.serial)).await.map_err(unsent)?;
+        self.server.request(stream, service).await
     }
 
     /// Returns when the server lists the device as usable.
@@ -266,11 +277,15 @@ impl Adb {
             .read_to_end(&mut output)
             .await
             .map_err(|_| cut_off())?;
+        self.server.wire().received(PROTOCOL, "exec", Bytes(&output));
         Ok(output)
     }
 
     pub async fn run(&self, command: &str, input: &[u8]) -> Result<Ran> {
         let mut stream = self.open(&format!("shell,v2,raw:{command}")).await?;
+        if !input.is_empty() {
+            self.server.wire().sent(PROTOCOL, "stdin", Bytes(input));
+        }
         let running = async {
             let frames = input
                 .chunks(LARGEST_FRAME)
@@ -293,7 +308,10 @@ impl Adb {
         // A script on the input may type for as long as its text takes.
         let limit = ENDS_WITHIN + Duration::from_millis(50) * input.len() as u32;
         let stuck = |_| Failure::failed("The device does not answer.").hint("Unlock it, or plug it in again.");
-        tokio::time::timeout(limit, running).await.map_err(stuck)?.map_err(|_| cut_off())
+        let ran = tokio::time::timeout(limit, running).await.map_err(stuck)?.map_err(|_| cut_off())?;
+        let said = format_args!("{}{}", Bytes(&ran.out), Bytes(&ran.errors));
+        self.server.wire().received(PROTOCOL, format_args!("exit {}", ran.code), said);
+        Ok(ran)
     }
 
     /// What a command prints, if it succeeds.

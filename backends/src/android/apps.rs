@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::device::Open;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::feed::Stream;
 
 use super::adb::words;
-use super::logcat::Sieve;
+use super::logcat::AppFilter;
 use super::{Android, App, windows};
 use crate::native::arguments::{self, choose_app};
 use crate::native::within;
@@ -54,9 +54,9 @@ impl Android {
             .with(json!({ "package": package, "activity": activity })))
     }
 
-    pub(super) async fn open(&self, action: &Action) -> Result<Answer> {
-        let ((wanted, link), arguments) = (arguments::destination(action), arguments::launch_arguments(action)?);
-        let server = DevServer::named_by(action)?;
+    pub(super) async fn open(&self, open: &Open) -> Result<Answer> {
+        let ((wanted, link), arguments) = (arguments::destination(open), arguments::launch_arguments(open)?);
+        let server = DevServer::for_open(open)?;
         self.windows().await.and_then(|windows| windows.check_usable(false)).map_err(unsent)?;
         let mut package = match wanted {
             Some(_) => Some(self.resolve(wanted).await?),
@@ -64,7 +64,7 @@ impl Android {
         };
         if let Some(package) = &package {
             let is_redirected = self.adopt(package, server.clone(), link.is_none()).await?;
-            if action.has("relaunch") || is_redirected {
+            if open.relaunch || is_redirected {
                 self.adb.shell(&words(["am", "force-stop", package])).await?;
             }
         } else if let Some(server) = server.as_ref().filter(|server| server.host() == "localhost") {
@@ -95,7 +95,7 @@ impl Android {
                 "Each look at the screen takes about 2 s. `prepare android-helper` installs a 37 kB helper that is faster."
             }
         };
-        Ok(Answer::new(offer).with(json!({ "appBundleId": package })).confirmed(is_in_front))
+        Ok(Answer::new(offer).opened(package).confirmed(is_in_front))
     }
 
     /// Makes this the session's app. Returns whether it must restart to load from another Metro.
@@ -111,9 +111,16 @@ impl Android {
         if let Some(server) = named.as_ref().filter(|_| redirects) {
             self.point_at_metro(package, Some(server)).await?;
         }
-        self.sift_for(package).await?;
+        self.filter_log_for(package).await?;
         let (server, left) = (named.unwrap_or_else(|| DevServer::usual(self.environment())), self.closed.child_token());
-        let metro = Metro::follow(server, package, &self.facts.model, self.sink.clone(), left.clone());
+        let metro = Metro::follow(
+            server,
+            package,
+            &self.facts.model,
+            self.sink.clone(),
+            &self.environment().wire,
+            left.clone(),
+        );
         *self.app.lock() = Some(App { package: package.into(), metro, left, is_redirected: redirects });
         self.reach_metro().await;
         [Stream::Logs, Stream::Samples].into_iter().for_each(|stream| self.sink.explain(stream, ""));
@@ -122,7 +129,7 @@ impl Android {
     }
 
     /// An app gets a new uid each time it is installed afresh.
-    pub(super) async fn sift_for(&self, package: &str) -> Result<()> {
+    pub(super) async fn filter_log_for(&self, package: &str) -> Result<()> {
         let said = self
             .adb
             .run(&format!("{}; echo; {LIST_PACKAGES} {}", words(["pidof", package]), words(["-U", package])), &[])
@@ -132,7 +139,7 @@ impl Android {
         let uid = said.lines().find_map(|line| {
             line.trim().strip_prefix(&format!("package:{package} uid:"))?.split(',').next()?.parse().ok()
         });
-        *self.sieve.lock() = Sieve::new(package, uid, pids);
+        *self.log_filter.lock() = AppFilter::new(package, uid, pids);
         Ok(())
     }
 
@@ -227,9 +234,8 @@ impl Android {
             .confirmed(self.adb.run(&words(["pidof", &package]), &[]).await?.code != 0))
     }
 
-    pub(super) async fn push(&self, action: &Action) -> Result<Answer> {
-        let (package, payload) =
-            (self.resolve(action.get("app")).await?, arguments::json_object("payload", action.text("payload"))?);
+    pub(super) async fn push(&self, app: &str, payload: &str) -> Result<Answer> {
+        let (package, payload) = (self.resolve(Some(app)).await?, arguments::json_object("payload", payload)?);
         let name = payload.get("action").and_then(Value::as_str).map_or(format!("{package}.TEST_PUSH"), String::from);
         let mut command: Vec<String> = ["am", "broadcast", "-a", &name, "-p", &package].map(String::from).into();
         command.extend(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tapdeck_core::failure::Failure;
 use tapdeck_core::text::{plural, size};
 
-use super::adb::{Adb, Server, refusal};
+use super::adb::{Adb, AdbServer, refusal};
 use super::{Android, emulator, logcat};
 use crate::native::Driver;
 use crate::native::checkup::{Checkup, Health, describe_picture, describe_tree};
@@ -14,7 +14,7 @@ use crate::{Device, Environment, Nowhere};
 
 pub async fn check_server(checkup: &mut Checkup, or_else: Health, environment: &Environment) -> bool {
     let asking = async {
-        let server = Server::of(environment)?;
+        let server = AdbServer::of(environment)?;
         server.ensure().await?;
         let version = u32::from_str_radix(&server.ask("host:version").await?, 16).unwrap_or_default();
         Ok(((), format!("server version {version} at {}", server.address())))
@@ -28,7 +28,7 @@ pub async fn check_device(checkup: &mut Checkup, device: &Device, app: Option<&s
         if !device.is_ready() {
             return Err(refusal(&device.state));
         }
-        let adb = Adb { server: Server::of(environment)?, serial: device.id.clone() };
+        let adb = Adb { server: AdbServer::of(environment)?, serial: device.id.clone() };
         let android = Android::new(adb, device, Arc::new(Nowhere)).await?;
         let said = format!(
             "{}, Android {} (API {}), {}",

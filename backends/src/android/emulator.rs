@@ -3,17 +3,16 @@
 use std::process::Stdio;
 use std::time::Duration;
 
-use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Failure, Result};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use super::adb::{Adb, Server, sdk_tool};
+use super::adb::{Adb, AdbServer, sdk_tool};
 use crate::native::{cannot, within};
 use crate::programs::complaint;
 use crate::{Answer, Device, Environment, unsent};
 
 const ANSWERS_WITHIN: Duration = Duration::from_secs(5);
-const BOOTS_WITHIN_MS: u64 = 240_000;
+const BOOTS_WITHIN: Duration = Duration::from_secs(240);
 const STOPS_WITHIN: Duration = Duration::from_secs(30);
 
 /// Sends one command to the console, and gives its answer.
@@ -23,7 +22,8 @@ pub async fn tell(adb: &Adb, command: &str) -> Result<String> {
     let home = adb.server.environment.get("HOME").cloned().unwrap_or_default();
     let token = tokio::fs::read_to_string(format!("{home}/.emulator_console_auth_token")).await.unwrap_or_default();
     let login = if token.trim().is_empty() { String::new() } else { format!("auth {}\n", token.trim()) };
-    let mut said = Vec::new();
+    let (mut said, wire) = (Vec::new(), &adb.server.environment.wire);
+    wire.sent("emulator", "console", command);
     let talking = async {
         let mut console = tokio::net::TcpStream::connect(("127.0.0.1", port)).await?;
         console.write_all(format!("{login}{command}\nquit\n").as_bytes()).await?;
@@ -37,6 +37,7 @@ pub async fn tell(adb: &Adb, command: &str) -> Result<String> {
     };
     tokio::time::timeout(ANSWERS_WITHIN, talking).await.map_err(|_| silent())?.map_err(|_| unsent(silent()))?;
     let said = String::from_utf8_lossy(&said).replace('\r', "");
+    wire.received("emulator", "console", &said);
     if let Some(refusal) = said.lines().find(|line| line.starts_with("KO")) {
         return Err(unsent(complaint("The emulator", refusal.as_bytes())));
     }
@@ -52,8 +53,13 @@ pub async fn names(environment: &Environment) -> Vec<String> {
 }
 
 /// The emulator outlives tapdeck, as one that the user had started would.
-pub async fn boot(device: &Device, action: &Action, environment: &Environment) -> Result<Device> {
-    let has_no_screen = action.has("headless") || environment.contains_key("SSH_CONNECTION");
+pub async fn boot(
+    device: &Device,
+    headless: bool,
+    timeout: Option<Duration>,
+    environment: &Environment,
+) -> Result<Device> {
+    let has_no_screen = headless || environment.get("SSH_CONNECTION").is_some();
     let arguments: Vec<&str> =
         ["-avd", &device.name].into_iter().chain(has_no_screen.then_some("-no-window")).collect();
     let mut command = sdk_tool("emulator", "emulator", environment).map_err(unsent)?.command(&arguments);
@@ -65,14 +71,14 @@ pub async fn boot(device: &Device, action: &Action, environment: &Environment) -
         )
     })?;
     let ended = tokio::spawn(async move { child.wait().await });
-    let server = Server::of(environment)?;
+    let server = AdbServer::of(environment)?;
     let running = || async {
         let listed = super::list(environment).await.ok()?;
         let found = listed.into_iter().find(|own| own.name == device.name && own.is_ready())?;
         let adb = Adb { server: server.clone(), serial: found.id.clone() };
         (adb.shell("getprop sys.boot_completed").await.ok()?.trim() == "1").then_some(found)
     };
-    let limit = Duration::from_millis(action.parsed("timeout").unwrap_or(BOOTS_WITHIN_MS));
+    let limit = timeout.unwrap_or(BOOTS_WITHIN);
     within(limit, || async { Ok(ended.is_finished() || running().await.is_some()) }).await?;
     running().await.ok_or_else(|| {
         Failure::failed(format!(
@@ -85,14 +91,14 @@ pub async fn boot(device: &Device, action: &Action, environment: &Environment) -
 }
 
 pub async fn shut_down(device: &Device, environment: &Environment) -> Result<bool> {
-    let adb = Adb { server: Server::of(environment)?, serial: device.id.clone() };
+    let adb = Adb { server: AdbServer::of(environment)?, serial: device.id.clone() };
     tell(&adb, "kill").await?;
     let is_usable = |listed: &super::adb::Listed| listed.serial == adb.serial && listed.state == "device";
     within(STOPS_WITHIN, || async { Ok(!adb.server.devices().await?.iter().any(is_usable)) }).await
 }
 
-pub async fn fold(adb: &Adb, action: &Action) -> Result<Answer> {
-    let posture = match action.get("pose").filter(|_| !action.has("keyframes")) {
+pub async fn fold(adb: &Adb, pose: Option<&str>) -> Result<Answer> {
+    let posture = match pose {
         Some("closed") => 1,
         Some("half-open") => 2,
         Some("open") => 3,

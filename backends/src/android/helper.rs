@@ -1,5 +1,6 @@
 //! The fast path: agent-device's snapshot helper, which stays running and serves dumps and input.
 
+use crate::wire_log::Bytes;
 use std::collections::HashMap;
 use std::time::Duration;
 
@@ -29,7 +30,7 @@ pub struct Helper {
     requests: u64,
 }
 
-pub struct Reply {
+pub struct HelperReply {
     pub headers: HashMap<String, String>,
     pub body: Vec<u8>,
 }
@@ -62,7 +63,7 @@ impl Helper {
     }
 
     /// A failure says `notSent` only where the helper is known to have done nothing.
-    pub async fn ask(&mut self, verb: &str, payload: Option<&Value>) -> Result<Reply> {
+    pub async fn ask(&mut self, verb: &str, payload: Option<&Value>) -> Result<HelperReply> {
         self.requests += 1;
         let id = format!("tapdeck-{}", self.requests);
         let mut stream = match self.adb.open(&format!("tcp:{}", self.port)).await {
@@ -74,6 +75,8 @@ impl Helper {
                 .await
                 .map_err(unsent)?,
         };
+        let wire = &self.adb.server.environment.wire;
+        wire.sent("helper", verb, payload.unwrap_or(&Value::Null));
         let payload =
             payload.map(|payload| format!(" {}", BASE64_STANDARD.encode(payload.to_string()))).unwrap_or_default();
         let mut bytes = Vec::new();
@@ -82,6 +85,7 @@ impl Helper {
             stream.read_to_end(&mut bytes).await
         };
         let _ = tokio::time::timeout(ANSWERS_WITHIN, exchange).await;
+        wire.received("helper", verb, Bytes(&bytes));
         let body =
             bytes.split_off(bytes.windows(2).position(|pair| pair == b"\n\n").map_or(bytes.len(), |end| end + 2));
         let head = String::from_utf8_lossy(&bytes);
@@ -92,7 +96,7 @@ impl Helper {
             .collect();
         let says = |name: &str, value: &str| headers.get(name).is_some_and(|own| own == value);
         if says("ok", "true") && says("requestId", &id) {
-            return Ok(Reply { headers, body });
+            return Ok(HelperReply { headers, body });
         }
         let failure = Failure::failed(format!(
             "The snapshot helper failed: {}.",

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::device::{Install, Prepare};
 use tapdeck_core::failure::{Failure, Result};
 use tokio::io::AsyncReadExt;
 
@@ -27,13 +27,13 @@ fn needs_reinstall(failure: &Failure) -> bool {
 }
 
 impl Android {
-    pub(super) async fn install(&self, action: &Action) -> Result<Answer> {
+    pub(super) async fn install(&self, install: &Install) -> Result<Answer> {
         let folder = programs::scratch().map_err(unsent)?;
-        let build = builds::named_by(action, folder.path(), self.environment()).await?;
+        let build = builds::named_by(&install.source, folder.path(), self.environment()).await?;
         // Before anything is removed, so that a bad file loses no data.
         let apk = self.apk_of(&build, folder.path()).await.map_err(unsent)?;
-        let package = action.get("app").map(|wanted| package_meant(wanted, &apk)).transpose().map_err(unsent)?;
-        if let Some(package) = package.as_ref().filter(|_| action.name() == "reinstall") {
+        let package = install.app.as_deref().map(|wanted| package_meant(wanted, &apk)).transpose().map_err(unsent)?;
+        if let Some(package) = package.as_ref().filter(|_| install.afresh) {
             self.send_apk(&apk)
                 .await
                 .or_else(|failure| if needs_reinstall(&failure) { Ok(()) } else { Err(failure) })?;
@@ -41,7 +41,7 @@ impl Android {
         }
         self.send_apk(&apk).await?;
         if let Ok(own) = self.package() {
-            self.sift_for(&own).await?;
+            self.filter_log_for(&own).await?;
         }
         let Some(package) = package else { return Ok(Answer::new("Installed.").confirmed(true)) };
         Ok(Answer::new(format!("Installed {package}.")).with(json!({ "package": package })).confirmed(true))
@@ -101,11 +101,11 @@ impl Android {
         })
     }
 
-    pub(super) async fn install_helper(&self, action: &Action) -> Result<Answer> {
+    pub(super) async fn install_helper(&self, prepare: &Prepare) -> Result<Answer> {
         let folder = programs::scratch().map_err(unsent)?;
-        let apk = match action.get("path") {
+        let apk = match &prepare.path {
             Some(path) => path.into(),
-            None => builds::fetch_helper(action, helper::DOWNLOAD, folder.path(), self.environment()).await?,
+            None => builds::fetch_helper(prepare, helper::DOWNLOAD, folder.path(), self.environment()).await?,
         };
         if tokio::fs::read(&apk).await.map(|bytes| http::sha256(&bytes)).ok().as_deref() != Some(helper::SHA256) {
             return Err(unsent(

@@ -61,7 +61,7 @@ pub fn read(line: &str) -> Option<Entry<'_>> {
 
 /// Picks out one app's lines, and what the system says about it.
 #[derive(Default)]
-pub struct Sieve {
+pub struct AppFilter {
     package: String,
     uid: Option<u32>,
     pids: FxHashSet<u32>,
@@ -77,7 +77,7 @@ enum Report {
     Foreign,
 }
 
-impl Sieve {
+impl AppFilter {
     pub fn new(package: &str, uid: Option<u32>, pids: impl IntoIterator<Item = u32>) -> Self {
         // The system's own uid is shared by much else.
         let uid = uid.map(|uid| uid % UIDS_PER_USER).filter(|&uid| uid >= FIRST_APP_UID);
@@ -172,7 +172,7 @@ impl Android {
             format!("exec:logcat -v threadtime -v epoch -v uid -T {}.{:03}", mark.at / 1_000, mark.at % 1_000);
         let Ok(stream) = self.adb.open(&command).await else { return };
         let (mut lines, mut repeats) = (BufReader::with_capacity(1 << 16, stream).split(b'\n'), mark.lines);
-        let flush = || self.sieve.lock().flush().into_iter().for_each(|line| self.sink.log(line));
+        let flush = || self.log_filter.lock().flush().into_iter().for_each(|line| self.sink.log(line));
         loop {
             let line = match tokio::time::timeout(CONTINUES_WITHIN, lines.next_segment()).await {
                 Ok(line) => line,
@@ -193,12 +193,12 @@ impl Android {
             }
             let is_twin = entry.tag == "ReactNativeJS"
                 && self.app.lock().as_ref().is_some_and(|App { metro, .. }| metro.is_linked());
-            let (mut sieve, at) = (self.sieve.lock(), at + self.facts.skew);
+            let (mut log_filter, at) = (self.log_filter.lock(), at + self.facts.skew);
             // OkHttp's lines hold headers and bodies, which only the Network pane knows how to mask.
-            if is_twin || sieve.is_apps(&entry) && okhttp.take(&entry, at, &self.sink) {
+            if is_twin || log_filter.is_apps(&entry) && okhttp.take(&entry, at, &self.sink) {
                 continue;
             }
-            sieve.take(&entry, at).into_iter().for_each(|line| self.sink.log(line));
+            log_filter.take(&entry, at).into_iter().for_each(|line| self.sink.log(line));
         }
     }
 }

@@ -22,45 +22,48 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::Capability;
+use tapdeck_core::commands::device::{DeviceCommand, Helper, MetroChoice};
+use tapdeck_core::commands::diagnosis;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::feed::Stream;
 use tapdeck_core::geometry::Point;
 use tapdeck_core::gesture::Pose;
+use tapdeck_core::platform::Platform;
 use tapdeck_core::streams::Millis;
 use tapdeck_core::tree::Node;
 use tokio_util::sync::CancellationToken;
 
-use self::adb::{Adb, Server};
+use self::adb::{Adb, AdbServer};
 use self::automation::Automation;
 pub(crate) use self::input::keycode;
-pub(crate) use self::settings::quarter_turns;
+
 use crate::native::meter::Meter;
-use crate::native::{Driver, Dump, Native, Tap, arguments, cannot, holds_button};
+use crate::native::{Driver, Dump, Native, Tap, arguments, cannot, reasons};
 use crate::react::Metro;
-use crate::{Answer, Backend, Device, Environment, SharedSink, now};
+use crate::{Answer, Backend, Device, DeviceRequest, Environment, SharedSink, Support, now};
 
 /// The devices of the adb server, and the emulators that could be started.
 pub async fn list(environment: &Environment) -> Result<Vec<Device>> {
-    let server = Server::of(environment)?;
+    let server = AdbServer::of(environment)?;
     server.ensure().await?;
     let mut devices = Vec::new();
     for listed in server.devices().await? {
         let adb = Adb { server: server.clone(), serial: listed.serial };
         let name = emulator::tell(&adb, "avd name").await.ok().filter(|name| !name.is_empty()).unwrap_or(listed.model);
         let state = if listed.state == "device" { Device::READY.into() } else { listed.state };
-        devices.push(Device { platform: "android", id: adb.serial, name, state });
+        devices.push(Device { platform: Platform::Android, id: adb.serial, name, state });
     }
     for name in emulator::names(environment).await {
         if devices.iter().all(|device| device.name != name) {
-            devices.push(Device { platform: "android", id: name.clone(), name, state: Device::OFF.into() });
+            devices.push(Device { platform: Platform::Android, id: name.clone(), name, state: Device::OFF.into() });
         }
     }
     Ok(devices)
 }
 
 pub async fn connect(device: &Device, environment: &Environment, sink: SharedSink) -> Result<Arc<dyn Backend>> {
-    let adb = Adb { server: Server::of(environment)?, serial: device.id.clone() };
+    let adb = Adb { server: AdbServer::of(environment)?, serial: device.id.clone() };
     let android = Arc::new(Android::new(adb, device, sink.clone()).await?);
     for stream in [Stream::Logs, Stream::Requests, Stream::Samples] {
         sink.explain(stream, arguments::NO_APP);
@@ -81,7 +84,7 @@ struct Android {
     sink: SharedSink,
     automation: Automation,
     app: Mutex<Option<App>>,
-    sieve: Mutex<logcat::Sieve>,
+    log_filter: Mutex<logcat::AppFilter>,
     meter: Meter,
     /// When the latest frame that was reported was due.
     last_frame: Mutex<u64>,
@@ -148,7 +151,7 @@ impl Android {
             automation: Automation::new(adb.clone(), line(4).starts_with("package:"), sink.clone()),
             device: device.clone(),
             app: Mutex::default(),
-            sieve: Mutex::default(),
+            log_filter: Mutex::default(),
             meter: Meter::default(),
             last_frame: Mutex::default(),
             film: Default::default(),
@@ -168,6 +171,10 @@ impl Android {
         self.app().ok_or_else(arguments::no_app)
     }
 
+    fn metro(&self) -> Result<Arc<Metro>> {
+        self.app.lock().as_ref().map(|app| app.metro.clone()).ok_or_else(arguments::no_app)
+    }
+
     async fn button(&self, name: &str, is_long: bool) -> Result<Answer> {
         self.press_key(keycode(name)?, is_long).await.map(|()| Answer::default())
     }
@@ -179,10 +186,18 @@ impl Driver for Android {
         self.device.clone()
     }
 
-    fn lacks(&self, command: &str) -> Option<&'static str> {
-        match command {
-            "action-button" => Some("only an iPhone has one"),
-            _ => crate::native::phones_lack(command),
+    fn supports(&self, capability: Capability) -> Support {
+        use Capability::*;
+        match capability {
+            Alert | AppSwitcher | Apps | Appstate | Back | Boot | Clipboard | Components | Fold | Gesture
+            | HardwareButton | Home | Install | InstallFromSource | Keyboard | Longpress | Metro | Orientation
+            | Perf | Prepare | Push | ReactNative | Record | Reinstall | Reload | Screenshot | Scroll | Settings
+            | Shake | Shutdown | Swipe | TriggerAppEvent | TvRemote => Ok(()),
+            ActionButton => Err("only an iPhone has one"),
+            Tabs | Cookies | Storage | Upload | Select => Err(reasons::PAGES_ONLY),
+            Hover => Err(reasons::NO_POINTER),
+            Viewport => Err(reasons::ONE_SIZE),
+            Audio | Trace | Debug | Artifacts | Runtime => Err(reasons::BRIDGE_ONLY),
         }
     }
 
@@ -226,36 +241,44 @@ impl Driver for Android {
         self.press_named_key(name).await
     }
 
-    async fn perform(&self, action: &Action) -> Result<Answer> {
-        match (action.name(), action.verb()) {
-            ("open", _) => self.open(action).await,
-            ("close", _) => self.stop(action.get("app")).await,
-            ("apps", _) => self.packages(action.has("all")).await.map(Answer::apps),
-            ("appstate", _) => self.app_state().await,
-            ("install" | "reinstall" | "install-from-source", _) => self.install(action).await,
-            ("prepare", "android-helper") => self.install_helper(action).await,
-            (button @ ("back" | "home" | "app-switcher"), _) => self.button(button, false).await,
-            ("hardware-button" | "tv-remote", _) => self.button(action.text("button"), holds_button(action)).await,
-            ("react-native", "dev-menu") => self.button("menu", false).await,
-            ("alert", "dismiss") => self.button("back", false).await,
-            ("orientation", _) => self.turn(action).await,
-            ("keyboard", _) => self.keyboard(action).await,
-            ("clipboard", _) => self.clipboard(action).await,
-            ("settings", _) => self.change_setting(action).await,
-            ("push", _) => self.push(action).await,
-            ("trigger-app-event", _) => {
-                let link = arguments::event_link(action, "android", self.environment())?;
+    async fn perform(&self, request: DeviceRequest<'_>) -> Result<Answer> {
+        use DeviceCommand::*;
+        match request.command {
+            Open(open) => self.open(open).await,
+            Close { app } => self.stop(app.as_deref()).await,
+            Apps { system_too } => self.packages(*system_too).await.map(Answer::apps),
+            AppState => self.app_state().await,
+            Install(install) => self.install(install).await,
+            Prepare(prepare) if prepare.helper == Helper::AndroidHelper => self.install_helper(prepare).await,
+            Back(_) => self.button("back", false).await,
+            Home => self.button("home", false).await,
+            AppSwitcher => self.button("app-switcher", false).await,
+            HardwareButton(press) | RemoteButton(press) => self.button(&press.button, press.is_long).await,
+            DevMenu => self.button("menu", false).await,
+            AnswerDialog(answer) if !answer.accepts => self.button("back", false).await,
+            Turn(orientation) => self.turn(*orientation).await,
+            KeyboardStatus => self.keyboard(false).await,
+            DismissKeyboard => self.keyboard(true).await,
+            ReadClipboard => self.read_clipboard().await.map(Answer::clipboard),
+            WriteClipboard(text) => self.write_clipboard(text).await,
+            Setting(setting) => self.change_setting(setting).await,
+            Push { app, payload } => self.push(app, payload).await,
+            AppEvent(event) => {
+                let link = arguments::event_link(event, "android", self.environment())?;
                 self.follow_link(&link, self.app().as_deref(), &[]).await.map(|_| Answer::default())
             }
-            ("record", _) => self.record(action).await,
-            ("perf", "snapshot") => self.memory_report().await,
-            ("fold", _) => emulator::fold(&self.adb, action).await,
-            ("shake", _) => emulator::shake(&self.adb).await,
-            ("metro" | "reload" | "components", _) => {
-                let app = self.app.lock().clone().ok_or_else(arguments::no_app)?;
-                app.metro.perform(action).await
+            StartFilm(filming) => self.start_film(&filming.path).await,
+            StopFilm => self.stop_film().await,
+            Perf(diagnosis::Perf::MemorySnapshot) => self.memory_report().await,
+            Fold { pose, has_keyframes } => emulator::fold(&self.adb, pose.as_deref().filter(|_| !has_keyframes)).await,
+            Shake => emulator::shake(&self.adb).await,
+            Metro(command) => self.metro()?.perform(command).await,
+            Reload => self.metro()?.reload(&MetroChoice::default()).await,
+            Components { query } => self.metro()?.components(query).await,
+            Prepare(_) | AnswerDialog(_) | Perf(_) | Tabs(_) | Mock(_) | Unmock | Viewport(_) | Cookies(_)
+            | Storage(..) | ActionButton | DismissOverlay | Relayed(_) => {
+                Err(cannot("Android", &format!("run `{}`", request.words())))
             }
-            (name, verb) => Err(cannot("Android", format!("run `{}`", format!("{name} {verb}").trim_end()).as_str())),
         }
     }
 
@@ -269,9 +292,7 @@ impl Driver for Android {
 
     async fn close(&self) -> Result<()> {
         self.closed.cancel();
-        if let Some(film) = self.film.lock().await.take() {
-            let _ = self.finish_film(film).await;
-        }
+        let _ = self.stop_film().await;
         self.leave_app().await;
         self.automation.release().await;
         Ok(())

@@ -14,9 +14,9 @@ const MOST_THREADS: usize = 1_000;
 
 /// A call runs on one thread from its request to the end of its answer.
 #[derive(Default)]
-pub struct OkHttp(FxHashMap<u32, Call>);
+pub struct OkHttp(FxHashMap<u32, LoggedCall>);
 
-struct Call {
+struct LoggedCall {
     number: u64,
     at: Millis,
     tag: String,
@@ -45,7 +45,10 @@ impl OkHttp {
                 kind: "fetch".into(),
                 ..Request::default()
             });
-            self.0.insert(entry.tid, Call { number, at, tag: entry.tag.into(), is_answered: false, in_body: false });
+            self.0.insert(
+                entry.tid,
+                LoggedCall { number, at, tag: entry.tag.into(), is_answered: false, in_body: false },
+            );
             return true;
         }
         let Some(call) = self.0.get_mut(&entry.tid).filter(|call| call.tag == entry.tag) else { return false };
@@ -71,7 +74,7 @@ impl OkHttp {
     }
 }
 
-impl Call {
+impl LoggedCall {
     fn add(&self, line: &str, request: &mut Request) {
         let exchange = request.exchange.get_or_insert_default();
         let (headers, body) = match self.is_answered {

@@ -3,8 +3,6 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde_json::json;
-use tapdeck_core::commands::Action;
 use tapdeck_core::failure::{Failure, Result};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::net::TcpStream;
@@ -58,51 +56,42 @@ impl Android {
         }
     }
 
-    pub(super) async fn record(&self, action: &Action) -> Result<Answer> {
+    pub(super) async fn stop_film(&self) -> Result<Answer> {
         let mut film = self.film.lock().await;
-        match (action.verb(), film.take()) {
-            ("stop", Some(film)) => self.finish_film(film).await,
-            ("stop", None) => Err(crate::not_filming()),
-            (_, running @ Some(_)) => {
-                *film = running;
-                Err(crate::already_filming())
-            }
-            (_, None) => {
-                let is_unlimited = self.facts.api >= UNLIMITED_FROM_API;
-                let panel = self.active_panel().await?.map(|id| format!(" --display-id {id}")).unwrap_or_default();
-                let limit = if is_unlimited { " --time-limit 0" } else { "" };
-                let command = format!("exec:echo $$; exec screenrecord{panel}{limit} {}", stored_by("$$"));
-                let (mut recorder, mut said) = (BufReader::new(self.adb.open(&command).await?), String::new());
-                let _ = recorder.read_line(&mut said).await;
-                let process = said.trim().parse().map_err(|_| complaint("screenrecord", said.as_bytes()))?;
-                let has_begun = || async {
-                    Ok(!self
-                        .adb
-                        .run(&format!("test -e {} && echo begun", stored_by(process)), &[])
-                        .await?
-                        .out
-                        .is_empty())
-                };
-                if !crate::native::within(FINISHES_WITHIN, has_begun).await? {
-                    self.adb.run(&format!("kill {process}"), &[]).await?;
-                    return Err(
-                        Failure::failed("screenrecord did not begin.").hint("`doctor --platform android` checks it.")
-                    );
-                }
-                let path = PathBuf::from(action.text("path"));
-                let text = format!(
-                    "Filming to {}{}",
-                    path.display(),
-                    if is_unlimited { "" } else { "; this Android stops after 3 minutes" }
-                );
-                *film = Some(Film { recorder, process, path: path.clone() });
-                Ok(Answer::new(text).with(json!({ "path": path })))
-            }
+        self.finish_film(film.take().ok_or_else(crate::not_filming)?).await
+    }
+
+    pub(super) async fn start_film(&self, path: &str) -> Result<Answer> {
+        let mut film = self.film.lock().await;
+        if film.is_some() {
+            return Err(crate::already_filming());
         }
+        let is_unlimited = self.facts.api >= UNLIMITED_FROM_API;
+        let panel = self.active_panel().await?.map(|id| format!(" --display-id {id}")).unwrap_or_default();
+        let limit = if is_unlimited { " --time-limit 0" } else { "" };
+        let command = format!("exec:echo $$; exec screenrecord{panel}{limit} {}", stored_by("$$"));
+        let (mut recorder, mut said) = (BufReader::new(self.adb.open(&command).await?), String::new());
+        let _ = recorder.read_line(&mut said).await;
+        let process = said.trim().parse().map_err(|_| complaint("screenrecord", said.as_bytes()))?;
+        let has_begun = || async {
+            Ok(!self.adb.run(&format!("test -e {} && echo begun", stored_by(process)), &[]).await?.out.is_empty())
+        };
+        if !crate::native::within(FINISHES_WITHIN, has_begun).await? {
+            self.adb.run(&format!("kill {process}"), &[]).await?;
+            return Err(Failure::failed("screenrecord did not begin.").hint("`doctor --platform android` checks it."));
+        }
+        let path = PathBuf::from(path);
+        let text = format!(
+            "Filming to {}{}",
+            path.display(),
+            if is_unlimited { "" } else { "; this Android stops after 3 minutes" }
+        );
+        *film = Some(Film { recorder, process, path: path.clone() });
+        Ok(Answer::film(text, &path))
     }
 
     /// The file is playable only once the recorder has ended by itself.
-    pub(super) async fn finish_film(&self, Film { mut recorder, process, path }: Film) -> Result<Answer> {
+    async fn finish_film(&self, Film { mut recorder, process, path }: Film) -> Result<Answer> {
         self.adb.run(&format!("kill -2 {process}"), &[]).await?;
         let mut said = Vec::new();
         let _ = tokio::time::timeout(FINISHES_WITHIN, recorder.read_to_end(&mut said)).await;
@@ -120,6 +109,6 @@ impl Android {
                 .hint(format!("The film is still on the device, as {stored}."))
         })?;
         self.adb.run(&format!("rm {stored}"), &[]).await?;
-        Ok(Answer::new(format!("Saved {}", path.display())).with(json!({ "path": path })))
+        Ok(Answer::film(format!("Saved {}", path.display()), &path))
     }
 }

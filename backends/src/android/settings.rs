@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::device::{
+    Appearance, Orientation, Permission, PermissionChange, Sensor, SensorEvent, Setting,
+};
 use tapdeck_core::failure::{Failure, Result};
 
 use super::adb::words;
@@ -14,7 +16,6 @@ use crate::{Answer, unsent};
 
 const TAKES_EFFECT_WITHIN: Duration = Duration::from_secs(2);
 const ANIMATION_SCALES: [&str; 3] = ["window_animation_scale", "transition_animation_scale", "animator_duration_scale"];
-const ORIENTATIONS: [&str; 4] = ["portrait", "landscape-left", "portrait-upside-down", "landscape-right"];
 /// An app declares only some of those under one name, depending on the release that it targets.
 const PERMISSIONS: [(&str, &[&str]); 7] = [
     ("camera", &["CAMERA"]),
@@ -25,10 +26,6 @@ const PERMISSIONS: [(&str, &[&str]); 7] = [
     ("photos", &["READ_MEDIA_IMAGES", "READ_EXTERNAL_STORAGE"]),
     ("notifications", &["POST_NOTIFICATIONS"]),
 ];
-
-pub fn quarter_turns(orientation: &str) -> usize {
-    ORIENTATIONS.iter().position(|&name| name == orientation).unwrap_or_default()
-}
 
 /// `report` has what was granted at installation, and then a part for each user.
 fn is_granted(report: &str, user: &str, permissions: &[&str]) -> bool {
@@ -46,39 +43,42 @@ impl Android {
         Ok(Answer::default().confirmed(within(TAKES_EFFECT_WITHIN, holds).await?))
     }
 
-    pub(super) async fn change_setting(&self, action: &Action) -> Result<Answer> {
-        let (setting, state) = (action.text("setting"), action.text("state"));
-        let is_on = state == "on";
-        let (digit, verb) = (if is_on { "1" } else { "0" }, if is_on { "enable" } else { "disable" });
-        let goes_offline = matches!((setting, is_on), ("wifi", false) | ("airplane" | "offline", true));
+    pub(super) async fn change_setting(&self, setting: &Setting) -> Result<Answer> {
+        let digit = |is_on: &bool| if *is_on { "1" } else { "0" };
+        let verb = |is_on: &bool| if *is_on { "enable" } else { "disable" };
+        let goes_offline = matches!(setting, Setting::Wifi(false) | Setting::Airplane(true) | Setting::Offline(true));
         if goes_offline && self.adb.serial.contains([':', '.']) && !self.adb.serial.starts_with("127.") {
             return Err(unsent(
                 Failure::failed("That would cut off adb, which reaches this device by Wi-Fi.")
                     .hint("Connect it by USB."),
             ));
         }
-        match (setting, state) {
-            ("appearance", _) => {
-                let is_dark =
-                    state == "dark" || state == "toggle" && !self.adb.shell("cmd uimode night").await?.contains("yes");
+        match setting {
+            Setting::Appearance(appearance) => {
+                let is_dark = *appearance == Appearance::Dark
+                    || *appearance == Appearance::Toggle && !self.adb.shell("cmd uimode night").await?.contains("yes");
                 let mode = if is_dark { "yes" } else { "no" };
                 self.set(&format!("cmd uimode night {mode}"), "cmd uimode night", mode).await
             }
-            ("animations", _) => {
+            Setting::Animations(is_on) => {
+                let digit = digit(is_on);
                 let changes = ANIMATION_SCALES.map(|scale| format!("settings put global {scale} {digit}"));
                 self.set(&changes.join(" && "), "settings get global animator_duration_scale", digit).await
             }
-            ("wifi", _) => self.set(&format!("svc wifi {verb}"), "settings get global wifi_on", digit).await,
-            ("airplane" | "offline", _) => {
+            Setting::Wifi(is_on) => {
+                self.set(&format!("svc wifi {}", verb(is_on)), "settings get global wifi_on", digit(is_on)).await
+            }
+            Setting::Airplane(is_on) | Setting::Offline(is_on) => {
+                let verb = verb(is_on);
                 self.set(&format!("cmd connectivity airplane-mode {verb}"), "cmd connectivity airplane-mode", verb)
                     .await
             }
-            ("location", "set") => {
-                let place = format!("geo fix {} {}", action.text("longitude"), action.text("latitude"));
+            Setting::Place { latitude, longitude } => {
+                let place = format!("geo fix {longitude} {latitude}");
                 emulator::tell(&self.adb, &place).await.map(|_| Answer::default())
             }
-            ("location", _) => {
-                let mode = if is_on { "3" } else { "0" };
+            Setting::Location(is_on) => {
+                let mode = if *is_on { "3" } else { "0" };
                 self.set(
                     &format!("settings put secure location_mode {mode}"),
                     "settings get secure location_mode",
@@ -86,27 +86,26 @@ impl Android {
                 )
                 .await
             }
-            ("fingerprint", "match" | "nonmatch") => {
-                let finger = if state == "match" { 1 } else { 9_999 };
+            Setting::Biometric(Sensor::Fingerprint, event @ (SensorEvent::Match | SensorEvent::NonMatch)) => {
+                let finger = if *event == SensorEvent::Match { 1 } else { 9_999 };
                 emulator::tell(&self.adb, &format!("finger touch {finger}")).await.map(|_| Answer::default())
             }
             // Maestro's flows ask for this on either platform.
-            ("reset-keychain", _) => Ok(Answer::new("Android has no keychain to empty.").confirmed(true)),
-            ("permission", _) => self.permit(action).await,
-            ("clear-app-state", _) => {
-                match self.adb.shell(&words(["pm", "clear", &self.resolve(action.get("app")).await?])).await? {
+            Setting::ResetKeychain => Ok(Answer::new("Android has no keychain to empty.").confirmed(true)),
+            Setting::Permission(permission) => self.permit(permission).await,
+            Setting::ClearAppState { app } => {
+                match self.adb.shell(&words(["pm", "clear", &self.resolve(app.as_deref()).await?])).await? {
                     said if said.contains("Success") => Ok(Answer::default().confirmed(true)),
                     said => Err(complaint("pm clear", said.as_bytes())),
                 }
             }
-            _ => Err(cannot("Android", &format!("set {setting} {state}"))),
+            Setting::Biometric(..) => Err(cannot("Android", &format!("set {setting}"))),
         }
     }
 
-    async fn permit(&self, action: &Action) -> Result<Answer> {
-        let (package, wanted, state) = (self.package()?, action.text("permission"), action.text("state"));
-        let known =
-            PERMISSIONS.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).filter(|_| !action.has("mode"));
+    async fn permit(&self, Permission { change, name: wanted, mode }: &Permission) -> Result<Answer> {
+        let (package, grants) = (self.package()?, *change == PermissionChange::Grant);
+        let known = PERMISSIONS.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).filter(|_| mode.is_none());
         let names = PERMISSIONS.map(|(name, _)| name).join(", ");
         let (_, permissions) = known.ok_or_else(|| {
             unsent(Failure::invalid(format!("Android has these permissions, and no modes: {names}.")))
@@ -116,15 +115,15 @@ impl Android {
         let mut outcomes = Vec::new();
         for permission in permissions.iter().map(|name| format!("android.permission.{name}")) {
             let pm = |verb: &str| words(["pm", verb, "--user", user.trim(), &package, &permission]);
-            outcomes.push(self.adb.shell(&pm(if state == "grant" { "grant" } else { "revoke" })).await);
-            if state == "reset" {
+            outcomes.push(self.adb.shell(&pm(if grants { "grant" } else { "revoke" })).await);
+            if *change == PermissionChange::Reset {
                 self.adb.run(&format!("{} user-set user-fixed", pm("clear-permission-flags")), &[]).await?;
             }
         }
         outcomes.into_iter().reduce(Result::or).transpose()?;
         // `pm` says nothing of a permission that the app does not ask for, or that a policy has fixed.
         let report = self.adb.shell(&words(["dumpsys", "package", &package])).await?;
-        match (state == "grant", is_granted(&report, user.trim(), permissions)) {
+        match (grants, is_granted(&report, user.trim(), permissions)) {
             (true, true) => Ok(Answer::default().confirmed(true)),
             (false, false) => {
                 Ok(Answer::new("Android stops an app that loses a permission; `open` starts it again.").confirmed(true))
@@ -134,16 +133,16 @@ impl Android {
         }
     }
 
-    pub(super) async fn turn(&self, action: &Action) -> Result<Answer> {
-        let turns = quarter_turns(action.text("orientation"));
+    pub(super) async fn turn(&self, orientation: Orientation) -> Result<Answer> {
+        let turns = orientation.quarter_turns();
         let change =
             format!("settings put system accelerometer_rotation 0 && settings put system user_rotation {turns}");
         self.set(&change, "dumpsys display | grep -m1 mCurrentOrientation", &format!("={turns}")).await
     }
 
-    pub(super) async fn keyboard(&self, action: &Action) -> Result<Answer> {
+    pub(super) async fn keyboard(&self, dismisses: bool) -> Result<Answer> {
         let is_shown = self.windows().await.map_err(unsent)?.keyboard.is_some();
-        if action.verb() != "dismiss" || !is_shown {
+        if !dismisses || !is_shown {
             return Ok(Answer::keyboard(is_shown));
         }
         // Back is what every keyboard closes on, and it goes no further while one shows.
@@ -167,9 +166,9 @@ impl Android {
         Ok(if text == "null" { "" } else { text.strip_prefix("clipboard text: ").unwrap_or(text) }.into())
     }
 
-    pub(super) async fn clipboard(&self, action: &Action) -> Result<Answer> {
-        let held = self.read_clipboard().await?;
-        let Some(text) = action.get("text") else { return Ok(Answer::clipboard(held)) };
+    pub(super) async fn write_clipboard(&self, text: &str) -> Result<Answer> {
+        // It fails if this build has no such command.
+        self.read_clipboard().await?;
         self.adb
             .quietly("cmd clipboard", &format!("{} >/dev/null", words(["cmd", "clipboard", "set", "text", text])))
             .await?;

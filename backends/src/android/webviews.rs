@@ -81,7 +81,7 @@ impl Android {
 
     async fn attach(&self, socket: &str) -> Result<Arc<WebView>> {
         let stream = self.adb.open(&format!("localabstract:{socket}")).await?;
-        let (cdp, _) = Cdp::upgrade(stream, "ws://localhost/devtools/browser")
+        let (cdp, _) = Cdp::upgrade(stream, "ws://localhost/devtools/browser", &self.environment().wire)
             .await
             .map_err(|error| Failure::unexpected(error.to_string()))?;
         let view = Arc::new(WebView { traffic: Traffic::new(cdp.clone(), self.sink.clone()), cdp });

@@ -11,57 +11,28 @@ use std::time::Instant;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::acting::Button;
+use tapdeck_core::commands::device::DeviceCommand;
+use tapdeck_core::commands::{Action, Capability};
 use tapdeck_core::failure::{Code, Failure, Result, interruption};
 use tapdeck_core::feed::Stream;
 use tapdeck_core::geometry::Point;
 use tapdeck_core::gesture::{Pose, holds_first};
+use tapdeck_core::platform::Platform;
 use tapdeck_core::text::quote;
 use tapdeck_core::tree::Node;
 use tokio_util::sync::CancellationToken;
 
-use self::wire::Call;
 pub use self::wire::Daemon;
-use crate::native::{Driver, Dump, Native, Tap, cannot};
-use crate::{Answer, Backend, Button, Device, Environment, Sensing, SharedSink, text_of, unsent};
+use self::wire::DaemonCall;
+use crate::native::{Driver, Dump, Native, Tap, cannot, reasons};
+use crate::{Answer, Backend, Device, DeviceRequest, Environment, Sensing, SharedSink, Support, text_of, unsent};
 
-/// agent-device lists these where the device has them. The rest are tapdeck's own work on the tree.
-const ITS_COMMANDS: [&str; 28] = [
-    "action-button",
-    "alert",
-    "app-switcher",
-    "apps",
-    "appstate",
-    "audio",
-    "back",
-    "clipboard",
-    "fold",
-    "gesture",
-    "hardware-button",
-    "home",
-    "install",
-    "install-from-source",
-    "keyboard",
-    "longpress",
-    "orientation",
-    "perf",
-    "push",
-    "record",
-    "reinstall",
-    "screenshot",
-    "scroll",
-    "settings",
-    "swipe",
-    "trigger-app-event",
-    "tv-remote",
-    "viewport",
-];
 /// How many nodes before a target must be as they were, for its handle to be trusted.
 const CONTEXT: usize = 3;
 
 fn device_of(row: &Value) -> Device {
-    let platform =
-        tapdeck_core::commands::PLATFORM.choices().find(|platform| row["platform"] == *platform).unwrap_or("apple");
+    let platform = text_of(&row["platform"]).parse().unwrap_or(Platform::Apple);
     let state = if row["booted"] == false { Device::OFF } else { Device::READY };
     Device {
         state: state.into(),
@@ -81,7 +52,7 @@ pub async fn visit(action: &Action, environment: &Environment) -> Result<Answer>
         .with(json!({ "devices": devices })))
 }
 
-fn with_platform<'a>(call: Call<'a>, action: &Action) -> Call<'a> {
+fn with_platform<'a>(call: DaemonCall<'a>, action: &Action) -> DaemonCall<'a> {
     action.get("platform").into_iter().fold(call, |call, platform| call.flag("platform", platform))
 }
 
@@ -111,7 +82,7 @@ pub async fn connect(
         .detail("candidates", known));
     };
     let address = text_of(&row["address"]).to_owned();
-    let capabilities = daemon.call(&address, Call::bare("capabilities")).await?;
+    let capabilities = daemon.call(&address, DaemonCall::bare("capabilities")).await?;
     let bridge = Arc::new(Bridge {
         device: device_of(row),
         commands: serde_json::from_value(capabilities["availableCommands"].clone()).unwrap_or_default(),
@@ -164,10 +135,15 @@ impl Bridge {
             _ if !self.has("logs") => absent("log"),
             _ if self.daemon.proxy().is_some() => "agent-device's proxy passes no log on.".into(),
             // On an iPhone, starting the log would relaunch the app.
-            _ if self.is_joined || self.device.platform == "ios" => {
+            _ if self.is_joined || self.device.platform == Platform::Ios => {
                 format!("It follows `agent-device logs start --session {}`.", self.address)
             }
-            _ => self.call(Call::new("logs", ["start"])).await.err().map(|failure| failure.message).unwrap_or_default(),
+            _ => self
+                .call(DaemonCall::new("logs", ["start"]))
+                .await
+                .err()
+                .map(|failure| failure.message)
+                .unwrap_or_default(),
         };
         self.sink.explain(Stream::Logs, &logs);
         self.sink.explain(Stream::Requests, &if self.has("network") { String::new() } else { absent("requests") });
@@ -201,11 +177,13 @@ impl Bridge {
     }
 
     /// Nothing of ours belongs in an agent's script.
-    async fn call(&self, call: Call<'_>) -> Result<Value> {
-        self.daemon.call(&self.address, call.flag("noRecord", true).flag("platform", self.device.platform)).await
+    async fn call(&self, call: DaemonCall<'_>) -> Result<Value> {
+        self.daemon
+            .call(&self.address, call.flag("noRecord", true).flag("platform", self.device.platform.to_string()))
+            .await
     }
 
-    async fn act(&self, call: Call<'_>) -> Result<Value> {
+    async fn act(&self, call: DaemonCall<'_>) -> Result<Value> {
         self.check_open().await?;
         let answer = self.call(call).await;
         *self.acted.lock() = Instant::now();
@@ -214,11 +192,11 @@ impl Bridge {
 
     async fn take_snapshot(&self) -> Result<Value> {
         self.check_open().await?;
-        self.call(Call::bare("snapshot")).await
+        self.call(DaemonCall::bare("snapshot")).await
     }
 
     /// Acts at a point, or by a ref of agent-device's where it has no rectangles.
-    async fn act_on(&self, target: Option<&Node>, at: Point, mut call: Call<'_>) -> Result<()> {
+    async fn act_on(&self, target: Option<&Node>, at: Point, mut call: DaemonCall<'_>) -> Result<()> {
         let seen = self.snapshot.lock().await;
         let nodes = |snapshot: &Value| snapshot["nodes"].as_array().cloned().unwrap_or_default();
         let place = if nodes(&seen).iter().any(|raw| !raw["rect"].is_null()) {
@@ -256,13 +234,19 @@ impl Driver for Bridge {
         self.device.clone()
     }
 
-    fn lacks(&self, command: &str) -> Option<&'static str> {
-        match command {
-            "hover" | "components" | "reload" | "metro" | "prepare" => {
-                Some("the bridge to agent-device does not carry it")
-            }
-            _ => (ITS_COMMANDS.contains(&command) && !self.has(command))
-                .then_some("agent-device has none for this device"),
+    fn supports(&self, capability: Capability) -> Support {
+        use Capability::*;
+        match capability {
+            Artifacts | Boot | Debug | ReactNative | Runtime | Shake | Shutdown | Trace => Ok(()),
+            Hover | Components | Reload | Metro | Prepare => Err("the bridge to agent-device does not carry it"),
+            Tabs | Cookies | Storage | Upload | Select => Err(reasons::PAGES_ONLY),
+            ActionButton | Alert | AppSwitcher | Apps | Appstate | Audio | Back | Clipboard | Fold | Gesture
+            | HardwareButton | Home | Install | InstallFromSource | Keyboard | Longpress | Orientation | Perf
+            | Push | Record | Reinstall | Screenshot | Scroll | Settings | Swipe | TriggerAppEvent | TvRemote
+            | Viewport => match self.has(capability.into()) {
+                true => Ok(()),
+                false => Err("agent-device has none for this device"),
+            },
         }
     }
 
@@ -285,18 +269,18 @@ impl Driver for Bridge {
             .filter(|raw| raw["ref"].is_string())
             .find_map(|raw| raw["label"].as_str());
         if let Some(label) = label.filter(|_| self.is_joined) {
-            let _ = self.call(Call::new("find", ["label", label, "list"])).await;
+            let _ = self.call(DaemonCall::new("find", ["label", label, "list"])).await;
         }
         Ok(nodes::read(&seen, self.device.platform))
     }
 
     async fn tap(&self, tap: Tap<'_>) -> Result<()> {
         let call = match tap.button {
-            _ if !tap.hold.is_zero() => Call::new("longpress", [tap.hold.as_millis()]),
+            _ if !tap.hold.is_zero() => DaemonCall::new("longpress", [tap.hold.as_millis()]),
             // On the web, only `click` takes a ref.
-            Button::Primary => Call::bare(if self.device.platform == "web" { "click" } else { "press" }),
-            Button::Secondary => Call::bare("click").flag("clickButton", "secondary"),
-            Button::Middle => Call::bare("click").flag("clickButton", "middle"),
+            Button::Primary => DaemonCall::bare(if self.device.platform.is_browser() { "click" } else { "press" }),
+            Button::Secondary => DaemonCall::bare("click").flag("clickButton", "secondary"),
+            Button::Middle => DaemonCall::bare("click").flag("clickButton", "middle"),
         };
         self.act_on(tap.target, tap.at, if tap.double { call.flag("doubleTap", true) } else { call }).await
     }
@@ -318,7 +302,7 @@ impl Driver for Bridge {
             }
             _ => return Err(cannot("The bridge", "carry any gesture but a pan or a pinch")),
         };
-        self.act(Call { input, ..Call::bare("gesture") }).await.map(drop)
+        self.act(DaemonCall { input, ..DaemonCall::bare("gesture") }).await.map(drop)
     }
 
     async fn turn_wheel(&self, by: Point) -> Result<bool> {
@@ -326,13 +310,13 @@ impl Driver for Bridge {
             .into_iter()
             .find(|(is, _)| *is)
             .map_or("left", |(_, name)| name);
-        self.act(Call::new("scroll", [direction]).flag("pixels", (by.x + by.y).abs().clamp(1.0, 5_000.0) as u64))
+        self.act(DaemonCall::new("scroll", [direction]).flag("pixels", (by.x + by.y).abs().clamp(1.0, 5_000.0) as u64))
             .await
             .map(|_| true)
     }
 
     async fn fill(&self, field: &Node, at: Point, text: &str) -> Result<bool> {
-        self.act_on(Some(field), at, Call::new("fill", [text])).await.map(|()| true)
+        self.act_on(Some(field), at, DaemonCall::new("fill", [text])).await.map(|()| true)
     }
 
     async fn clear(&self, _: &Node) -> Result<()> {
@@ -340,29 +324,31 @@ impl Driver for Bridge {
     }
 
     async fn type_text(&self, text: &str) -> Result<()> {
-        self.act(Call::new("type", [text])).await.map(drop)
+        self.act(DaemonCall::new("type", [text])).await.map(drop)
     }
 
     async fn key(&self, name: &str) -> Result<()> {
         match name {
-            "Enter" if self.has("keyboard") => self.act(Call::new("keyboard", ["enter"])).await.map(drop),
+            "Enter" if self.has("keyboard") => self.act(DaemonCall::new("keyboard", ["enter"])).await.map(drop),
             "Enter" => self.type_text("\n").await,
             _ => Err(cannot("The bridge", "press any key but Enter")),
         }
     }
 
-    async fn perform(&self, action: &Action) -> Result<Answer> {
-        match action.name() {
-            "open" if !std::mem::replace(&mut *self.has_opened.lock(), true) || action.has("agent-device-session") => {
-                Ok(Answer::default()
-                    .with(json!({ "appBundleId": action.get("app").unwrap_or(&self.address) }))
-                    .confirmed(self.is_joined))
+    async fn perform(&self, request: DeviceRequest<'_>) -> Result<Answer> {
+        match request.command {
+            DeviceCommand::Open(open)
+                if !std::mem::replace(&mut *self.has_opened.lock(), true)
+                    || request.verbatim().has("agent-device-session") =>
+            {
+                let app = open.app.as_ref().unwrap_or(&self.address);
+                Ok(Answer::default().opened(Some(app.clone())).confirmed(self.is_joined))
             }
             // agent-device would end the whole session.
-            "close" => {
+            DeviceCommand::Close { .. } => {
                 Err(cannot("The bridge", "stop an app and keep the session").hint("`open APP --relaunch` restarts it."))
             }
-            _ => self.relay(action).await,
+            _ => self.relay(request.verbatim()).await,
         }
     }
 
@@ -382,7 +368,7 @@ impl Driver for Bridge {
     async fn close(&self) -> Result<()> {
         self.closed.cancel();
         if !self.is_joined {
-            let _ = self.act(Call::bare("close")).await;
+            let _ = self.act(DaemonCall::bare("close")).await;
         }
         Ok(())
     }

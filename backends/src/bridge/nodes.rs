@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use tapdeck_core::geometry::Rect;
+use tapdeck_core::platform::Platform;
 use tapdeck_core::tree::{Node, Scroll, States};
 
 use crate::native::{Dump, labels};
@@ -10,11 +11,11 @@ use crate::text_of;
 /// Where a node without a rectangle is taken to be, so that each has a place of its own.
 const ROW: Rect = Rect::new(0.0, 0.0, 100.0, 10.0);
 
-fn role_of(raw: &Value, platform: &str) -> String {
+fn role_of(raw: &Value, platform: Platform) -> String {
     let (kind, class) = (text_of(&raw["kind"]), text_of(&raw["type"]));
     match (kind, crate::ios::source::role_of(class.trim_start_matches("XCUIElementType"))) {
         ("text", _) => "text",
-        _ if platform == "web" => raw["role"].as_str().unwrap_or(class),
+        _ if platform.is_browser() => raw["role"].as_str().unwrap_or(class),
         // React Native's roles that iOS lacks.
         _ if let Some(role @ ("checkbox" | "radio" | "switch")) = raw["iosValueSemantics"]["role"].as_str() => role,
         (_, role) if role != "generic" => role,
@@ -32,18 +33,18 @@ fn role_of(raw: &Value, platform: &str) -> String {
     .into()
 }
 
-pub fn read(snapshot: &Value, platform: &str) -> Dump {
+pub fn read(snapshot: &Value, platform: Platform) -> Dump {
     let raws = snapshot["nodes"].as_array().map_or(&[][..], Vec::as_slice);
-    let (mut dump, hides_focus) = (Dump::default(), matches!(platform, "web" | "linux"));
+    let (mut dump, hides_focus) = (Dump::default(), matches!(platform, Platform::Web | Platform::Linux));
     dump.screen.unmeasured = raws.iter().all(|raw| raw["rect"].is_null());
     // GTK 4 says of every widget that it is disabled, or else of none.
-    let tells_enabled = platform != "linux" || raws.iter().any(|raw| raw["enabled"] == true);
+    let tells_enabled = platform != Platform::Linux || raws.iter().any(|raw| raw["enabled"] == true);
     for (place, raw) in raws.iter().enumerate() {
         let parent = raw["parentIndex"].as_u64().and_then(|parent| dump.nodes.get(parent as usize));
         let mut node = Node {
             depth: parent.map_or(1, |parent| parent.depth.saturating_add(1)),
             role: role_of(raw, platform).into(),
-            class: if platform == "web" { "" } else { text_of(&raw["type"]) }.into(),
+            class: if platform.is_browser() { "" } else { text_of(&raw["type"]) }.into(),
             label: labels::readable(text_of(&raw["label"])),
             id: text_of(&raw["identifier"]).into(),
             rect: serde::Deserialize::deserialize(&raw["rect"]).unwrap_or_default(),
@@ -79,7 +80,7 @@ pub fn read(snapshot: &Value, platform: &str) -> Dump {
             (States::MIXED, raw["iosValueSemantics"]["checked"] == "mixed"),
             (States::SELECTED, raw["selected"] == true),
             (States::FOCUSED, raw["focused"] == true),
-            (States::CLICKABLE, platform == "android" && raw["hittable"] == true && !node.is_control()),
+            (States::CLICKABLE, platform == Platform::Android && raw["hittable"] == true && !node.is_control()),
         ];
         states.into_iter().filter(|(_, holds)| *holds).for_each(|(state, _)| node.states |= state);
         let kind = text_of(&raw["kind"]);
@@ -101,7 +102,10 @@ pub fn read(snapshot: &Value, platform: &str) -> Dump {
     dump.screen.truncated = snapshot["truncated"] == true;
     dump.screen.title = snapshot["appBundleId"].as_str().unwrap_or(text_of(&snapshot["appName"])).into();
     dump.screen.unreported.set(States::FOCUSED, hides_focus);
-    dump.screen.unreported.set(States::CHECKED, !matches!(platform, "android" | "ios" | "apple" | "macos"));
+    dump.screen.unreported.set(
+        States::CHECKED,
+        !matches!(platform, Platform::Android | Platform::Ios | Platform::Apple | Platform::Macos),
+    );
     dump.screen.unreported.set(States::DISABLED, !tells_enabled);
     dump
 }

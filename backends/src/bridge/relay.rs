@@ -4,16 +4,18 @@ use std::path::Path;
 
 use heck::ToLowerCamelCase;
 use serde_json::{Value, json};
-use tapdeck_core::commands::{Action, Kind};
+use tapdeck_core::commands::device::{DeviceCommand, Install, InstallSource};
+use tapdeck_core::commands::{Action, Command, Kind};
 use tapdeck_core::failure::{Failure, Result};
 
 use super::Bridge;
-use super::wire::Call;
-use crate::native::{arguments, builds, cannot, holds_button};
+use super::wire::DaemonCall;
+use crate::native::{arguments, builds, cannot};
 use crate::{Answer, Environment, text_of, unsent};
 
 /// These mean something only to tapdeck.
-const OWN_FLAGS: [&str; 11] = [
+const OWN_FLAGS: [&str; 12] = [
+    "wire-log",
     "save-script",
     "force",
     "via",
@@ -31,23 +33,28 @@ const OWN_FLAGS: [&str; 11] = [
 const RUNTIME_FLAGS: [&str; 4] = ["metro-host", "metro-port", "bundle-url", "launch-url"];
 const LONG_PRESS_MS: u64 = 500;
 
-pub async fn call_for(action: &Action, environment: &Environment) -> Result<Call<'static>> {
-    let mut call = match action.name() {
-        "hardware-button" if holds_button(action) => return Err(cannot("agent-device", "hold that button down")),
-        "tv-remote" if holds_button(action) => {
-            Call::new("tv-remote", action.get("button")).flag("durationMs", LONG_PRESS_MS)
+pub async fn call_for(action: &Action, environment: &Environment) -> Result<DaemonCall<'static>> {
+    let command = action.parse()?.command;
+    let mut call = match &command {
+        Command::Device(DeviceCommand::HardwareButton(press)) if press.is_long => {
+            return Err(cannot("agent-device", "hold that button down"));
         }
-        name @ ("hardware-button" | "tv-remote") => Call::new(name, action.get("button")),
-        "install-from-source" => {
-            let url = builds::address_of(action.text("url"), environment).await.map_err(unsent)?;
-            Call {
+        Command::Device(DeviceCommand::RemoteButton(press)) if press.is_long => {
+            DaemonCall::new(action.name(), [&press.button]).flag("durationMs", LONG_PRESS_MS)
+        }
+        Command::Device(DeviceCommand::HardwareButton(press) | DeviceCommand::RemoteButton(press)) => {
+            DaemonCall::new(action.name(), [&press.button])
+        }
+        Command::Device(DeviceCommand::Install(Install { source: InstallSource::Url(url), .. })) => {
+            let url = builds::address_of(url, environment).await.map_err(unsent)?;
+            DaemonCall {
                 meta: json!({ "installSource": { "kind": "url", "url": url.as_str() } }),
-                ..Call::bare("install_source")
+                ..DaemonCall::bare("install_source")
             }
         }
-        name => Call::new(name, action.positionals()),
+        _ => DaemonCall::new(action.name(), action.positionals()),
     };
-    for flag in action.command.flags().filter(|flag| !OWN_FLAGS.contains(&flag.name)) {
+    for flag in action.spec.flags().filter(|flag| !OWN_FLAGS.contains(&flag.name)) {
         let Some(written) = action.get(flag.name) else { continue };
         let value: Value = match flag.kind {
             Kind::Switch => true.into(),
@@ -65,13 +72,14 @@ pub async fn call_for(action: &Action, environment: &Environment) -> Result<Call
             name => call.flags[name.to_lower_camel_case()] = value,
         }
     }
-    let arguments = arguments::launch_arguments(action)?;
+    let arguments = command.as_open().map(arguments::launch_arguments).transpose()?.unwrap_or_default();
     Ok(if arguments.is_empty() { call } else { call.flag("launchArgs", arguments) })
 }
 
 pub fn answer_of(data: Value) -> Answer {
     let text = data["message"].as_str().or(data["text"].as_str()).map_or_else(|| format!("{data:#}"), String::from);
-    Answer::new(text).with(if data.is_object() { data } else { json!({ "result": data }) })
+    let (opened, path) = (data["appBundleId"].as_str().map(String::from), data["path"].as_str().map(Into::into));
+    Answer { opened, path, ..Answer::new(text) }.with(if data.is_object() { data } else { json!({ "result": data }) })
 }
 
 impl Bridge {
@@ -101,9 +109,9 @@ impl Bridge {
     pub(super) async fn capture(&self) -> Result<Vec<u8>> {
         let folder = crate::programs::scratch()?;
         let path = folder.path().join("screen.png");
-        let call = Call {
+        let call = DaemonCall {
             meta: json!({ "clientArtifactPaths": { "path": path } }),
-            ..Call::new("screenshot", [path.display()])
+            ..DaemonCall::new("screenshot", [path.display()])
         };
         self.check_open().await?;
         let data = self.call(call).await?;

@@ -12,7 +12,7 @@ use tapdeck_core::streams::{Body, Headers, Level, LogLine, Request};
 use tokio::io::{AsyncReadExt, AsyncSeekExt};
 
 use super::Bridge;
-use super::wire::{Call, OUR_REQUESTS};
+use super::wire::{DaemonCall, OUR_REQUESTS};
 use crate::{now, text_of};
 
 const ASKS_EVERY: Duration = Duration::from_millis(250);
@@ -58,17 +58,18 @@ impl Bridge {
     }
 
     async fn read_events(&self, progress: &mut Progress, since: jiff::Timestamp) -> Result<()> {
-        let page = match self.daemon.call(&self.address, Call::new("events", [EVENTS_AT_ONCE, progress.event])).await {
-            Ok(page) => page,
-            Err(failure) => {
-                progress.event = failure
-                    .details
-                    .get("earliestCursor")
-                    .and_then(|cursor| text_of(cursor).parse().ok())
-                    .unwrap_or(progress.event);
-                return Err(failure);
-            }
-        };
+        let page =
+            match self.daemon.call(&self.address, DaemonCall::new("events", [EVENTS_AT_ONCE, progress.event])).await {
+                Ok(page) => page,
+                Err(failure) => {
+                    progress.event = failure
+                        .details
+                        .get("earliestCursor")
+                        .and_then(|cursor| text_of(cursor).parse().ok())
+                        .unwrap_or(progress.event);
+                    return Err(failure);
+                }
+            };
         for event in page["events"].as_array().into_iter().flatten() {
             progress.event += 1;
             let (id, command) = (text_of(&event["requestId"]), text_of(&event["command"]));
@@ -125,7 +126,7 @@ impl Bridge {
     }
 
     async fn read_requests(&self, progress: &mut Progress) -> Result<()> {
-        let dump = self.call(Call::new("network", ["dump", "200"]).flag("networkInclude", "all")).await?;
+        let dump = self.call(DaemonCall::new("network", ["dump", "200"]).flag("networkInclude", "all")).await?;
         let mut listed = FxHashMap::default();
         for entry in dump["entries"].as_array().into_iter().flatten().rev() {
             let name =

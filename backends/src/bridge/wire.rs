@@ -19,13 +19,13 @@ pub struct Daemon {
     pub(super) environment: Environment,
 }
 
-enum Route {
+enum Endpoint {
     Socket(u16),
     Http(String),
 }
 
 #[derive(Default)]
-pub struct Call<'a> {
+pub struct DaemonCall<'a> {
     pub command: &'a str,
     pub positionals: Vec<String>,
     pub flags: Value,
@@ -34,7 +34,7 @@ pub struct Call<'a> {
     pub meta: Value,
 }
 
-impl<'a> Call<'a> {
+impl<'a> DaemonCall<'a> {
     pub fn new<S: ToString>(command: &'a str, positionals: impl IntoIterator<Item = S>) -> Self {
         Self {
             command,
@@ -76,10 +76,10 @@ impl Daemon {
     }
 
     /// Read each time, since each daemon has a new port and token.
-    fn route(&self) -> Result<(Route, String)> {
+    fn endpoint(&self) -> Result<(Endpoint, String)> {
         if let Some(base) = self.proxy() {
             return Ok((
-                Route::Http(base.into()),
+                Endpoint::Http(base.into()),
                 self.variable("AGENT_DEVICE_DAEMON_AUTH_TOKEN").unwrap_or_default().into(),
             ));
         }
@@ -89,11 +89,11 @@ impl Daemon {
         let file = PathBuf::from(self.variable("PWD").unwrap_or_default()).join(folder).join("daemon.json");
         let info: Value =
             std::fs::read(file).ok().and_then(|json| serde_json::from_slice(&json).ok()).ok_or_else(no_daemon)?;
-        let route = match info["port"].as_u64() {
-            Some(port) => Route::Socket(port as u16),
-            None => Route::Http(format!("http://127.0.0.1:{}", info["httpPort"])),
+        let endpoint = match info["port"].as_u64() {
+            Some(port) => Endpoint::Socket(port as u16),
+            None => Endpoint::Http(format!("http://127.0.0.1:{}", info["httpPort"])),
         };
-        Ok((route, text_of(&info["token"]).into()))
+        Ok((endpoint, text_of(&info["token"]).into()))
     }
 
     pub fn program(&self) -> Result<Program> {
@@ -111,29 +111,34 @@ impl Daemon {
     }
 
     pub async fn sessions(&self) -> Result<Vec<Value>> {
-        Ok(self.call("default", Call::bare("session_list")).await?["sessions"].as_array().cloned().unwrap_or_default())
+        Ok(self.call("default", DaemonCall::bare("session_list")).await?["sessions"]
+            .as_array()
+            .cloned()
+            .unwrap_or_default())
     }
 
     pub async fn call(
         &self,
         session: &str,
-        Call { command, positionals, flags, input, runtime, mut meta }: Call<'_>,
+        DaemonCall { command, positionals, flags, input, runtime, mut meta }: DaemonCall<'_>,
     ) -> Result<Value> {
-        let (route, token) = self.route()?;
+        let (endpoint, token) = self.endpoint()?;
         meta["requestId"] = format!("{OUR_REQUESTS}{:016x}", fastrand::u64(..)).into();
         let mut request =
             json!({ "session": session, "command": command, "positionals": positionals, "flags": flags, "meta": meta });
         for (name, part) in [("input", input), ("runtime", runtime)].into_iter().filter(|(_, part)| !part.is_null()) {
             request[name] = part;
         }
+        let wire = &self.environment.wire;
+        wire.sent("agent-device", command, &request);
         let cut_off = || {
             Failure::failed("agent-device did not answer.")
                 .hint("Look at the device before you try again; `agent-device doctor` checks it.")
                 .reason(interruption::DEVICE_LOST)
         };
         let exchange = async {
-            match route {
-                Route::Socket(port) => {
+            match endpoint {
+                Endpoint::Socket(port) => {
                     request["token"] = token.into();
                     let mut stream = BufReader::new(
                         tokio::net::TcpStream::connect(("127.0.0.1", port)).await.map_err(|_| no_daemon())?,
@@ -146,7 +151,7 @@ impl Daemon {
                         .map_err(|_| cut_off())?;
                     serde_json::from_str::<Value>(&line).map_err(|_| cut_off())
                 }
-                Route::Http(base) => {
+                Endpoint::Http(base) => {
                     let body =
                         json!({ "jsonrpc": "2.0", "id": "1", "method": "agent_device.command", "params": request });
                     let sent = http::direct().post(format!("{base}/rpc")).bearer_auth(token).json(&body).send().await;
@@ -165,13 +170,14 @@ impl Daemon {
             }
         };
         let mut reply = tokio::time::timeout(ANSWERS_WITHIN, exchange).await.map_err(|_| cut_off())??;
+        wire.received("agent-device", command, &reply);
         if reply["ok"] == true { Ok(reply["data"].take()) } else { Err(failure_of(&reply["error"])) }
     }
 
     fn request(&self, method: reqwest::Method, path: &str) -> Result<reqwest::RequestBuilder> {
         Ok(http::direct()
             .request(method, format!("{}{path}", self.proxy().unwrap_or_default()))
-            .bearer_auth(self.route()?.1))
+            .bearer_auth(self.endpoint()?.1))
     }
 
     /// A file that a command has made behind a proxy. It can be fetched once.

@@ -15,6 +15,9 @@ use tapdeck_core::failure::{Failure, Result, interruption};
 use tapdeck_core::text;
 use tokio::sync::{mpsc, oneshot};
 
+use crate::WireLog;
+
+const PROTOCOL: &str = "devtools";
 const ANSWER_WITHIN: Duration = Duration::from_secs(60);
 
 /// Hears events in order, and before any reply that followed them. It must not block.
@@ -42,6 +45,7 @@ pub struct Cdp {
     /// `None` ends the connection.
     outgoing: mpsc::UnboundedSender<Option<String>>,
     shared: Arc<Mutex<Shared>>,
+    wire: WireLog,
 }
 
 #[derive(Default)]
@@ -74,6 +78,7 @@ impl Cdp {
     pub fn over(
         mut writer: impl Sink<String> + Send + Unpin + 'static,
         mut reader: impl Stream<Item = String> + Send + Unpin + 'static,
+        wire: &WireLog,
     ) -> Self {
         let (outgoing, mut queue) = mpsc::unbounded_channel();
         let shared = Arc::new(Mutex::new(Shared::default()));
@@ -85,15 +90,15 @@ impl Cdp {
             }
             let _ = writer.close().await;
         });
-        let routes = shared.clone();
+        let (routes, heard) = (shared.clone(), wire.clone());
         tokio::spawn(async move {
             while let Some(message) = reader.next().await {
-                route(&routes, &message);
+                route(&routes, &message, &heard);
             }
             let last = std::mem::replace(&mut *routes.lock(), Shared { closed: true, ..Shared::default() });
             last.listeners.iter().filter_map(Weak::upgrade).for_each(|listener| listener.disconnected());
         });
-        Self { outgoing, shared }
+        Self { outgoing, shared, wire: wire.clone() }
     }
 
     pub fn listen(&self, listener: Weak<dyn Listener>) {
@@ -121,6 +126,7 @@ impl Cdp {
         let mut shared = self.shared.lock();
         shared.issued += 1;
         let mut message = json!({ "id": shared.issued, "method": method });
+        self.wire.sent(PROTOCOL, format_args!("{session:.6} #{} {method}", shared.issued), &params);
         message["params"] = params;
         if !session.is_empty() {
             message["sessionId"] = session.into();
@@ -152,16 +158,22 @@ impl Cdp {
     }
 }
 
-fn route(shared: &Mutex<Shared>, message: &str) {
+fn route(shared: &Mutex<Shared>, message: &str, wire: &WireLog) {
     let Ok(message) = serde_json::from_str::<Message>(message) else {
         return tracing::warn!("the browser sent a message that is not CDP");
     };
     if let Some(id) = message.id {
+        let topic = format_args!("{:.6} #{id}", message.session_id);
+        match (message.params, &message.error) {
+            (Some(result), _) => wire.received(PROTOCOL, topic, result),
+            (None, error) => wire.received(PROTOCOL, topic, json!({ "error": error })),
+        }
         let answer = message.params.map(ToOwned::to_owned).ok_or_else(|| refusal(&message.error.unwrap_or_default()));
         if let Some(waiter) = shared.lock().waiting.remove(&id) {
             let _ = waiter.reply.send(answer);
         }
     } else if let Some(params) = message.params {
+        wire.received(PROTOCOL, format_args!("{:.6} {}", message.session_id, message.method), params);
         let listeners: Vec<_> = shared.lock().listeners.iter().filter_map(Weak::upgrade).collect();
         let event = Event { session: message.session_id, method: message.method, params };
         listeners.into_iter().for_each(|listener| listener.event(&event));

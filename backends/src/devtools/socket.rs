@@ -1,5 +1,6 @@
 //! DevTools over a WebSocket.
 
+use crate::WireLog;
 use std::future::ready;
 
 use futures_util::{SinkExt, StreamExt};
@@ -19,26 +20,28 @@ fn unlimited() -> Option<WebSocketConfig> {
 
 impl Cdp {
     /// Also gives what the other end says when it closes the socket.
-    pub async fn dial(url: &str, origin: Option<&str>) -> Result<(Self, oneshot::Receiver<String>)> {
+    pub async fn dial(url: &str, origin: Option<&str>, wire: &WireLog) -> Result<(Self, oneshot::Receiver<String>)> {
         crate::http::prepare_tls();
         let mut request = url.into_client_request()?;
         if let Some(origin) = origin {
             request.headers_mut().insert("Origin", origin.parse()?);
         }
         let (socket, _) = tokio_tungstenite::connect_async_with_config(request, unlimited(), true).await?;
-        Ok(Self::over_socket(socket))
+        Ok(Self::over_socket(socket, wire))
     }
 
     /// For a connection that is already open, such as one through adb.
     pub async fn upgrade(
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         url: &str,
+        wire: &WireLog,
     ) -> Result<(Self, oneshot::Receiver<String>)> {
-        Ok(Self::over_socket(tokio_tungstenite::client_async_with_config(url, stream, unlimited()).await?.0))
+        Ok(Self::over_socket(tokio_tungstenite::client_async_with_config(url, stream, unlimited()).await?.0, wire))
     }
 
     fn over_socket(
         socket: WebSocketStream<impl AsyncRead + AsyncWrite + Unpin + Send + 'static>,
+        wire: &WireLog,
     ) -> (Self, oneshot::Receiver<String>) {
         let (writer, reader) = socket.split();
         let writer = writer.with(|text: String| ready(Ok::<_, Error>(Message::text(text))));
@@ -54,6 +57,6 @@ impl Cdp {
                 _ => None,
             })
         });
-        (Self::over(writer, reader), farewell)
+        (Self::over(writer, reader, wire), farewell)
     }
 }

@@ -19,11 +19,11 @@ pub const MOCK_HEADER: &str = "X-Tapdeck-Mock";
 pub struct Traffic {
     cdp: Cdp,
     sink: SharedSink,
-    ledger: Mutex<Ledger>,
+    open_requests: Mutex<OpenRequests>,
 }
 
 #[derive(Default)]
-struct Ledger {
+struct OpenRequests {
     open: FxHashMap<String, Open>,
     /// Headers as they went over the wire, which may be announced before their request.
     early_headers: FxHashMap<String, Headers>,
@@ -63,26 +63,26 @@ fn note_response(request: &mut Request, response: &Value) {
 
 impl Traffic {
     pub fn new(cdp: Cdp, sink: SharedSink) -> Self {
-        Self { cdp, sink, ledger: Mutex::default() }
+        Self { cdp, sink, open_requests: Mutex::default() }
     }
 
     /// Whether a request that began lately still waits for its answer.
     pub fn is_busy(&self) -> bool {
-        self.ledger.lock().open.values().any(|open| !open.answered && open.seen.elapsed().as_secs() < 5)
+        self.open_requests.lock().open.values().any(|open| !open.answered && open.seen.elapsed().as_secs() < 5)
     }
 
     pub fn note(&self, session: &str, method: &str, params: &Value) {
         let (id, event) = (text_of(&params["requestId"]), method.trim_start_matches("Network."));
-        let mut ledger = self.ledger.lock();
+        let mut open_requests = self.open_requests.lock();
         if matches!(event, "requestWillBeSent" | "webSocketCreated") {
-            return self.begin_request(&mut ledger, session, id, params);
+            return self.begin_request(&mut open_requests, session, id, params);
         }
-        let Some(open) = ledger.open.get_mut(id) else {
+        let Some(open) = open_requests.open.get_mut(id) else {
             if event == "requestWillBeSentExtraInfo" {
-                if ledger.early_headers.len() >= MOST_OPEN {
-                    ledger.early_headers.clear();
+                if open_requests.early_headers.len() >= MOST_OPEN {
+                    open_requests.early_headers.clear();
                 }
-                ledger.early_headers.insert(id.into(), headers(&params["headers"]));
+                open_requests.early_headers.insert(id.into(), headers(&params["headers"]));
             }
             return;
         };
@@ -121,7 +121,7 @@ impl Traffic {
                 amend(&mut |request| request.error = Some(text_of(&params["errorMessage"]).into()))
             }
             "loadingFailed" | "webSocketClosed" => {
-                ledger.open.remove(id);
+                open_requests.open.remove(id);
                 amend(&mut |request| {
                     request.duration_ms = Some(elapsed);
                     request.error = params["errorText"].as_str().map(String::from).or(request.error.take());
@@ -133,24 +133,24 @@ impl Traffic {
                     open.received = params["encodedDataLength"].as_f64().unwrap_or_default() as u64;
                 }
                 let open = *open;
-                ledger.open.remove(id);
+                open_requests.open.remove(id);
                 self.finish_request(session, id, open, elapsed);
             }
             _ => {}
         }
     }
 
-    fn begin_request(&self, ledger: &mut Ledger, session: &str, id: &str, params: &Value) {
+    fn begin_request(&self, open_requests: &mut OpenRequests, session: &str, id: &str, params: &Value) {
         let sent = &params["request"];
         let url = sent["url"].as_str().unwrap_or(text_of(&params["url"]));
         // A redirect reuses the id.
-        if let Some(open) = ledger.open.remove(id) {
+        if let Some(open) = open_requests.open.remove(id) {
             self.sink.amend_request(open.number, &mut |request| {
                 note_response(request, &params["redirectResponse"]);
                 (request.duration_ms, request.redirected_to) = (Some(open.elapsed_ms(params)), Some(url.into()));
             });
         }
-        let wire_headers = ledger.early_headers.remove(id);
+        let wire_headers = open_requests.early_headers.remove(id);
         if url.starts_with("data:")
             || url.starts_with("chrome")
             || url.ends_with("/favicon.ico") && params["type"] == "Other"
@@ -177,8 +177,8 @@ impl Traffic {
             None if sent["postData"].is_string() => Body::from_bytes(text_of(&sent["postData"]).into()),
             None => Body::Omitted("a file, a stream, or over the 1 MB limit".into()),
         });
-        if ledger.open.len() >= MOST_OPEN {
-            ledger.open.retain(|_, open| open.seen.elapsed().as_secs() < 60);
+        if open_requests.open.len() >= MOST_OPEN {
+            open_requests.open.retain(|_, open| open.seen.elapsed().as_secs() < 60);
         }
         let started = params["timestamp"].as_f64().unwrap_or_default();
         let open = Open {
@@ -189,7 +189,7 @@ impl Traffic {
             answered: false,
             is_text: false,
         };
-        ledger.open.insert(id.into(), open);
+        open_requests.open.insert(id.into(), open);
     }
 
     /// A request counts as finished only once its body is in, so that nobody reads it half done.

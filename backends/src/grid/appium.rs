@@ -3,18 +3,20 @@
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::Capability;
+use tapdeck_core::commands::device::{DeviceCommand, Open};
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::feed::Stream;
 use tapdeck_core::geometry::Rect;
 use tapdeck_core::gesture::Pose;
+use tapdeck_core::platform::Platform;
 use tapdeck_core::tree::{Node, States};
 
-use super::Rental;
-use crate::android::{hierarchy, keycode, quarter_turns};
+use super::GridSession;
+use crate::android::{hierarchy, keycode};
 use crate::ios::{source, wda};
-use crate::native::{Driver, Dump, Tap, arguments, cannot, holds_button, phones_lack};
-use crate::{Answer, Device, SharedSink, text_of};
+use crate::native::{Driver, Dump, Tap, arguments, cannot, reasons};
+use crate::{Answer, Device, DeviceRequest, SharedSink, Support, text_of};
 
 /// Appium says whether Android's keyboard shows, but not where. It is taken to cover this much of the screen.
 const KEYBOARD_SHARE: f32 = 0.5;
@@ -23,27 +25,27 @@ const KEYBOARD_SHARE: f32 = 0.5;
 const DEEPEST: [u16; 2] = [70, 128];
 
 pub struct Appium {
-    rental: Rental,
+    grid_session: GridSession,
     is_ios: bool,
     app: Mutex<Option<String>>,
     is_deepened: tokio::sync::OnceCell<bool>,
 }
 
 impl Appium {
-    pub fn new(rental: Rental, sink: &SharedSink) -> Self {
+    pub fn new(grid_session: GridSession, sink: &SharedSink) -> Self {
         [Stream::Logs, Stream::Requests, Stream::Samples]
             .into_iter()
             .for_each(|stream| sink.explain(stream, "A grid's phone gives none. The grid's own dashboard may."));
         Self {
-            is_ios: text_of(&rental.granted["platformName"]).eq_ignore_ascii_case("ios"),
+            is_ios: text_of(&grid_session.granted["platformName"]).eq_ignore_ascii_case("ios"),
             app: Mutex::default(),
             is_deepened: Default::default(),
-            rental,
+            grid_session,
         }
     }
 
     async fn mobile(&self, method: &str, arguments: Value) -> Result<Value> {
-        self.rental
+        self.grid_session
             .session
             .post("/execute/sync", json!({ "script": format!("mobile: {method}"), "args": [arguments] }))
             .await
@@ -53,8 +55,13 @@ impl Appium {
         self.mobile(method, json!({ if self.is_ios { "bundleId" } else { "appId" }: app })).await
     }
 
+    async fn press_android_button(&self, name: &str, is_long: bool) -> Result<Value> {
+        self.mobile("pressKey", json!({ "keycode": keycode(name)?, "isLongPress": is_long })).await
+    }
+
     async fn dump_android(&self) -> Result<Dump> {
-        let (session, settings) = (&self.rental.session, json!({ "settings": { "snapshotMaxDepth": DEEPEST[1] } }));
+        let (session, settings) =
+            (&self.grid_session.session, json!({ "settings": { "snapshotMaxDepth": DEEPEST[1] } }));
         let deepen = async || session.post("/appium/settings", settings).await.is_ok();
         let deepest = DEEPEST[usize::from(*self.is_deepened.get_or_init(deepen).await)];
         let mut dump = hierarchy::read(text_of(&session.get("/source").await?).as_bytes())?.dump;
@@ -79,29 +86,29 @@ impl Appium {
             &self.mobile("source", json!({ "format": "json", "excludedAttributes": "visible,accessible" })).await?,
         );
         if dump.dialog.is_none()
-            && let Ok(message) = self.rental.session.get("/alert/text").await
+            && let Ok(message) = self.grid_session.session.get("/alert/text").await
         {
             source::set_aside(&mut dump, text_of(&message).into(), ..0);
         }
-        source::mark_focus(&mut dump, self.rental.session.focused_rect().await?);
+        source::mark_focus(&mut dump, self.grid_session.session.focused_rect().await?);
         dump.screen.title = text_of(&self.mobile("activeAppInfo", json!({})).await?["bundleId"]).into();
         dump.front = Some(dump.screen.title.clone()).filter(|_| dump.dialog.is_none());
         Ok(dump)
     }
 
-    async fn open(&self, action: &Action) -> Result<Answer> {
-        let (app, link) = arguments::destination(action);
+    async fn open(&self, open: &Open) -> Result<Answer> {
+        let (app, link) = arguments::destination(open);
         if let Some(app) = app {
-            if action.has("relaunch") {
+            if open.relaunch {
                 self.with_app("terminateApp", app).await?;
             }
             self.with_app("activateApp", app).await?;
             *self.app.lock() = Some(app.into());
         }
         if let Some(link) = link {
-            self.rental.session.post("/url", json!({ "url": link })).await?;
+            self.grid_session.session.post("/url", json!({ "url": link })).await?;
         }
-        Ok(Answer::default().with(json!({ "appBundleId": app })).confirmed(app.or(link).is_none()))
+        Ok(Answer::default().opened(app.map(String::from)).confirmed(app.or(link).is_none()))
     }
 }
 
@@ -110,31 +117,28 @@ impl Driver for Appium {
     fn device(&self) -> Device {
         let name = ["deviceName", "appium:deviceName"]
             .into_iter()
-            .find_map(|name| self.rental.granted[name].as_str())
+            .find_map(|name| self.grid_session.granted[name].as_str())
             .unwrap_or("Appium");
-        Device::ready(if self.is_ios { "ios" } else { "android" }, &self.rental.session.origin(), name)
+        Device::ready(
+            if self.is_ios { Platform::Ios } else { Platform::Android },
+            &self.grid_session.session.origin(),
+            name,
+        )
     }
 
-    fn lacks(&self, command: &str) -> Option<&'static str> {
-        match command {
-            "apps"
-            | "appstate"
-            | "install"
-            | "reinstall"
-            | "install-from-source"
-            | "prepare"
-            | "settings"
-            | "clipboard"
-            | "push"
-            | "trigger-app-event"
-            | "record"
-            | "fold"
-            | "shake"
-            | "action-button"
-            | "metro"
-            | "reload"
-            | "components" => Some("a grid's phone is set up by its capabilities"),
-            _ => phones_lack(command),
+    fn supports(&self, capability: Capability) -> Support {
+        use Capability::*;
+        match capability {
+            Alert | AppSwitcher | Back | Boot | Gesture | HardwareButton | Home | Keyboard | Longpress
+            | Orientation | Perf | ReactNative | Screenshot | Scroll | Shutdown | Swipe | TvRemote => Ok(()),
+            Apps | Appstate | Install | Reinstall | InstallFromSource | Prepare | Settings | Clipboard | Push
+            | TriggerAppEvent | Record | Fold | Shake | ActionButton | Metro | Reload | Components => {
+                Err("a grid's phone is set up by its capabilities")
+            }
+            Tabs | Cookies | Storage | Upload | Select => Err(reasons::PAGES_ONLY),
+            Hover => Err(reasons::NO_POINTER),
+            Viewport => Err(reasons::ONE_SIZE),
+            Audio | Trace | Debug | Artifacts | Runtime => Err(reasons::BRIDGE_ONLY),
         }
     }
 
@@ -147,20 +151,20 @@ impl Driver for Appium {
     }
 
     async fn tap(&self, tap: Tap<'_>) -> Result<()> {
-        self.rental.session.touch(&tap.poses(), 1 + usize::from(tap.double)).await
+        self.grid_session.session.touch(&tap.poses(), 1 + usize::from(tap.double)).await
     }
 
     async fn stroke(&self, poses: &[Pose]) -> Result<()> {
-        self.rental.session.touch(poses, 1).await
+        self.grid_session.session.touch(poses, 1).await
     }
 
     async fn clear(&self, _: &Node) -> Result<()> {
-        self.rental.session.post_to_focus("clear", json!({})).await
+        self.grid_session.session.post_to_focus("clear", json!({})).await
     }
 
     async fn type_text(&self, text: &str) -> Result<()> {
         match self.is_ios {
-            true => self.rental.session.post_to_focus("value", json!({ "text": text })).await,
+            true => self.grid_session.session.post_to_focus("value", json!({ "text": text })).await,
             // An element would be set to its shown text plus this one, and a password shows as dots.
             false => self.mobile("type", json!({ "text": text })).await.map(drop),
         }
@@ -172,7 +176,7 @@ impl Driver for Appium {
         if text.ends_with(r"\n") {
             return self.type_text(text).await;
         }
-        self.rental.session.post_to_focus("value", json!({ "text": text })).await
+        self.grid_session.session.post_to_focus("value", json!({ "text": text })).await
     }
 
     async fn key(&self, name: &str) -> Result<()> {
@@ -185,36 +189,65 @@ impl Driver for Appium {
         }
     }
 
-    async fn perform(&self, action: &Action) -> Result<Answer> {
-        let session = &self.rental.session;
-        match (action.name(), action.verb()) {
-            ("open", _) => return self.open(action).await,
-            ("close", _) => self.with_app("terminateApp", action.text("app")).await,
-            ("back", _) => session.post("/back", json!({})).await,
+    async fn perform(&self, request: DeviceRequest<'_>) -> Result<Answer> {
+        use DeviceCommand::*;
+        let session = &self.grid_session.session;
+        match request.command {
+            Open(open) => return self.open(open).await,
+            Close { app } => self.with_app("terminateApp", app.as_deref().unwrap_or_default()).await,
+            Back(_) => session.post("/back", json!({})).await,
+            AnswerDialog(answer) if answer.accepts => session.post("/alert/accept", json!({})).await,
+            AnswerDialog(_) if self.is_ios => session.post("/alert/dismiss", json!({})).await,
             // Where a dialog has one button, Appium would press that.
-            ("alert", "dismiss") if !self.is_ios => session.post("/back", json!({})).await,
-            ("alert", verb) => session.post(&format!("/alert/{verb}"), json!({})).await,
-            ("keyboard", "dismiss") => self.mobile("hideKeyboard", json!({})).await,
-            ("keyboard", _) => return Ok(Answer::keyboard(self.mobile("isKeyboardShown", json!({})).await? == true)),
-            ("orientation", _) if self.is_ios => {
-                session.post("/orientation", json!({ "orientation": wda::orientation(action) })).await
+            AnswerDialog(_) => session.post("/back", json!({})).await,
+            DismissKeyboard => self.mobile("hideKeyboard", json!({})).await,
+            KeyboardStatus => return Ok(Answer::keyboard(self.mobile("isKeyboardShown", json!({})).await? == true)),
+            Turn(to) if self.is_ios => {
+                session.post("/orientation", json!({ "orientation": wda::orientation(*to) })).await
             }
-            ("orientation", _) => {
-                let degrees = quarter_turns(action.text("orientation")) * 90;
-                session.post("/rotation", json!({ "x": 0, "y": 0, "z": degrees })).await
+            Turn(to) => session.post("/rotation", json!({ "x": 0, "y": 0, "z": to.quarter_turns() * 90 })).await,
+            Home if self.is_ios => self.mobile("pressButton", json!({ "name": "home" })).await,
+            Home => self.press_android_button("home", false).await,
+            AppSwitcher if !self.is_ios => self.press_android_button("app-switcher", false).await,
+            HardwareButton(press) | RemoteButton(press) if !self.is_ios => {
+                self.press_android_button(&press.button, press.is_long).await
             }
-            ("home", _) if self.is_ios => self.mobile("pressButton", json!({ "name": "home" })).await,
-            (name @ ("home" | "app-switcher" | "hardware-button" | "tv-remote"), _) if !self.is_ios => {
-                let code = keycode(action.get("button").unwrap_or(name))?;
-                self.mobile("pressKey", json!({ "keycode": code, "isLongPress": holds_button(action) })).await
-            }
-            (name, _) => Err(cannot("A grid's phone", &format!("run `{name}`"))),
+            AppSwitcher
+            | HardwareButton(_)
+            | RemoteButton(_)
+            | Reload
+            | AppState
+            | Components { .. }
+            | Tabs(_)
+            | Mock(_)
+            | Unmock
+            | Perf(_)
+            | StartFilm(_)
+            | StopFilm
+            | Viewport(_)
+            | ReadClipboard
+            | WriteClipboard(_)
+            | Setting(_)
+            | Cookies(_)
+            | Storage(..)
+            | Apps { .. }
+            | Install(_)
+            | Prepare(_)
+            | Metro(_)
+            | ActionButton
+            | Push { .. }
+            | AppEvent(_)
+            | Fold { .. }
+            | Shake
+            | DismissOverlay
+            | DevMenu
+            | Relayed(_) => Err(cannot("A grid's phone", &format!("run `{}`", request.name()))),
         }
         .map(|_| Answer::default())
     }
 
     async fn screenshot(&self) -> Result<Vec<u8>> {
-        self.rental.session.screenshot().await
+        self.grid_session.session.screenshot().await
     }
 
     async fn sample(&self) -> Result<()> {
@@ -222,6 +255,6 @@ impl Driver for Appium {
     }
 
     async fn close(&self) -> Result<()> {
-        self.rental.give_back().await
+        self.grid_session.give_back().await
     }
 }

@@ -15,14 +15,14 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use crate::native::{Native, arguments};
 use crate::web::{Browser, Web};
 use crate::webdriver::WebDriver;
-use crate::{Backend, SharedSink, text_of};
+use crate::{Backend, SharedSink, WireLog, text_of};
 
 /// Appium ends a session after a minute without a command.
 const KEPT_ALIVE_EVERY: Duration = Duration::from_secs(20);
 const GIVEN_BACK_WITHIN: Duration = Duration::from_secs(10);
 
 /// A session of the grid. It is given back when this is dropped, at the latest.
-pub struct Rental {
+pub struct GridSession {
     pub session: WebDriver,
     granted: Value,
     wanted: CancellationToken,
@@ -30,7 +30,7 @@ pub struct Rental {
     _guard: DropGuard,
 }
 
-impl Rental {
+impl GridSession {
     /// The request runs on by itself, so that a session which comes too late is still given back.
     async fn take(grid: WebDriver, capabilities: Value) -> Result<Self> {
         let (granting, granted) = oneshot::channel();
@@ -40,14 +40,14 @@ impl Rental {
                 Err(failure) => return drop(granting.send(Err(failure))),
             };
             let (wanted, (giving_back, given_back)) = (CancellationToken::new(), watch::channel(None));
-            let rental = Self {
+            let grid_session = Self {
                 session: session.clone(),
                 granted,
                 _guard: wanted.clone().drop_guard(),
                 wanted: wanted.clone(),
                 given_back,
             };
-            drop(granting.send(Ok(rental)));
+            drop(granting.send(Ok(grid_session)));
             while tokio::time::timeout(KEPT_ALIVE_EVERY, wanted.cancelled()).await.is_err() {
                 wanted.run_until_cancelled(session.get("/timeouts")).await;
             }
@@ -97,21 +97,26 @@ async fn end(session: &WebDriver) -> Result<()> {
 }
 
 /// `capabilities` is a JSON object: the capabilities themselves, or WebDriver's `alwaysMatch` and `firstMatch`.
-pub async fn connect(url: &str, capabilities: Option<&str>, sink: SharedSink) -> Result<Arc<dyn Backend>> {
+pub async fn connect(
+    url: &str,
+    capabilities: Option<&str>,
+    sink: SharedSink,
+    wire: &WireLog,
+) -> Result<Arc<dyn Backend>> {
     let mut wanted =
         Value::Object(arguments::json_object("capabilities", capabilities.unwrap_or(r#"{"browserName":"chrome"}"#))?);
     wanted = wanted.get("capabilities").cloned().unwrap_or(wanted);
     if wanted.get("alwaysMatch").or(wanted.get("firstMatch")).is_none() {
         wanted = json!({ "alwaysMatch": wanted });
     }
-    let rental = Rental::take(WebDriver::at(url)?, wanted).await?;
-    if let Some(devtools) = rental.granted["se:cdp"].as_str().map(String::from) {
-        return Ok(Web::start(Browser::rent(&devtools, rental).await?, sink).await?);
+    let grid_session = GridSession::take(WebDriver::at(url, wire)?, wanted).await?;
+    if let Some(devtools) = grid_session.granted["se:cdp"].as_str().map(String::from) {
+        return Ok(Web::start(Browser::on_grid(&devtools, grid_session, wire).await?, sink).await?);
     }
-    if rental.granted.get("automationName").or(rental.granted.get("appium:automationName")).is_none() {
-        rental.give_back().await?;
+    if grid_session.granted.get("automationName").or(grid_session.granted.get("appium:automationName")).is_none() {
+        grid_session.give_back().await?;
         return Err(Failure::unsupported("The grid's session has no DevTools address, and is not Appium's.")
             .hint("Ask for Chrome or Edge, on a grid with CDP enabled."));
     }
-    Ok(Native::over(Arc::new(appium::Appium::new(rental, &sink)), sink))
+    Ok(Native::over(Arc::new(appium::Appium::new(grid_session, &sink)), sink))
 }

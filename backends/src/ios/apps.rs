@@ -5,14 +5,14 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
 use serde_json::json;
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::device::Open;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::feed::Stream;
 use tapdeck_core::streams::{Level, LogLine};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio_util::sync::CancellationToken;
 
-use super::simctl::{App, Simctl};
+use super::simctl::{InstalledApp, Simctl};
 use super::{Ios, logs};
 use crate::native::arguments::{self, choose_app};
 use crate::native::meter::Usage;
@@ -28,7 +28,7 @@ const NO_REQUESTS: &str =
     "No requests yet. They come from Metro (React Native 0.83 or Expo), and from what URLSession logs.";
 
 /// The session's app.
-pub struct Followed {
+pub struct FollowedApp {
     pub id: String,
     pub metro: Arc<Metro>,
     /// On the Mac, where a simulator's apps run. 0 if it is not known.
@@ -38,22 +38,22 @@ pub struct Followed {
 }
 
 impl Ios {
-    pub(super) async fn resolve(&self, wanted: Option<&str>) -> Result<App> {
+    pub(super) async fn resolve(&self, wanted: Option<&str>) -> Result<InstalledApp> {
         let wanted = wanted.map_or_else(|| self.followed().map(|app| app.id.clone()), |wanted| Ok(wanted.into()))?;
-        let Some(simctl) = &self.simulator else { return Ok(App { id: wanted, ..App::default() }) };
+        let Some(simctl) = &self.simulator else { return Ok(InstalledApp { id: wanted, ..InstalledApp::default() }) };
         let apps = simctl.apps().await.map_err(unsent)?;
         let id = choose_app(&wanted, &apps.iter().map(|app| (app.id.as_str(), app.name.as_str())).collect::<Vec<_>>())?;
         Ok(apps.iter().find(|app| app.id == id).cloned().unwrap_or_default())
     }
 
-    pub(super) async fn list_apps(&self, action: &Action) -> Result<Answer> {
+    pub(super) async fn list_apps(&self, system_too: bool) -> Result<Answer> {
         let mut apps = self.simctl()?.apps().await?;
-        apps.retain(|app| action.has("all") || app.kind == "User" && app.id != super::runner::ID);
+        apps.retain(|app| system_too || app.kind == "User" && app.id != super::runner::ID);
         Ok(Answer::apps(apps.iter().map(|app| format!("{} ({})", app.name, app.id)).collect()))
     }
 
-    pub(super) async fn open(&self, action: &Action) -> Result<Answer> {
-        let ((wanted, link), server) = (arguments::destination(action), DevServer::named_by(action)?);
+    pub(super) async fn open(&self, open: &Open) -> Result<Answer> {
+        let ((wanted, link), server) = (arguments::destination(open), DevServer::for_open(open)?);
         let app = match wanted {
             Some(_) => Some(self.resolve(wanted).await?),
             None => None,
@@ -62,7 +62,7 @@ impl Ios {
         let wda = self.start_wda().await;
         if let Some(app) = &app {
             let is_redirected = self.adopt(app, server.clone(), link.is_none()).await?;
-            self.launch(app, action, action.has("relaunch") || is_redirected).await?;
+            self.launch(app, open, open.relaunch || is_redirected).await?;
         }
         if let Some(link) = link {
             self.follow_link(link).await?;
@@ -85,9 +85,7 @@ impl Ios {
                 .hint("Its crash report is in ~/Library/Logs/DiagnosticReports."));
         }
         let note = wda.err().map(|failure| failure.message_and_hint()).unwrap_or_default();
-        Ok(Answer::new(note)
-            .with(json!({ "appBundleId": self.followed().ok().map(|app| app.id.clone()) }))
-            .confirmed(is_in_front))
+        Ok(Answer::new(note).opened(self.followed().ok().map(|app| app.id.clone())).confirmed(is_in_front))
     }
 
     pub(super) async fn follow_link(&self, link: &str) -> Result<()> {
@@ -104,9 +102,9 @@ impl Ios {
         }
     }
 
-    async fn launch(&self, app: &App, action: &Action, afresh: bool) -> Result<()> {
-        let arguments = arguments::launch_arguments(action)?;
-        if afresh || action.has("launch-console") {
+    async fn launch(&self, app: &InstalledApp, open: &Open, afresh: bool) -> Result<()> {
+        let arguments = arguments::launch_arguments(open)?;
+        if afresh || open.launch_console.is_some() {
             self.terminate(&app.id).await?;
         }
         let Some(simctl) = &self.simulator else {
@@ -117,7 +115,7 @@ impl Ios {
                 .map(drop);
         };
         let words: Vec<&str> = [&app.id].into_iter().chain(&arguments).map(String::as_str).collect();
-        let process = match action.get("launch-console") {
+        let process = match &open.launch_console {
             Some(path) => self.launch_on_console(simctl, &words, path).await?,
             None => {
                 simctl.run("launch", &words).await?.rsplit(' ').next().and_then(|process| process.trim().parse().ok())
@@ -151,7 +149,7 @@ impl Ios {
     }
 
     /// Makes this the session's app. Returns whether it must restart to load from another Metro.
-    async fn adopt(&self, app: &App, named: Option<DevServer>, may_redirect: bool) -> Result<bool> {
+    async fn adopt(&self, app: &InstalledApp, named: Option<DevServer>, may_redirect: bool) -> Result<bool> {
         if self
             .followed()
             .is_ok_and(|own| own.id == app.id && named.as_ref().is_none_or(|named| *named == own.metro.server))
@@ -177,8 +175,9 @@ impl Ios {
         }
         let (is_redirected, left) = (redirection.is_some(), CancellationToken::new());
         let server = named.unwrap_or_else(|| DevServer::usual(&self.environment));
-        let metro = Metro::follow(server, &app.id, &self.device.name, self.sink.clone(), left.clone());
-        let followed = Arc::new(Followed { id: app.id.clone(), process: 0.into(), metro, is_redirected, left });
+        let metro =
+            Metro::follow(server, &app.id, &self.device.name, self.sink.clone(), &self.environment.wire, left.clone());
+        let followed = Arc::new(FollowedApp { id: app.id.clone(), process: 0.into(), metro, is_redirected, left });
         *self.app.lock() = Some(followed.clone());
         if let Some(simctl) = &self.simulator {
             self.sink.explain(Stream::Requests, NO_REQUESTS);
@@ -214,7 +213,7 @@ impl Ios {
 }
 
 /// Returns once the stream has begun, so that a launch loses no line. A match on the path outlives relaunches.
-async fn follow_log(simctl: &Simctl, app: &App, followed: Arc<Followed>, sink: SharedSink) -> Result<()> {
+async fn follow_log(simctl: &Simctl, app: &InstalledApp, followed: Arc<FollowedApp>, sink: SharedSink) -> Result<()> {
     let bundle = app.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
     let predicate = format!("processImagePath ENDSWITH {}", json!(format!("/{bundle}/{}", app.executable)));
     let words = ["log", "stream", "--style", "ndjson", "--level", "debug", "--predicate", &predicate];

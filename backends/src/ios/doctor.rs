@@ -25,7 +25,7 @@ pub async fn check_xcode(checkup: &mut Checkup, or_else: Health, environment: &E
 }
 
 pub async fn check_device(checkup: &mut Checkup, device: &Device, environment: &Environment) {
-    if environment.contains_key("SSH_CONNECTION") {
+    if environment.variables.contains_key("SSH_CONNECTION") {
         let asking = async {
             let owner = Program::find("stat", &[], environment, "")?.run(&["-f", "%Su", "/dev/console"]).await?;
             (environment.get("USER").map(String::as_str) == Some(owner.trim()))

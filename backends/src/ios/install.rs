@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::device::Install;
 use tapdeck_core::failure::{Failure, Result};
 
 use super::Ios;
@@ -45,11 +45,11 @@ pub async fn bundle_in(build: &Path, folder: &Path) -> Result<(String, String)> 
 }
 
 impl Ios {
-    pub(super) async fn install(&self, action: &Action) -> Result<Answer> {
+    pub(super) async fn install(&self, install: &Install) -> Result<Answer> {
         let (simctl, folder) = (self.simctl()?, programs::scratch().map_err(unsent)?);
-        let build = builds::named_by(action, folder.path(), &self.environment).await?;
+        let build = builds::named_by(&install.source, folder.path(), &self.environment).await?;
         let (app, id) = bundle_in(&build, folder.path()).await?;
-        if let Some(wanted) = action.get("app").filter(|&wanted| wanted.contains('.') && wanted != id) {
+        if let Some(wanted) = install.app.as_deref().filter(|&wanted| wanted.contains('.') && wanted != id) {
             return Err(unsent(
                 Failure::invalid(format!("That build is {id}, not {wanted}."))
                     .hint("Name the app that the build holds, or leave the name out."),
@@ -57,7 +57,7 @@ impl Ios {
         }
         // First over the old one, so that a build for the wrong machine costs no data.
         simctl.run("install", &[&app]).await?;
-        if action.name() == "reinstall" {
+        if install.afresh {
             simctl.run("uninstall", &[&id]).await?;
             simctl.run("install", &[&app]).await?;
         }

@@ -17,20 +17,24 @@ use std::sync::atomic::Ordering::SeqCst;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde_json::json;
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::Capability;
+use tapdeck_core::commands::device::{DeviceCommand, Helper, MetroChoice, Prepare};
 use tapdeck_core::failure::Result;
 use tapdeck_core::feed::Stream;
 use tapdeck_core::gesture::Pose;
+use tapdeck_core::platform::Platform;
 use tapdeck_core::tree::Node;
 
-use self::apps::Followed;
+use self::apps::FollowedApp;
 use self::runner::Runner;
 use self::simctl::Simctl;
 use self::wda::Wda;
 use crate::native::meter::Meter;
-use crate::native::{Driver, Dump, Native, Tap, arguments, cannot};
+use crate::native::{Driver, Dump, Native, Tap, arguments, cannot, reasons};
 use crate::webdriver::WebDriver;
-use crate::{Answer, Backend, Device, Environment, SharedSink, programs, text_of, unsent};
+use crate::{
+    Answer, Backend, Device, DeviceRequest, Environment, SharedSink, Support, WireLog, programs, text_of, unsent,
+};
 
 pub async fn simulators(environment: &Environment) -> Result<Vec<Device>> {
     Ok(simctl::read_simulators(&simctl::xcrun(environment)?.run(&["simctl", "list", "devices", "-j"]).await?))
@@ -57,9 +61,9 @@ pub async fn shut_down(device: &Device, environment: &Environment) -> Result<boo
 }
 
 /// The device behind a WebDriverAgent that somebody else has started.
-pub async fn behind(wda: &str) -> Result<Device> {
-    let server = WebDriver::at(wda)?;
-    Ok(Device::ready("ios", &server.origin(), text_of(&server.get("/wda/device/info").await?["name"])))
+pub async fn behind(wda: &str, wire: &WireLog) -> Result<Device> {
+    let server = WebDriver::at(wda, wire)?;
+    Ok(Device::ready(Platform::Ios, &server.origin(), text_of(&server.get("/wda/device/info").await?["name"])))
 }
 
 /// `device` is a simulator, unless it is the one [`behind`] `wda`.
@@ -69,7 +73,7 @@ pub fn connect(
     environment: &Environment,
     sink: SharedSink,
 ) -> Result<Arc<dyn Backend>> {
-    let server = wda.map(WebDriver::at).transpose()?;
+    let server = wda.map(|wda| WebDriver::at(wda, &environment.wire)).transpose()?;
     let is_simulator = server.as_ref().is_none_or(|server| server.origin() != device.id);
     let simulator = is_simulator.then(|| Simctl::of(device, environment)).transpose()?;
     let reason = if is_simulator {
@@ -91,7 +95,7 @@ struct Ios {
     wda: Mutex<Result<Arc<Wda>>>,
     /// The WebDriverAgent that we have started.
     runner: tokio::sync::Mutex<Option<Runner>>,
-    app: Mutex<Option<Arc<Followed>>>,
+    app: Mutex<Option<Arc<FollowedApp>>>,
     meter: Meter,
     film: tokio::sync::Mutex<Option<pictures::Film>>,
 }
@@ -127,7 +131,7 @@ impl Ios {
         self.wda.lock().clone().map_err(unsent)
     }
 
-    fn followed(&self) -> Result<Arc<Followed>> {
+    fn followed(&self) -> Result<Arc<FollowedApp>> {
         self.app.lock().clone().ok_or_else(arguments::no_app)
     }
 
@@ -161,9 +165,9 @@ impl Ios {
         }
     }
 
-    async fn prepare(&self, action: &Action) -> Result<Answer> {
+    async fn prepare(&self, prepare: &Prepare) -> Result<Answer> {
         self.stop_wda().await;
-        runner::install(self.simctl()?, action, &self.environment).await?;
+        runner::install(self.simctl()?, prepare, &self.environment).await?;
         self.start_wda().await?;
         if let Ok(app) = self.followed() {
             self.simctl()?.run("launch", &[&app.id]).await?;
@@ -179,10 +183,18 @@ impl Driver for Ios {
         self.device.clone()
     }
 
-    fn lacks(&self, command: &str) -> Option<&'static str> {
-        match command {
-            "tv-remote" | "fold" => Some("an iPhone has no such hardware"),
-            _ => crate::native::phones_lack(command),
+    fn supports(&self, capability: Capability) -> Support {
+        use Capability::*;
+        match capability {
+            ActionButton | Alert | AppSwitcher | Apps | Appstate | Back | Boot | Clipboard | Components | Gesture
+            | HardwareButton | Home | Install | InstallFromSource | Keyboard | Longpress | Metro | Orientation
+            | Perf | Prepare | Push | ReactNative | Record | Reinstall | Reload | Screenshot | Scroll | Settings
+            | Shake | Shutdown | Swipe | TriggerAppEvent => Ok(()),
+            TvRemote | Fold => Err("an iPhone has no such hardware"),
+            Tabs | Cookies | Storage | Upload | Select => Err(reasons::PAGES_ONLY),
+            Hover => Err(reasons::NO_POINTER),
+            Viewport => Err(reasons::ONE_SIZE),
+            Audio | Trace | Debug | Artifacts | Runtime => Err(reasons::BRIDGE_ONLY),
         }
     }
 
@@ -217,39 +229,57 @@ impl Driver for Ios {
         }
     }
 
-    async fn perform(&self, action: &Action) -> Result<Answer> {
-        match (action.name(), action.verb()) {
-            ("open", _) => self.open(action).await,
-            ("close", _) => {
-                self.terminate(&self.resolve(action.get("app")).await?.id).await.map(|()| Answer::default())
+    async fn perform(&self, request: DeviceRequest<'_>) -> Result<Answer> {
+        use DeviceCommand::*;
+        match request.command {
+            Open(open) => self.open(open).await,
+            Close { app } => self.terminate(&self.resolve(app.as_deref()).await?.id).await.map(|()| Answer::default()),
+            Apps { system_too } => self.list_apps(*system_too).await,
+            AppState => {
+                let id = self.wda()?.front().await?;
+                Ok(Answer::new(format!("{id} is in front.")).with(json!({ "appBundleId": id })))
             }
-            ("apps", _) => self.list_apps(action).await,
-            ("appstate", _) => self
-                .wda()?
-                .front()
-                .await
-                .map(|id| Answer::new(format!("{id} is in front.")).with(json!({ "appBundleId": id }))),
-            ("install" | "reinstall" | "install-from-source", _) => self.install(action).await,
-            ("prepare", "ios-runner") => self.prepare(action).await,
-            ("settings", _) => self.change_setting(action).await,
-            ("clipboard", _) => self.clipboard(action).await,
-            ("push", _) => self.push(action).await,
-            ("trigger-app-event", _) => self
-                .follow_link(&arguments::event_link(action, "ios", &self.environment)?)
-                .await
-                .map(|()| Answer::default()),
-            ("shake", _) | ("react-native", "dev-menu") => self.notify("com.apple.UIKit.SimulatorShake").await,
-            ("hardware-button", _)
-                if self.simulator.is_some()
-                    && matches!(action.text("button"), "volume-up" | "volume-down" | "camera") =>
-            {
+            Install(install) => self.install(install).await,
+            Prepare(prepare) if prepare.helper == Helper::IosRunner => self.prepare(prepare).await,
+            Setting(setting) => self.change_setting(setting).await,
+            ReadClipboard => self.simctl()?.run("pbpaste", &[]).await.map(Answer::clipboard),
+            WriteClipboard(text) => self.write_clipboard(text).await,
+            Push { app, payload } => self.push(app, payload).await,
+            AppEvent(event) => {
+                let link = arguments::event_link(event, "ios", &self.environment)?;
+                self.follow_link(&link).await.map(|()| Answer::default())
+            }
+            Shake | DevMenu => self.notify("com.apple.UIKit.SimulatorShake").await,
+            HardwareButton(press) if self.simulator.is_some() && wda::REAL_BUTTONS.contains(&press.button.as_str()) => {
                 Err(cannot("A simulator", "press that button").hint("It has home, wake, sleep and power."))
             }
-            ("screenshot", _) => self.tidy_screenshot().await,
-            ("record", "start") => self.start_film(action.text("path")).await,
-            ("record", _) => self.stop_film().await,
-            ("metro" | "reload" | "components", _) => self.followed()?.metro.perform(action).await,
-            _ => self.wda()?.perform(action).await,
+            HardwareButton(press) => self.wda()?.press_button(press).await,
+            Home => self.wda()?.go_home().await,
+            ActionButton => self.wda()?.press_named("action").await,
+            AppSwitcher => self.wda()?.show_recent_apps().await,
+            Back(by) => self.wda()?.back(*by).await,
+            AnswerDialog(answer) => self.wda()?.answer(answer.accepts).await,
+            KeyboardStatus => self.wda()?.keyboard(false).await,
+            DismissKeyboard => self.wda()?.keyboard(true).await,
+            Turn(orientation) => self.wda()?.turn(*orientation).await,
+            StartFilm(filming) => self.start_film(&filming.path).await,
+            StopFilm => self.stop_film().await,
+            Metro(command) => self.followed()?.metro.perform(command).await,
+            Reload => self.followed()?.metro.reload(&MetroChoice::default()).await,
+            Components { query } => self.followed()?.metro.components(query).await,
+            Prepare(_)
+            | Perf(_)
+            | Tabs(_)
+            | Mock(_)
+            | Unmock
+            | Viewport(_)
+            | Cookies(_)
+            | Storage(..)
+            | RemoteButton(_)
+            | Fold { .. }
+            | DismissOverlay
+            | Relayed(_) => Err(cannot("iOS", &format!("run `{}` here", request.name()))
+                .hint("It may need a simulator, or --via agent-device.")),
         }
     }
 
@@ -259,6 +289,10 @@ impl Driver for Ios {
             Ok(wda) => wda.screenshot().await,
             Err(_) => self.simctl()?.screenshot().await,
         }
+    }
+
+    async fn tidy_screenshot(&self) -> Result<Vec<u8>> {
+        self.screenshot_with_fixed_status_bar().await
     }
 
     async fn sample(&self) -> Result<()> {

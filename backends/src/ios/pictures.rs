@@ -3,9 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use base64::prelude::*;
 use rustix::process::{Pid, Signal, kill_process};
-use serde_json::json;
+
 use tapdeck_core::failure::{Failure, Result};
 
 use super::Ios;
@@ -23,14 +22,14 @@ pub struct Film {
 
 impl Ios {
     /// With the status bar as Apple's own pictures show it, so that two screenshots can be compared.
-    pub(super) async fn tidy_screenshot(&self) -> Result<Answer> {
+    pub(super) async fn screenshot_with_fixed_status_bar(&self) -> Result<Vec<u8>> {
         let simctl = self.simctl()?;
         simctl
             .run("status_bar", &["override", "--time", "9:41", "--batteryState", "charged", "--batteryLevel", "100"])
             .await?;
         let png = simctl.screenshot().await;
         simctl.run("status_bar", &["clear"]).await?;
-        Ok(Answer::new(BASE64_STANDARD.encode(png?)))
+        png
     }
 
     pub(super) async fn start_film(&self, path: &str) -> Result<Answer> {
@@ -47,7 +46,7 @@ impl Ios {
                 .hint("Check the path, and that nothing else is recording this simulator."));
         }
         *film = Some(Film { recorder, draft, path: path.into() });
-        Ok(Answer::new(format!("Filming to {path}")).with(json!({ "path": path })))
+        Ok(Answer::film(format!("Filming to {path}"), path))
     }
 
     /// The file is playable only once the recorder has ended by itself.
@@ -64,7 +63,7 @@ impl Ios {
             && Path::new(&draft).metadata().is_ok_and(|file| file.len() > 0)
             && std::fs::rename(&draft, &path).is_ok()
         {
-            true => Ok(Answer::new(format!("Saved {path}")).with(json!({ "path": path }))),
+            true => Ok(Answer::film(format!("Saved {path}"), path)),
             false => {
                 Err(Failure::failed(format!("simctl did not finish {path}."))
                     .hint(format!("What it wrote is in {draft}.")))

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use socket2::{Domain, Socket, Type};
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::device::Prepare;
 use tapdeck_core::failure::{Code, Failure, Result};
 
 use super::simctl::Simctl;
@@ -29,14 +29,14 @@ pub fn missing() -> Failure {
         .hint("Run `tapdeck prepare ios-runner`, or pass --wda URL to `open`.")
 }
 
-pub async fn install(simctl: &Simctl, action: &Action, environment: &Environment) -> Result<()> {
+pub async fn install(simctl: &Simctl, prepare: &Prepare, environment: &Environment) -> Result<()> {
     let machine = if cfg!(target_arch = "aarch64") { "arm64" } else { "x86_64" };
     let folder = programs::scratch()?;
-    let zip = match action.get("path") {
+    let zip = match &prepare.path {
         Some(path) => PathBuf::from(path),
         None => {
             builds::fetch_helper(
-                action,
+                prepare,
                 &format!("{RELEASE}/WebDriverAgentRunner-Build-Sim-{machine}.zip"),
                 folder.path(),
                 environment,
@@ -90,14 +90,14 @@ impl Runner {
         let port =
             std::net::TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).map_err(no_port)?.port();
         let runner = Self {
-            server: WebDriver::at(&format!("http://127.0.0.1:{port}"))?,
+            server: WebDriver::at(&format!("http://127.0.0.1:{port}"), simctl.xcrun.wire())?,
             stopper: simctl.xcrun.run_when_dropped(&simctl.words(&["terminate"], &[ID]))?,
             _picture_port: held,
         };
         let mut launch = simctl.xcrun.command(&simctl.words(&["launch"], &[ID]));
         launch.env("SIMCTL_CHILD_USE_IP", "127.0.0.1").env("SIMCTL_CHILD_USE_PORT", port.to_string());
         launch.env("SIMCTL_CHILD_MJPEG_SERVER_PORT", picture_port.to_string());
-        programs::finish(launch, "").await?;
+        simctl.xcrun.finish(launch, "").await?;
         if !within(STARTS_WITHIN, || async { Ok(runner.server.status().await.is_ok()) }).await? {
             return Err(Failure::failed("WebDriverAgent did not start.").hint(
                 "It needs iOS 17 or later. Over SSH, turn on automatic login for this user and restart the Mac.",

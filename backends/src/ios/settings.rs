@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::device::{Appearance, Permission, PermissionChange, Sensor, SensorEvent, Setting};
 use tapdeck_core::failure::{Failure, Result};
 
 use super::Ios;
@@ -14,58 +14,33 @@ const ENROLLMENT: &str = "com.apple.BiometricKit.enrollmentChanged";
 const CONTAINER_RECORD: &str = ".com.apple.mobile_container_manager.metadata.plist";
 
 impl Ios {
-    pub(super) async fn change_setting(&self, action: &Action) -> Result<Answer> {
-        let (simctl, setting, state) = (self.simctl()?, action.text("setting"), action.text("state"));
+    pub(super) async fn change_setting(&self, setting: &Setting) -> Result<Answer> {
+        let simctl = self.simctl()?;
         let sent = |_: String| Answer::default();
-        match (setting, state) {
-            ("appearance", _) => {
+        match setting {
+            Setting::Appearance(appearance) => {
                 let read = || simctl.run("ui", &["appearance"]);
-                let wanted = if state == "dark" || state == "toggle" && read().await?.trim() != "dark" {
-                    "dark"
-                } else {
-                    "light"
-                };
+                let is_dark = *appearance == Appearance::Dark
+                    || *appearance == Appearance::Toggle && read().await?.trim() != "dark";
+                let wanted = if is_dark { "dark" } else { "light" };
                 simctl.run("ui", &["appearance", wanted]).await?;
                 Ok(Answer::default().confirmed(read().await?.trim() == wanted))
             }
-            ("location", "set") => simctl
-                .run("location", &["set", &format!("{},{}", action.text("latitude"), action.text("longitude"))])
-                .await
-                .map(sent),
-            ("location" | "permission", _) => {
-                let service = match (action.get("permission").unwrap_or("location"), action.text("mode")) {
-                    (_, "limited") => {
-                        return Err(crate::native::cannot("simctl", "give limited access")
-                            .hint("Answer the app's prompt instead."));
-                    }
-                    (service, _) => service,
-                };
-                let verb = match state {
-                    "grant" | "on" => "grant",
-                    "reset" => "reset",
-                    _ => "revoke",
-                };
-                let changed = simctl.run("privacy", &[verb, service, &self.followed()?.id]).await;
-                changed.map(sent).map_err(|failure| {
-                    failure.hint("Where simctl has no such permission, answer the app's prompt with `alert accept`.")
-                })
+            Setting::Place { latitude, longitude } => {
+                simctl.run("location", &["set", &format!("{latitude},{longitude}")]).await.map(sent)
             }
-            ("faceid" | "touchid", "enroll" | "unenroll") => {
-                simctl
-                    .run("spawn", &["notifyutil", "-s", ENROLLMENT, if state == "enroll" { "1" } else { "0" }])
-                    .await?;
-                self.notify(ENROLLMENT).await
+            Setting::Location(true) => self.permit(PermissionChange::Grant, "location").await,
+            Setting::Location(false) => self.permit(PermissionChange::Deny, "location").await,
+            Setting::Permission(Permission { mode: Some(mode), .. }) if mode == "limited" => {
+                Err(cannot("simctl", "give limited access").hint("Answer the app's prompt instead."))
             }
-            ("faceid" | "touchid", _) => {
-                let (sensor, outcome) = (
-                    if setting == "faceid" { "pearl" } else { "fingerTouch" },
-                    if state == "match" { "match" } else { "nomatch" },
-                );
-                self.notify(&format!("com.apple.BiometricKit_Sim.{sensor}.{outcome}")).await
+            Setting::Permission(permission) => self.permit(permission.change, &permission.name).await,
+            Setting::Biometric(sensor @ (Sensor::FaceId | Sensor::TouchId), event) => {
+                self.simulate(*sensor, *event).await
             }
-            ("reset-keychain", _) => simctl.run("keychain", &["reset"]).await.map(sent),
-            ("clear-app-state", _) => {
-                let id = self.resolve(action.get("app")).await?.id;
+            Setting::ResetKeychain => simctl.run("keychain", &["reset"]).await.map(sent),
+            Setting::ClearAppState { app } => {
+                let id = self.resolve(app.as_deref()).await?.id;
                 simctl.terminate(&id).await?;
                 let container = simctl.run("get_app_container", &[&id, "data"]).await?;
                 if !container.contains(&format!("/{}/", simctl.udid)) {
@@ -78,30 +53,61 @@ impl Ios {
                 })?;
                 Ok(Answer::default().confirmed(true))
             }
-            _ => Err(cannot("A simulator", &format!("set {setting}"))),
+            Setting::Animations(_)
+            | Setting::Wifi(_)
+            | Setting::Airplane(_)
+            | Setting::Offline(_)
+            | Setting::Biometric(Sensor::Fingerprint, _) => {
+                Err(cannot("A simulator", &format!("set {}", setting.name())))
+            }
         }
+    }
+
+    async fn permit(&self, change: PermissionChange, service: &str) -> Result<Answer> {
+        let verb = match change {
+            PermissionChange::Grant => "grant",
+            PermissionChange::Deny => "revoke",
+            PermissionChange::Reset => "reset",
+        };
+        let changed = self.simctl()?.run("privacy", &[verb, service, &self.followed()?.id]).await;
+        changed.map(|_| Answer::default()).map_err(|failure| {
+            failure.hint("Where simctl has no such permission, answer the app's prompt with `alert accept`.")
+        })
+    }
+
+    async fn simulate(&self, sensor: Sensor, event: SensorEvent) -> Result<Answer> {
+        let sensor = if sensor == Sensor::FaceId { "pearl" } else { "fingerTouch" };
+        let outcome = match event {
+            SensorEvent::Match => "match",
+            SensorEvent::NonMatch => "nomatch",
+            SensorEvent::Enroll | SensorEvent::Unenroll => {
+                let state = if event == SensorEvent::Enroll { "1" } else { "0" };
+                self.simctl()?.run("spawn", &["notifyutil", "-s", ENROLLMENT, state]).await?;
+                return self.notify(ENROLLMENT).await;
+            }
+        };
+        self.notify(&format!("com.apple.BiometricKit_Sim.{sensor}.{outcome}")).await
     }
 
     pub(super) async fn notify(&self, name: &str) -> Result<Answer> {
         self.simctl()?.run("spawn", &["notifyutil", "-p", name]).await.map(|_| Answer::default())
     }
 
-    pub(super) async fn clipboard(&self, action: &Action) -> Result<Answer> {
+    pub(super) async fn write_clipboard(&self, text: &str) -> Result<Answer> {
         let simctl = self.simctl()?;
-        let Some(text) = action.get("text") else { return simctl.run("pbpaste", &[]).await.map(Answer::clipboard) };
         simctl.feed("pbcopy", &[], text).await?;
         Ok(Answer::default().confirmed(simctl.run("pbpaste", &[]).await? == text))
     }
 
-    pub(super) async fn push(&self, action: &Action) -> Result<Answer> {
-        if !arguments::json_object("payload", action.text("payload"))?.contains_key("aps") {
+    pub(super) async fn push(&self, app: &str, payload: &str) -> Result<Answer> {
+        if !arguments::json_object("payload", payload)?.contains_key("aps") {
             return Err(unsent(
                 Failure::invalid("The payload has no `aps`.").hint(r#"For example: {"aps":{"alert":"Hello"}}"#),
             ));
         }
-        let id = self.resolve(action.get("app")).await?.id;
+        let id = self.resolve(Some(app)).await?.id;
         self.simctl()?
-            .feed("push", &[&id, "-"], action.text("payload").trim_start_matches('\u{feff}'))
+            .feed("push", &[&id, "-"], payload.trim_start_matches('\u{feff}'))
             .await
             .map(|_| Answer::default())
     }

@@ -1,6 +1,7 @@
 //! Simulators, through `xcrun simctl`. Nothing here opens the Simulator's window.
 
 use std::collections::BTreeMap;
+use tapdeck_core::platform::Platform;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -22,7 +23,7 @@ pub fn read_simulators(json: &str) -> Vec<Device> {
     available
         .map(|device| Device {
             state: text_of(&device["state"]).to_lowercase(),
-            ..Device::ready("ios", text_of(&device["udid"]), text_of(&device["name"]))
+            ..Device::ready(Platform::Ios, text_of(&device["udid"]), text_of(&device["name"]))
         })
         .collect()
 }
@@ -39,14 +40,15 @@ pub fn read_phones(json: &str) -> Vec<Device> {
         let is_real = field("hardwareProperties", "hardware", "reality").is_none_or(|reality| reality != "simulated");
         let is_reachable =
             field("connectionProperties", "connection", "tunnelState").is_none_or(|state| state != "unavailable");
-        (is_real && is_reachable).then(|| Device { state: Device::BRIDGED.into(), ..Device::ready("ios", &id, &name) })
+        (is_real && is_reachable)
+            .then(|| Device { state: Device::BRIDGED.into(), ..Device::ready(Platform::Ios, &id, &name) })
     };
     list["result"]["devices"].as_array().into_iter().flatten().filter_map(read).collect()
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-pub struct App {
+pub struct InstalledApp {
     #[serde(rename = "CFBundleIdentifier")]
     pub id: String,
     #[serde(rename = "CFBundleDisplayName", deserialize_with = "text")]
@@ -64,8 +66,8 @@ fn text<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::
     Value::deserialize(deserializer).map(|value| value.as_str().map_or_else(|| value.to_string(), String::from))
 }
 
-pub fn read_apps(plist: &str) -> Result<Vec<App>> {
-    let apps: BTreeMap<String, App> = plist::from_reader_ascii(plist.as_bytes())
+pub fn read_apps(plist: &str) -> Result<Vec<InstalledApp>> {
+    let apps: BTreeMap<String, InstalledApp> = plist::from_reader_ascii(plist.as_bytes())
         .map_err(|error| Failure::unexpected(format!("The list of apps cannot be read: {error}.")))?;
     Ok(apps.into_values().collect())
 }
@@ -94,10 +96,10 @@ impl Simctl {
         let mut command = self.xcrun.command(&self.words(&[subcommand], arguments));
         // The pasteboard's tools read the locale, which `ssh host command` leaves unset.
         command.env("LC_CTYPE", "UTF-8");
-        programs::finish(command, input).await
+        self.xcrun.finish(command, input).await
     }
 
-    pub async fn apps(&self) -> Result<Vec<App>> {
+    pub async fn apps(&self) -> Result<Vec<InstalledApp>> {
         read_apps(&self.run("listapps", &[]).await?)
     }
 

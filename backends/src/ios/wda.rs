@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::device::{BackBy, ButtonPress, Orientation};
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::geometry::Rect;
 use tapdeck_core::gesture::{self, Pose};
@@ -12,11 +12,13 @@ use tapdeck_core::text::quote;
 use tapdeck_core::tree::States;
 
 use super::source;
-use crate::native::{Dump, Tap, cannot, holds_button, labels, within};
+use crate::native::{Dump, Tap, cannot, labels, within};
 use crate::webdriver::{NO_SESSION, WebDriver};
 use crate::{Answer, text_of, unsent};
 
 const SPRINGBOARD: &str = "com.apple.springboard";
+/// A simulator has none of these.
+pub const REAL_BUTTONS: [&str; 3] = ["volume-up", "volume-down", "camera"];
 const TAKES_EFFECT_WITHIN: Duration = Duration::from_secs(3);
 /// WebDriverAgent would go by position, and so press Don't Allow to accept.
 const REFUSING: [&str; 6] = ["cancel", "don’t allow", "don't allow", "not now", "no", "ask app not to track"];
@@ -116,33 +118,35 @@ impl Wda {
             .map(|()| Answer::default())
     }
 
-    pub async fn perform(&self, action: &Action) -> Result<Answer> {
+    pub async fn press_button(&self, press: &ButtonPress) -> Result<Answer> {
         let sent = |_: Value| Answer::default();
-        match (action.name(), action.get("button").unwrap_or_default()) {
-            ("hardware-button", _) if holds_button(action) => Err(cannot("WebDriverAgent", "hold a button down")),
-            ("home", _) | ("hardware-button", "home") => self.server.post("/wda/homescreen", json!({})).await.map(sent),
-            ("hardware-button", "wake") => self.post("/wda/unlock", json!({})).await.map(sent),
-            ("hardware-button", "sleep" | "power") => self.post("/wda/lock", json!({})).await.map(sent),
-            ("hardware-button", name @ ("volume-up" | "volume-down" | "camera")) => {
-                self.post("/wda/pressButton", json!({ "name": name.replace('-', "") })).await.map(sent)
-            }
-            ("hardware-button", name) => Err(cannot("iOS", &format!("press {}", quote(name)))
+        match press.button.as_str() {
+            _ if press.is_long => Err(cannot("WebDriverAgent", "hold a button down")),
+            "home" => self.go_home().await,
+            "wake" => self.post("/wda/unlock", json!({})).await.map(sent),
+            "sleep" | "power" => self.post("/wda/lock", json!({})).await.map(sent),
+            name if REAL_BUTTONS.contains(&name) => self.press_named(&name.replace('-', "")).await,
+            name => Err(cannot("iOS", &format!("press {}", quote(name)))
                 .hint("It has home, wake, sleep and power, and a real iPhone also volume-up, volume-down and camera.")),
-            ("action-button", _) => self.post("/wda/pressButton", json!({ "name": "action" })).await.map(sent),
-            ("app-switcher", _) => self.slide([0.5, 0.99, 0.5, 0.6], [0, 400, 600]).await,
-            ("back", _) if action.has("system") => self.slide([0.005, 0.5, 0.8, 0.5], [0, 250, 0]).await,
-            ("back", _) => self.back().await,
-            ("alert", _) => self.answer(action.verb() == "accept").await,
-            ("keyboard", _) => self.keyboard(action.verb() == "dismiss").await,
-            ("orientation", _) => self.turn(orientation(action)).await,
-            (name, _) => {
-                Err(cannot("iOS", &format!("run `{name}` here"))
-                    .hint("It may need a simulator, or --via agent-device."))
-            }
         }
     }
 
-    async fn back(&self) -> Result<Answer> {
+    pub async fn press_named(&self, name: &str) -> Result<Answer> {
+        self.post("/wda/pressButton", json!({ "name": name })).await.map(|_| Answer::default())
+    }
+
+    pub async fn go_home(&self) -> Result<Answer> {
+        self.server.post("/wda/homescreen", json!({})).await.map(|_| Answer::default())
+    }
+
+    pub async fn show_recent_apps(&self) -> Result<Answer> {
+        self.slide([0.5, 0.99, 0.5, 0.6], [0, 400, 600]).await
+    }
+
+    pub async fn back(&self, by: BackBy) -> Result<Answer> {
+        if by == BackBy::System {
+            return self.slide([0.005, 0.5, 0.8, 0.5], [0, 250, 0]).await;
+        }
         let Dump { nodes, screen, .. } = self.dump().await.map_err(unsent)?;
         let bars = (0..nodes.len()).rev().filter(|&at| nodes[at].role == "navigation" && !nodes[at].is(States::INERT));
         // A bar's first button may as well be Edit or Delete.
@@ -160,7 +164,7 @@ impl Wda {
         self.touch(&Tap::at(button.rect.center()).poses(), 1).await.map(|()| Answer::default())
     }
 
-    async fn answer(&self, accepts: bool) -> Result<Answer> {
+    pub async fn answer(&self, accepts: bool) -> Result<Answer> {
         let buttons = self.get("/wda/alert/buttons").await.map_err(unsent)?;
         let names: Vec<&str> = buttons.as_array().into_iter().flatten().map(text_of).collect();
         let among =
@@ -183,7 +187,7 @@ impl Wda {
             .map(|_| Answer::new(format!("Pressed {}.", quote(name))))
     }
 
-    async fn keyboard(&self, dismisses: bool) -> Result<Answer> {
+    pub async fn keyboard(&self, dismisses: bool) -> Result<Answer> {
         let Dump { nodes, keyboard, .. } = self.dump().await.map_err(unsent)?;
         let Some(keyboard) = keyboard.filter(|_| dismisses) else { return Ok(Answer::keyboard(keyboard.is_some())) };
         // The keyboard's own Done is its Return key, and would submit the form.
@@ -206,22 +210,22 @@ impl Wda {
     }
 
     /// WebDriverAgent fails unless the interface has turned, and waits for that only as long as for any animation.
-    async fn turn(&self, orientation: &str) -> Result<Answer> {
+    pub async fn turn(&self, to: Orientation) -> Result<Answer> {
         let cool_off =
             |seconds: u8| self.post("/appium/settings", json!({ "settings": { "animationCoolOffTimeout": seconds } }));
         cool_off(2).await.map_err(unsent)?;
-        let turned = self.post("/orientation", json!({ "orientation": orientation })).await;
+        let turned = self.post("/orientation", json!({ "orientation": orientation(to) })).await;
         let _ = cool_off(0).await;
         turned.map(|_| Answer::default().confirmed(true))
     }
 }
 
-pub fn orientation(action: &Action) -> &'static str {
-    match action.text("orientation") {
-        "portrait" => "PORTRAIT",
-        "landscape-left" => "LANDSCAPE",
-        "landscape-right" => "UIA_DEVICE_ORIENTATION_LANDSCAPERIGHT",
-        _ => "UIA_DEVICE_ORIENTATION_PORTRAIT_UPSIDEDOWN",
+pub fn orientation(orientation: Orientation) -> &'static str {
+    match orientation {
+        Orientation::Portrait => "PORTRAIT",
+        Orientation::LandscapeLeft => "LANDSCAPE",
+        Orientation::LandscapeRight => "UIA_DEVICE_ORIENTATION_LANDSCAPERIGHT",
+        Orientation::PortraitUpsideDown => "UIA_DEVICE_ORIENTATION_PORTRAIT_UPSIDEDOWN",
     }
 }
 

@@ -1,7 +1,7 @@
 //! What `open`, `push` and `trigger-app-event` mean by their words, on any phone.
 
 use serde_json::{Map, Value};
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::device::{AppEvent, Open};
 use tapdeck_core::failure::{Code, Failure, Result};
 use tapdeck_core::text::{self, quote};
 
@@ -17,15 +17,15 @@ pub fn is_link(word: &str) -> bool {
 }
 
 /// The app and the link of an `open`.
-pub fn destination(open: &Action) -> (Option<&str>, Option<&str>) {
-    match (open.get("app"), open.get("url").or(open.get("launch-url"))) {
+pub fn destination(open: &Open) -> (Option<&str>, Option<&str>) {
+    match (open.app.as_deref(), open.url.as_deref().or(open.launch_url.as_deref())) {
         (Some(link), None) if is_link(link) => (None, Some(link)),
         given => given,
     }
 }
 
-pub fn launch_arguments(open: &Action) -> Result<Vec<String>> {
-    shlex::split(open.text("launch-args")).ok_or_else(|| {
+pub fn launch_arguments(open: &Open) -> Result<Vec<String>> {
+    shlex::split(open.launch_args.as_deref().unwrap_or_default()).ok_or_else(|| {
         unsent(Failure::invalid("--launch-args has an unclosed quote.").hint("Close it, or put a backslash before it."))
     })
 }
@@ -64,7 +64,7 @@ pub fn json_object(what: &str, text: &str) -> Result<Map<String, Value>> {
 }
 
 /// The deep link by which an app hears of an event, from the user's template.
-pub fn event_link(action: &Action, platform: &str, environment: &Environment) -> Result<String> {
+pub fn event_link(event: &AppEvent, platform: &str, environment: &Environment) -> Result<String> {
     let own = format!("{}_", platform.to_uppercase());
     let names = ["TAPDECK_", "AGENT_DEVICE_"].into_iter().flat_map(|tool| [format!("{tool}{own}"), tool.into()]);
     let template = names.into_iter().find_map(|name| environment.get(&format!("{name}APP_EVENT_URL_TEMPLATE")));
@@ -73,10 +73,10 @@ pub fn event_link(action: &Action, platform: &str, environment: &Environment) ->
             "Set TAPDECK_APP_EVENT_URL_TEMPLATE, such as myapp://event?name={event}&payload={payload}, before `open`.",
         ))
     })?;
-    let payload = action.get("payload").map(|payload| json_object("payload", payload)).transpose()?;
+    let payload = event.payload.as_deref().map(|payload| json_object("payload", payload)).transpose()?;
     let payload = payload.map(|payload| Value::Object(payload).to_string()).unwrap_or_default();
     let encoded =
         |text: &str| url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20");
-    let fields = [("{event}", action.text("event")), ("{payload}", &payload), ("{platform}", platform)];
+    let fields = [("{event}", event.name.as_str()), ("{payload}", &payload), ("{platform}", platform)];
     Ok(fields.into_iter().fold(template.clone(), |link, (name, value)| link.replace(name, &encoded(value))))
 }

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::device::{InstallSource, Prepare};
 use tapdeck_core::failure::{Failure, Result};
 
 use crate::programs::{self, Program};
@@ -16,17 +16,17 @@ const LARGEST_UNPACKED: u64 = 8_000_000_000;
 pub const NEEDS_CONSENT: &str = "needs_consent";
 
 /// The file that an install names, fetched into `folder` if need be.
-pub async fn named_by(install: &Action, folder: &Path, environment: &Environment) -> Result<PathBuf> {
-    match install.get("url") {
-        Some(source) => fetch(source, folder, environment).await.map_err(unsent),
-        None => Ok(install.text("path").into()),
+pub async fn named_by(source: &InstallSource, folder: &Path, environment: &Environment) -> Result<PathBuf> {
+    match source {
+        InstallSource::Url(url) => fetch(url, folder, environment).await.map_err(unsent),
+        InstallSource::File(path) => Ok(path.into()),
     }
 }
 
 /// Downloads a device's helper, once the user has agreed.
-pub async fn fetch_helper(prepare: &Action, url: &str, folder: &Path, environment: &Environment) -> Result<PathBuf> {
-    let own_copy = format!("or give a copy of that file: `prepare {} PATH`.", prepare.verb());
-    if !prepare.has("yes") {
+pub async fn fetch_helper(prepare: &Prepare, url: &str, folder: &Path, environment: &Environment) -> Result<PathBuf> {
+    let own_copy = format!("or give a copy of that file: `prepare {} PATH`.", prepare.helper);
+    if !prepare.may_download {
         let failure = Failure::failed(format!("This would download {url} and install it on the device."));
         return Err(failure.hint(format!("Pass --yes to allow that, {own_copy}")).reason(NEEDS_CONSENT));
     }
@@ -62,7 +62,7 @@ async fn eas_archive(id: &str, environment: &Environment) -> Result<String> {
     let mut command = eas.command(&["build:view", id, "--json"]);
     // It reads the project that it is run in.
     command.current_dir(environment.get("PWD").map_or("/", String::as_str));
-    let build: Value = serde_json::from_str(&programs::finish(command, "").await?).unwrap_or_default();
+    let build: Value = serde_json::from_str(&eas.finish(command, "").await?).unwrap_or_default();
     let archive = ["applicationArchiveUrl", "buildUrl"].into_iter().find_map(|name| build["artifacts"][name].as_str());
     archive.map(String::from).ok_or_else(|| {
         Failure::failed(format!("That build has no app to install; its status is {}.", text_of(&build["status"])))

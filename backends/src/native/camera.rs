@@ -7,7 +7,7 @@ use tapdeck_core::feed::Stream;
 use tokio::sync::watch;
 
 use super::Driver;
-use super::sight::Touches;
+use super::dumper::Touches;
 use crate::SharedSink;
 
 const QUICKEST: Duration = Duration::from_millis(200);

@@ -7,7 +7,7 @@ use tapdeck_core::geometry::{Point, Rect};
 use tapdeck_core::gesture;
 use tapdeck_core::tree::{Key, Node, States};
 
-use super::sight::Sight;
+use super::dumper::Reading;
 use super::{Native, Tap, cannot, within};
 use crate::{Backend, Input, Receipt, unsent};
 
@@ -21,47 +21,49 @@ const SCROLL_TIMES_MS: [u64; 3] = [0, 400, 120];
 impl Native {
     pub(super) async fn deliver(&self, input: Input<'_>) -> Result<Receipt> {
         self.obstruction().map_or(Ok(()), |failure| Err(unsent(failure)))?;
-        let (sight, driver) = (self.eyes.last(), &self.driver);
-        let node = |key: Key| sight.tree.find_key(key).map(|at| &sight.tree[at]);
+        let (reading, driver) = (self.dumper.last(), &self.driver);
+        let node = |key: Key| reading.tree.find_key(key).map(|at| &reading.tree[at]);
         match input {
             Input::Press { at, target, button, double, hold } => {
                 // A watcher's dump may have come since the target was measured.
-                if target.is_some_and(|key| !sight.reached_at(at).any(|reached| sight.tree[reached].key == key)) {
+                if target.is_some_and(|key| !reading.reached_at(at).any(|reached| reading.tree[reached].key == key)) {
                     return Ok(Receipt::HeldBack);
                 }
                 if target.is_none() {
-                    sight.check_measured()?;
+                    reading.check_measured()?;
                 }
-                sight.check_clear_of_keyboard(at)?;
-                self.eyes.touching(driver.tap(Tap { at, target: target.and_then(node), button, double, hold })).await?;
+                reading.check_clear_of_keyboard(at)?;
+                self.dumper
+                    .touching(driver.tap(Tap { at, target: target.and_then(node), button, double, hold }))
+                    .await?;
             }
             Input::Focus(key) => {
-                let Some((field, at)) = sight.point_on(key) else { return Ok(Receipt::HeldBack) };
+                let Some((field, at)) = reading.point_on(key) else { return Ok(Receipt::HeldBack) };
                 if !field.is(States::EDITABLE) {
                     return Err(cannot("A touch", "focus anything but a text field").hint("On a TV, use `tv-remote`."));
                 }
                 self.focus(field, at).await?;
             }
             Input::Fill { field, text } => {
-                let Some((field, at)) = sight.point_on(field) else { return Ok(Receipt::HeldBack) };
+                let Some((field, at)) = reading.point_on(field) else { return Ok(Receipt::HeldBack) };
                 self.fill(field, at, text).await?;
             }
             Input::Type(text) | Input::Paste(Some(text)) => {
                 driver.check_text(text).map_err(unsent)?;
-                self.eyes.touching(driver.type_text(text)).await?;
+                self.dumper.touching(driver.type_text(text)).await?;
             }
-            Input::Paste(None) => self.eyes.touching(driver.key("Paste")).await?,
-            Input::Key(name) => self.eyes.touching(driver.key(name)).await?,
+            Input::Paste(None) => self.dumper.touching(driver.key("Paste")).await?,
+            Input::Key(name) => self.dumper.touching(driver.key(name)).await?,
             Input::Scroll { at, by } => {
-                let scroller = sight.reached_at(at).find(|&at| sight.tree[at].scroll().is_some());
-                self.scroll(&sight, scroller.unwrap_or(0), by).await?;
+                let scroller = reading.reached_at(at).find(|&at| reading.tree[at].scroll().is_some());
+                self.scroll(&reading, scroller.unwrap_or(0), by).await?;
             }
             Input::Fingers { poses, .. } => {
                 for &finger in poses.iter().take(1).flat_map(|pose| &pose.fingers) {
-                    sight.check_measured()?;
-                    sight.check_clear_of_keyboard(finger)?;
+                    reading.check_measured()?;
+                    reading.check_clear_of_keyboard(finger)?;
                 }
-                self.eyes.touching(driver.stroke(poses)).await?;
+                self.dumper.touching(driver.stroke(poses)).await?;
             }
             Input::Hover(_) | Input::Choose { .. } | Input::Upload { .. } => {
                 return Err(cannot("This device", "take input from a mouse or a file chooser"));
@@ -71,7 +73,7 @@ impl Native {
     }
 
     async fn fill(&self, field: &Node, at: Point, text: &str) -> Result<()> {
-        if self.eyes.touching(self.driver.fill(field, at, text)).await? {
+        if self.dumper.touching(self.driver.fill(field, at, text)).await? {
             return Ok(());
         }
         self.driver.check_text(text).map_err(unsent)?;
@@ -88,7 +90,7 @@ impl Native {
             if text.is_empty() { Ok(()) } else { self.driver.type_afresh(text).await }
         };
         // The tap has been sent, whatever the driver says of the rest.
-        self.eyes.touching(entering).await.map_err(|mut failure| {
+        self.dumper.touching(entering).await.map_err(|mut failure| {
             failure.details.remove("delivery");
             failure
         })
@@ -96,48 +98,49 @@ impl Native {
 
     /// Keys go wherever the focus is, so none is sent until the field is seen to have it.
     async fn focus(&self, field: &Node, at: Point) -> Result<Node> {
-        let focused = |sight: &Sight| {
-            let now = sight.tree.find_key(field.key).map(|at| &sight.tree[at]);
-            now.filter(|now| now.is(States::FOCUSED) || sight.tree.screen.unreported.contains(States::FOCUSED)).cloned()
+        let focused = |reading: &Reading| {
+            let now = reading.tree.find_key(field.key).map(|at| &reading.tree[at]);
+            now.filter(|now| now.is(States::FOCUSED) || reading.tree.screen.unreported.contains(States::FOCUSED))
+                .cloned()
         };
         if !field.is(States::FOCUSED) {
-            self.eyes.touching(self.driver.tap(Tap { target: Some(field), ..Tap::at(at) })).await?;
-            within(FOCUS_WITHIN, || async { Ok(focused(&*self.eyes.fresh().await?).is_some()) }).await?;
+            self.dumper.touching(self.driver.tap(Tap { target: Some(field), ..Tap::at(at) })).await?;
+            within(FOCUS_WITHIN, || async { Ok(focused(&*self.dumper.fresh().await?).is_some()) }).await?;
         }
-        focused(&self.eyes.last()).ok_or_else(|| {
+        focused(&self.dumper.last()).ok_or_else(|| {
             Failure::failed("The field was tapped, but did not take the focus, so no text was sent.")
                 .hint("If the tap opened another field, fill that one.")
         })
     }
 
-    async fn scroll(&self, sight: &Sight, container: usize, by: Point) -> Result<()> {
-        if self.eyes.touching(self.driver.turn_wheel(by)).await? {
+    async fn scroll(&self, reading: &Reading, container: usize, by: Point) -> Result<()> {
+        if self.dumper.touching(self.driver.turn_wheel(by)).await? {
             return Ok(());
         }
-        let area = sight.free_rect(container);
+        let area = reading.free_rect(container);
         let half = |wanted: f32, room: f32| wanted.clamp(-room * STROKE_SHARE, room * STROKE_SHARE) / 2.0;
         let (dx, dy, middle) = (half(by.x, area.width), half(by.y, area.height), area.center());
-        sight.check_clear_of_keyboard(middle)?;
+        reading.check_clear_of_keyboard(middle)?;
         let (from, to) = (middle.offset(dx, dy), middle.offset(-dx, -dy));
-        let poses = gesture::line(from, to, SCROLL_TIMES_MS, sight.tree.screen.viewport).map_err(unsent)?;
-        self.eyes.touching(self.driver.stroke(&poses)).await
+        let poses = gesture::line(from, to, SCROLL_TIMES_MS, reading.tree.screen.viewport).map_err(unsent)?;
+        self.dumper.touching(self.driver.stroke(&poses)).await
     }
 
     /// Brings an element towards the middle of what scrolls it, unless that is covered too.
     pub(super) async fn reveal(&self, key: Key) -> Result<()> {
         let mut last_rect = Rect::default();
         for _ in 0..MOST_STROKES_TO_REVEAL {
-            let sight = self.eyes.last();
-            let Some((scroller, by, rect)) = sight.way_to(key).filter(|(.., rect)| *rect != last_rect) else { break };
+            let reading = self.dumper.last();
+            let Some((scroller, by, rect)) = reading.way_to(key).filter(|(.., rect)| *rect != last_rect) else { break };
             last_rect = rect;
-            self.scroll(&sight, scroller, by).await?;
-            self.eyes.fresh().await?;
+            self.scroll(&reading, scroller, by).await?;
+            self.dumper.fresh().await?;
         }
         Ok(())
     }
 }
 
-impl Sight {
+impl Reading {
     fn point_on(&self, key: Key) -> Option<(&Node, Point)> {
         let index = self.tree.find_key(key)?;
         let reaches = |&point: &Point| self.reached_at(point).find(|&at| self.tree[at].is_control()) == Some(index);

@@ -5,34 +5,42 @@ pub mod arguments;
 pub mod builds;
 mod camera;
 pub mod checkup;
+mod dumper;
 mod input;
 pub mod labels;
 pub mod meter;
 mod overlays;
-mod sight;
+pub mod reasons;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use tapdeck_core::commands::{Action, Effect};
+use tapdeck_core::commands::Capability;
+use tapdeck_core::commands::acting::Button;
+use tapdeck_core::commands::device::DeviceCommand;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::feed::Dialog;
 use tapdeck_core::geometry::{Point, Rect};
 use tapdeck_core::gesture::Pose;
+use tapdeck_core::platform::Platform;
 use tapdeck_core::tree::{Key, Node, Screen, Tree};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use self::sight::Eyes;
-use crate::{Answer, Approach, Backend, Button, Device, Input, Placement, Receipt, Scrutiny, Sensing, SharedSink};
+use self::dumper::Dumper;
+use crate::{
+    Answer, Approach, Backend, Device, DeviceRequest, Framing, Input, Placement, Receipt, Scrutiny, Sensing,
+    SharedSink, Support, Traits,
+};
 
 #[async_trait]
 pub trait Driver: Send + Sync {
     fn device(&self) -> Device;
 
-    fn lacks(&self, command: &str) -> Option<&'static str>;
+    /// As [`Backend::supports`].
+    fn supports(&self, capability: Capability) -> Support;
 
     fn sensing(&self) -> Sensing {
         Sensing::Polled
@@ -75,10 +83,18 @@ pub trait Driver: Send + Sync {
     /// `name` is spelled as [`tapdeck_core::keys::canonical`] has it.
     async fn key(&self, name: &str) -> Result<()>;
 
-    async fn perform(&self, action: &Action) -> Result<Answer>;
+    async fn perform(&self, request: DeviceRequest<'_>) -> Result<Answer>;
 
     /// A PNG.
     async fn screenshot(&self) -> Result<Vec<u8>>;
+
+    /// A PNG with iOS's status bar at a fixed time and battery. Other devices give their usual one.
+    async fn tidy_screenshot(&self) -> Result<Vec<u8>> {
+        match self.device().platform {
+            Platform::Ios => Err(cannot("This device", "fix its status bar")),
+            _ => self.screenshot().await,
+        }
+    }
 
     async fn sample(&self) -> Result<()>;
 
@@ -131,8 +147,8 @@ impl Tap<'_> {
 
 pub struct Native {
     driver: Arc<dyn Driver>,
-    eyes: Arc<Eyes>,
-    /// The number of the sight that the last look returned.
+    dumper: Arc<Dumper>,
+    /// The number of the reading that the last look returned.
     shown: Mutex<u64>,
     filming: watch::Sender<bool>,
     closed: CancellationToken,
@@ -140,11 +156,11 @@ pub struct Native {
 
 impl Native {
     pub fn over(driver: Arc<dyn Driver>, sink: SharedSink) -> Arc<Self> {
-        let eyes = Arc::new(Eyes::new(driver.clone(), sink.clone()));
+        let dumper = Arc::new(Dumper::new(driver.clone(), sink.clone()));
         let (filming, closed) = (watch::Sender::default(), CancellationToken::new());
-        let camera = camera::run(driver.clone(), sink, filming.subscribe(), eyes.touches.subscribe());
+        let camera = camera::run(driver.clone(), sink, filming.subscribe(), dumper.touches.subscribe());
         tokio::spawn(closed.clone().run_until_cancelled_owned(camera));
-        Arc::new(Self { driver, eyes, shown: Mutex::default(), filming, closed })
+        Arc::new(Self { driver, dumper, shown: Mutex::default(), filming, closed })
     }
 }
 
@@ -154,58 +170,63 @@ impl Backend for Native {
         self.driver.device()
     }
 
-    fn lacks(&self, command: &str) -> Option<&'static str> {
-        match command {
-            "tabs" | "cookies" | "storage" | "upload" | "select" => Some("it is for pages in tapdeck's own browser"),
-            _ => self.driver.lacks(command),
+    fn supports(&self, capability: Capability) -> Support {
+        self.driver.supports(capability)
+    }
+
+    fn traits(&self) -> Traits {
+        Traits {
+            sensing: self.driver.sensing(),
+            opens_addresses: false,
+            films_itself: true,
+            enter_moves_focus: true,
+            mistakes_text_for_placeholder: true,
+            knows_scrollers: false,
+            reports_long_tasks: false,
         }
     }
 
-    fn sensing(&self) -> Sensing {
-        self.driver.sensing()
-    }
-
     fn obstruction(&self) -> Option<Failure> {
-        let (app, sight) = (self.driver.app()?, self.eyes.last());
-        let front = sight.front.as_ref().filter(|&front| *front != app)?;
+        let (app, reading) = (self.driver.app()?, self.dumper.last());
+        let front = reading.front.as_ref().filter(|&front| *front != app)?;
         let failure = Failure::failed(format!("{front} is in front of {app}."))
             .hint(format!("`open {app}` brings yours back, and `open {front}` goes on in the other."));
         Some(failure.reason("other_app_in_front"))
     }
 
     async fn look(&self, _: Scrutiny) -> Result<Option<Tree>> {
-        let sight = self.eyes.recent().await?;
-        let is_new = std::mem::replace(&mut *self.shown.lock(), sight.number) != sight.number;
-        Ok(is_new.then(|| Tree::clone(&sight.tree)))
+        let reading = self.dumper.recent().await?;
+        let is_new = std::mem::replace(&mut *self.shown.lock(), reading.number) != reading.number;
+        Ok(is_new.then(|| Tree::clone(&reading.tree)))
     }
 
     async fn locate(&self, key: Key, approach: Approach) -> Result<Option<Placement>> {
         if approach.reveal.is_some() {
             self.reveal(key).await?;
         }
-        self.eyes.place(key, approach.prove_rest).await
+        self.dumper.place(key, approach.prove_rest).await
     }
 
     async fn hit(&self, points: &[Point]) -> Result<Vec<Vec<Key>>> {
-        let sight = self.eyes.last();
-        Ok(points.iter().map(|&point| sight.reached_at(point).map(|at| sight.tree[at].key).collect()).collect())
+        let reading = self.dumper.last();
+        Ok(points.iter().map(|&point| reading.reached_at(point).map(|at| reading.tree[at].key).collect()).collect())
     }
 
     async fn send(&self, input: Input<'_>) -> Result<Receipt> {
         self.deliver(input).await
     }
 
-    async fn perform(&self, action: &Action) -> Result<Answer> {
-        match (action.name(), action.verb()) {
-            ("alert", _) => self.answer_dialog(action).await,
-            ("react-native", "dismiss-overlay") => self.dismiss_overlay().await,
-            _ if action.effect() == Effect::Acts => self.eyes.touching(self.driver.perform(action)).await,
-            _ => self.driver.perform(action).await,
+    async fn perform(&self, request: DeviceRequest<'_>) -> Result<Answer> {
+        match request.command {
+            DeviceCommand::AnswerDialog(answer) => self.answer_dialog(answer, request).await,
+            DeviceCommand::DismissOverlay => self.dismiss_overlay().await,
+            _ if request.acts() => self.dumper.touching(self.driver.perform(request)).await,
+            _ => self.driver.perform(request).await,
         }
     }
 
-    async fn screenshot(&self, _: bool) -> Result<Vec<u8>> {
-        self.driver.screenshot().await
+    async fn screenshot(&self, framing: Framing) -> Result<Vec<u8>> {
+        if framing.tidy_status_bar { self.driver.tidy_screenshot().await } else { self.driver.screenshot().await }
     }
 
     async fn stream_pictures(&self, wanted: bool) -> Result<()> {
@@ -218,7 +239,7 @@ impl Backend for Native {
     }
 
     fn dialog(&self) -> Option<Dialog> {
-        self.eyes.last().dialog.clone()
+        self.dumper.last().dialog.clone()
     }
 
     fn is_lost(&self) -> bool {
@@ -241,22 +262,6 @@ pub async fn within<F: Future<Output = Result<bool>>>(limit: Duration, mut holds
         tokio::time::sleep((limit / 40).min(Duration::from_millis(250))).await;
     }
     Ok(true)
-}
-
-pub fn phones_lack(command: &str) -> Option<&'static str> {
-    match command {
-        "hover" => Some("a touch screen has no pointer"),
-        "viewport" => Some("its screen has one size"),
-        "audio" | "trace" | "debug" | "artifacts" | "runtime" => {
-            Some("only agent-device has it; open with --via agent-device")
-        }
-        _ => None,
-    }
-}
-
-/// For `hardware-button` and `tv-remote`.
-pub fn holds_button(action: &Action) -> bool {
-    action.verb() == "longpress" || action.number("duration-ms") > 0.0
 }
 
 pub fn cannot(device: &str, what: &str) -> Failure {

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use serde_json::json;
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::device::DialogAnswer;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::geometry::Point;
 use tapdeck_core::text::quote;
 use tapdeck_core::tree::{Node, Tree};
 
 use super::{Native, Tap, cannot, within};
-use crate::{Answer, unsent};
+use crate::{Answer, DeviceRequest, unsent};
 
 const GOES_WITHIN: Duration = Duration::from_secs(3);
 /// LogBox stacks a toast for warnings and one for errors, and its full screen shows one message at a time.
@@ -18,43 +18,44 @@ const MOST_OVERLAYS: usize = 10;
 
 impl Native {
     /// Presses the button that the reader has marked as the answer, or else leaves it to the driver.
-    pub(super) async fn answer_dialog(&self, action: &Action) -> Result<Answer> {
-        let sight = self.eyes.recent().await.map_err(unsent)?;
-        let dialog = sight.dialog.as_ref().ok_or_else(crate::no_dialog)?;
-        if action.has("text") {
+    pub(super) async fn answer_dialog(&self, answer: &DialogAnswer, request: DeviceRequest<'_>) -> Result<Answer> {
+        let reading = self.dumper.recent().await.map_err(unsent)?;
+        let dialog = reading.dialog.as_ref().ok_or_else(crate::no_dialog)?;
+        if answer.text.is_some() {
             return Err(
                 cannot("This device", "answer a dialog with text").hint("`fill` its field, then `alert accept`.")
             );
         }
-        let button = sight.tree.nodes().iter().find(|node| node.attribute("answer") == action.verb());
+        let wanted = if answer.accepts { "accept" } else { "dismiss" };
+        let button = reading.tree.nodes().iter().find(|node| node.attribute("answer") == wanted);
         let pressing = async {
             match button {
                 Some(button) => {
                     self.driver.tap(Tap { target: Some(button), ..Tap::at(button.rect.center()) }).await?;
                     Ok(Answer::new(format!("Pressed {}.", quote(&button.label))))
                 }
-                None => self.driver.perform(action).await,
+                None => self.driver.perform(request).await,
             }
         };
-        let answer = self.eyes.touching(pressing).await?;
+        let answer = self.dumper.touching(pressing).await?;
         let gone =
-            within(GOES_WITHIN, || async { Ok(self.eyes.fresh().await?.dialog.as_ref() != Some(dialog)) }).await?;
+            within(GOES_WITHIN, || async { Ok(self.dumper.fresh().await?.dialog.as_ref() != Some(dialog)) }).await?;
         Ok(answer.confirmed(gone))
     }
 
     pub(super) async fn dismiss_overlay(&self) -> Result<Answer> {
         for dismissed in 0..MOST_OVERLAYS {
-            let sight =
-                self.eyes.recent().await.map_err(|failure| if dismissed == 0 { unsent(failure) } else { failure })?;
-            let Some(at) = closing_point(&sight.tree) else {
+            let reading =
+                self.dumper.recent().await.map_err(|failure| if dismissed == 0 { unsent(failure) } else { failure })?;
+            let Some(at) = closing_point(&reading.tree) else {
                 let said = if dismissed == 0 { "No overlay is showing." } else { "The overlay is gone." };
                 return Ok(Answer::new(said).with(json!({ "dismissed": dismissed })).confirmed(true));
             };
-            if sight.keyboard.is_some_and(|keyboard| keyboard.contains(at)) {
+            if reading.keyboard.is_some_and(|keyboard| keyboard.contains(at)) {
                 return Err(Failure::failed("The overlay is under the keyboard.").hint("`keyboard dismiss` first."));
             }
-            self.eyes.touching(self.driver.tap(Tap::at(at))).await?;
-            if !within(GOES_WITHIN, || async { Ok(self.eyes.fresh().await?.number != sight.number) }).await? {
+            self.dumper.touching(self.driver.tap(Tap::at(at))).await?;
+            if !within(GOES_WITHIN, || async { Ok(self.dumper.fresh().await?.number != reading.number) }).await? {
                 break;
             }
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::device::{self, MetroChoice};
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::streams::{Level, LogLine, Metric, Sample};
 use tokio::sync::{Notify, mpsc, oneshot, watch};
@@ -14,17 +14,17 @@ use tokio_util::sync::CancellationToken;
 
 use super::{DevServer, stacks};
 use crate::devtools::{Cdp, Event, Listener, Traffic, console};
-use crate::{Answer, SharedSink, now, text_of, unsent};
+use crate::{Answer, SharedSink, WireLog, now, text_of, unsent};
 
 const LOOKS_EVERY: Duration = Duration::from_secs(1);
 const ANSWERS_WITHIN: Duration = Duration::from_secs(5);
 const LINES_QUEUED: usize = 20_000;
 
 #[derive(Clone)]
-enum Link {
+enum LinkState {
     /// With the reason.
     Off(Failure),
-    On(Arc<Debugger>),
+    On(Arc<Inspector>),
 }
 
 pub struct Metro {
@@ -32,7 +32,8 @@ pub struct Metro {
     app: String,
     device_name: String,
     sink: SharedSink,
-    link: watch::Sender<Link>,
+    wire: WireLog,
+    link: watch::Sender<LinkState>,
     /// The user has allowed us to take the app from another debugger, once.
     may_evict: AtomicBool,
     sees_requests: AtomicBool,
@@ -43,7 +44,7 @@ pub struct Metro {
     ended: CancellationToken,
 }
 
-struct Debugger {
+struct Inspector {
     cdp: Cdp,
     traffic: Traffic,
     metro: Weak<Metro>,
@@ -58,17 +59,19 @@ impl Metro {
         app: &str,
         device_name: &str,
         sink: SharedSink,
+        wire: &WireLog,
         ended: CancellationToken,
     ) -> Arc<Self> {
         let (lines, queue) = mpsc::channel(LINES_QUEUED);
         let metro = Arc::new(Self {
-            link: watch::Sender::new(Link::Off(Failure::failed("Metro has not been asked yet."))),
+            link: watch::Sender::new(LinkState::Off(Failure::failed("Metro has not been asked yet."))),
             app: app.into(),
             device_name: device_name.into(),
             may_evict: false.into(),
             sees_requests: false.into(),
             asked: Notify::new(),
             logged_until: Mutex::default(),
+            wire: wire.clone(),
             server,
             sink,
             lines,
@@ -83,7 +86,7 @@ impl Metro {
 
     /// Whether the app's console comes through here, so that the device's copy of it can be left out.
     pub fn is_linked(&self) -> bool {
-        matches!(*self.link.borrow(), Link::On(_))
+        matches!(*self.link.borrow(), LinkState::On(_))
     }
 
     pub fn sees_requests(&self) -> bool {
@@ -108,7 +111,7 @@ impl Metro {
             match self.connect(was_evicted).await {
                 Ok((debugger, mut farewell)) => {
                     let _hangs_up = HangUp(debugger.cdp.clone());
-                    self.link.send_replace(Link::On(debugger.clone()));
+                    self.link.send_replace(LinkState::On(debugger.clone()));
                     self.sink.log(LogLine::new(
                         now(),
                         Level::Mark,
@@ -116,15 +119,16 @@ impl Metro {
                     ));
                     debugger.disconnected.cancelled().await;
                     was_evicted = farewell.try_recv().is_ok_and(|reason| reason.contains("NEW_DEBUGGER_OPENED"));
-                    self.link
-                        .send_replace(Link::Off(Failure::failed("The app has left Metro.").hint("`open` it again.")));
+                    self.link.send_replace(LinkState::Off(
+                        Failure::failed("The app has left Metro.").hint("`open` it again."),
+                    ));
                 }
                 Err(failure) => {
-                    let is_news = !matches!(&*self.link.borrow(), Link::Off(last) if *last == failure);
+                    let is_news = !matches!(&*self.link.borrow(), LinkState::Off(last) if *last == failure);
                     if is_news && failure.has_reason(DEBUGGER_IN_USE) {
                         self.sink.log(LogLine::new(now(), Level::Mark, failure.message_and_hint()));
                     }
-                    self.link.send_replace(Link::Off(failure));
+                    self.link.send_replace(LinkState::Off(failure));
                 }
             }
             let _ = tokio::time::timeout(LOOKS_EVERY, self.asked.notified()).await;
@@ -158,7 +162,7 @@ impl Metro {
         })
     }
 
-    async fn connect(self: &Arc<Self>, was_evicted: bool) -> Result<(Arc<Debugger>, oneshot::Receiver<String>)> {
+    async fn connect(self: &Arc<Self>, was_evicted: bool) -> Result<(Arc<Inspector>, oneshot::Receiver<String>)> {
         let target = self.target().await?;
         let is_shared = target["reactNative"]["capabilities"]["supportsMultipleDebuggers"] == true && !was_evicted;
         if !self.may_evict.swap(false, SeqCst) && !is_shared {
@@ -169,10 +173,12 @@ impl Metro {
         // Expo wants its exact host in the origin, and drops the socket if it is the other name for loopback.
         for host in [self.server.url.host_str().unwrap_or_default(), "localhost"] {
             let origin = format!("{}://{host}:{}", self.server.url.scheme(), self.server.port());
-            let Ok((cdp, farewell)) = Cdp::dial(text_of(&target["webSocketDebuggerUrl"]), Some(&origin)).await else {
+            let Ok((cdp, farewell)) =
+                Cdp::dial(text_of(&target["webSocketDebuggerUrl"]), Some(&origin), &self.wire).await
+            else {
                 continue;
             };
-            let debugger = Arc::new(Debugger {
+            let debugger = Arc::new(Inspector {
                 traffic: Traffic::new(cdp.clone(), self.sink.clone()),
                 metro: Arc::downgrade(self),
                 replays_until: *self.logged_until.lock(),
@@ -198,38 +204,50 @@ impl Metro {
             let _ = tokio::time::timeout(ANSWERS_WITHIN * 3, link.changed()).await;
         }
         match &*link.borrow() {
-            Link::On(debugger) => Ok(debugger.cdp.clone()),
-            Link::Off(failure) => Err(unsent(failure.clone())),
+            LinkState::On(debugger) => Ok(debugger.cdp.clone()),
+            LinkState::Off(failure) => Err(unsent(failure.clone())),
         }
     }
 
-    pub async fn perform(&self, action: &Action) -> Result<Answer> {
-        let call = async |method: &str, params: Value| {
-            self.debugger().await?.call("", method, params).await.map_err(|failure| Failure {
-                message: failure.message.replace("The browser", "The app"),
-                hint: Some("Look at Logs; the app may have stopped, or be older than React Native 0.76.".into()),
-                ..failure
-            })
-        };
-        match (action.name(), action.verb()) {
-            ("components", _) => super::components(action, async |params| call("Runtime.evaluate", params).await).await,
-            (_, "attach") => {
-                self.may_evict.store(!self.is_linked(), SeqCst);
-                let linked = self.debugger().await;
-                self.may_evict.store(false, SeqCst);
-                linked.map(|_| Answer::new("Following the app through Metro.").confirmed(true))
-            }
-            _ if DevServer::named_by(action)?.is_some_and(|named| named.url != self.server.url) => Err(unsent(
+    async fn call(&self, method: &str, params: Value) -> Result<Value> {
+        self.debugger().await?.call("", method, params).await.map_err(|failure| Failure {
+            message: failure.message.replace("The browser", "The app"),
+            hint: Some("Look at Logs; the app may have stopped, or be older than React Native 0.76.".into()),
+            ..failure
+        })
+    }
+
+    pub async fn components(&self, query: &str) -> Result<Answer> {
+        super::components(query, async |params| self.call("Runtime.evaluate", params).await).await
+    }
+
+    pub async fn perform(&self, command: &device::Metro) -> Result<Answer> {
+        match command {
+            device::Metro::Attach => self.attach().await,
+            device::Metro::Reload(choice) => self.reload(choice).await,
+        }
+    }
+
+    async fn attach(&self) -> Result<Answer> {
+        self.may_evict.store(!self.is_linked(), SeqCst);
+        let linked = self.debugger().await;
+        self.may_evict.store(false, SeqCst);
+        linked.map(|_| Answer::new("Following the app through Metro.").confirmed(true))
+    }
+
+    pub async fn reload(&self, choice: &MetroChoice) -> Result<Answer> {
+        if DevServer::named_by(choice)?.is_some_and(|named| named.url != self.server.url) {
+            return Err(unsent(
                 Failure::invalid(format!("This session's Metro is {}.", self.server.base()))
                     .hint("`open` the app again with the other."),
-            )),
-            // Metro's own /reload goes to every app on the server.
-            _ => call("Page.reload", json!({})).await.map(|_| Answer::new("The app is reloading its JavaScript.")),
+            ));
         }
+        // Metro's own /reload goes to every app on the server.
+        self.call("Page.reload", json!({})).await.map(|_| Answer::new("The app is reloading its JavaScript."))
     }
 
     pub async fn sample(&self) {
-        let Link::On(debugger) = self.link.borrow().clone() else { return };
+        let LinkState::On(debugger) = self.link.borrow().clone() else { return };
         let asking = tokio::time::timeout(LOOKS_EVERY, debugger.cdp.call("", "Runtime.getHeapUsage", json!({})));
         if let Some(used) = asking.await.ok().and_then(|usage| usage.ok()?["usedSize"].as_f64()) {
             self.sink.samples(&[Sample { at: now(), metric: Metric::Heap, value: used as f32 }]);
@@ -247,7 +265,7 @@ impl Drop for HangUp {
     }
 }
 
-impl Listener for Debugger {
+impl Listener for Inspector {
     fn event(self: Arc<Self>, event: &Event) {
         let (Some(metro), params) = (self.metro.upgrade(), event.params()) else { return };
         match event.method {

@@ -5,7 +5,7 @@ mod server;
 mod stacks;
 
 use serde_json::{Value, json};
-use tapdeck_core::commands::Action;
+
 use tapdeck_core::components::Components;
 use tapdeck_core::failure::{Failure, Result};
 
@@ -16,7 +16,7 @@ use crate::{Answer, text_of};
 const READER: &str = include_str!("components.js");
 
 /// `evaluate` sends `Runtime.evaluate` to the app's own JavaScript world.
-pub async fn components(action: &Action, evaluate: impl AsyncFnOnce(Value) -> Result<Value>) -> Result<Answer> {
+pub async fn components(query: &str, evaluate: impl AsyncFnOnce(Value) -> Result<Value>) -> Result<Answer> {
     let expression = format!("(function () {{\n{READER}\nreturn JSON.stringify(readComponents());\n}})()");
     let answer = evaluate(json!({ "expression": expression, "returnByValue": true })).await?;
     let found: Option<Components> = serde_json::from_str(text_of(&answer["result"]["value"])).map_err(|_| {
@@ -29,5 +29,8 @@ pub async fn components(action: &Action, evaluate: impl AsyncFnOnce(Value) -> Re
         Failure::failed("No React tree was found in the app.")
             .hint("React Native needs a debug build; frames are not searched.")
     })?;
-    Ok(Answer::default().with(json!(found.matching(action.text("query")))))
+    let found = found.matching(query);
+    let lines: Vec<String> = found.lines().collect();
+    let text = if lines.is_empty() { "No component matches.".into() } else { lines.join("\n") };
+    Ok(Answer::new(text).with(json!(found)))
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::device::{MetroChoice, Open};
 use tapdeck_core::failure::{Failure, Result};
 
 use crate::{Environment, http, unsent};
@@ -19,22 +19,25 @@ pub struct DevServer {
 }
 
 impl DevServer {
-    /// From `--bundle-url`, an Expo link, or `--metro-host` and `--metro-port`.
-    pub fn named_by(action: &Action) -> Result<Option<Self>> {
-        let link = ["url", "launch-url", "app"].into_iter().find_map(|name| expo_server(action.get(name)?));
-        let whole = action.get("bundle-url").map(String::from).or(link);
-        if whole.is_none() && !action.has("metro-host") && !action.has("metro-port") {
+    /// The server that an `open` names, by its flags or by an Expo link.
+    pub fn for_open(open: &Open) -> Result<Option<Self>> {
+        let link = [&open.url, &open.launch_url, &open.app].into_iter().flatten().find_map(|link| expo_server(link));
+        Self::named_by(&MetroChoice { bundle_url: open.metro.bundle_url.clone().or(link), ..open.metro.clone() })
+    }
+
+    pub fn named_by(MetroChoice { host, port, bundle_url: whole }: &MetroChoice) -> Result<Option<Self>> {
+        if whole.is_none() && host.is_none() && port.is_none() {
             return Ok(None);
         }
         let wrong = || {
             unsent(Failure::invalid("That is not the address of a dev server.").hint("For example: --metro-port 8082"))
         };
         let mut url = url::Url::parse(whole.as_deref().unwrap_or(USUAL)).map_err(|_| wrong())?;
-        if let Some(host) = action.get("metro-host") {
+        if let Some(host) = host {
             url.set_host(Some(host)).map_err(|_| wrong())?;
         }
-        if action.has("metro-port") {
-            url.set_port(Some(action.parsed("metro-port").ok_or_else(wrong)?)).map_err(|()| wrong())?;
+        if let Some(port) = *port {
+            url.set_port(Some(port.try_into().map_err(|_| wrong())?)).map_err(|()| wrong())?;
         }
         // What comes before the bundle's own name is where the server is mounted.
         let mount = url.path().split("/.expo/").next().unwrap_or_default();

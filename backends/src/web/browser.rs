@@ -15,9 +15,9 @@ use tapdeck_core::failure::{Code, Failure, Result};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::unix::pipe;
 
-use crate::Environment;
 use crate::devtools::Cdp;
-use crate::grid::Rental;
+use crate::grid::GridSession;
+use crate::{Environment, WireLog};
 
 const ON_PATH: [&str; 6] =
     ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge"];
@@ -92,7 +92,7 @@ pub struct Browser {
     pub(super) is_fenced: bool,
     /// Absent for a browser that we only attached to.
     process: Option<Process>,
-    pub(super) rental: Option<Rental>,
+    pub(super) grid_session: Option<GridSession>,
 }
 
 /// Dropping it ends the browser. If we are killed, the browser sees its pipe close and exits.
@@ -138,33 +138,38 @@ impl Browser {
     }
 
     /// `address` is a port, an `http://` address of DevTools, or its WebSocket.
-    pub async fn attach(address: &str) -> Result<Arc<Self>> {
+    pub async fn attach(address: &str, wire: &WireLog) -> Result<Arc<Self>> {
         let unreachable = |reason: &dyn std::fmt::Display| {
             Failure::new(Code::DeviceNotFound, format!("No DevTools answers at {address}: {reason}."))
                 .hint("Start Chrome or the Electron app with --remote-debugging-port=9222, and pass --cdp 9222.")
         };
         let socket = socket_address(address).await.map_err(|error| unreachable(&error))?;
-        let (cdp, _) = Cdp::dial(&socket, None).await.map_err(|error| unreachable(&error))?;
+        let (cdp, _) = Cdp::dial(&socket, None, wire).await.map_err(|error| unreachable(&error))?;
         Self::greet(cdp, false, None, None).await.map(Arc::new)
     }
 
     /// A grid's browser is treated as one of ours, so that a script does the same there.
-    pub async fn rent(address: &str, rental: Rental) -> Result<Arc<Self>> {
-        match Cdp::dial(address, None).await {
-            Ok((cdp, _)) => Self::greet(cdp, true, None, Some(rental)).await.map(Arc::new),
+    pub async fn on_grid(address: &str, grid_session: GridSession, wire: &WireLog) -> Result<Arc<Self>> {
+        match Cdp::dial(address, None, wire).await {
+            Ok((cdp, _)) => Self::greet(cdp, true, None, Some(grid_session)).await.map(Arc::new),
             Err(error) => {
-                rental.give_back().await?;
+                grid_session.give_back().await?;
                 Err(Failure::failed(format!("The grid's DevTools address does not answer: {error}."))
                     .hint("Start its nodes with a --grid-url that this machine can reach."))
             }
         }
     }
 
-    async fn greet(cdp: Cdp, headless: bool, process: Option<Process>, rental: Option<Rental>) -> Result<Self> {
+    async fn greet(
+        cdp: Cdp,
+        headless: bool,
+        process: Option<Process>,
+        grid_session: Option<GridSession>,
+    ) -> Result<Self> {
         let version = cdp.call("", "Browser.getVersion", json!({})).await?;
         let product = version["product"].as_str().unwrap_or("Chromium").replace('/', " ");
         let product = product.split('.').next().unwrap_or_default().replace("Headless", "");
-        Ok(Self { cdp, product, headless, process, rental, is_fenced: false })
+        Ok(Self { cdp, product, headless, process, grid_session, is_fenced: false })
     }
 
     pub fn is_alive(&self) -> bool {
@@ -172,7 +177,7 @@ impl Browser {
     }
 
     pub(super) fn is_ours(&self) -> bool {
-        self.process.is_some() || self.rental.is_some()
+        self.process.is_some() || self.grid_session.is_some()
     }
 }
 
@@ -225,7 +230,7 @@ fn spawn(
     command.as_std_mut().fd_mappings(mappings.into()).map_err(std::io::Error::other)?;
     command
         .env_clear()
-        .envs(environment)
+        .envs(&environment.variables)
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(errors.try_clone()?)
@@ -244,5 +249,9 @@ fn spawn(
         let bytes = messages.next_segment().await.ok()??;
         Some((String::from_utf8_lossy(&bytes).into_owned(), messages))
     });
-    Ok((Process { group, profile: profile.keep() }, Cdp::over(Box::pin(writer), Box::pin(reader)), errors))
+    Ok((
+        Process { group, profile: profile.keep() },
+        Cdp::over(Box::pin(writer), Box::pin(reader), &environment.wire),
+        errors,
+    ))
 }

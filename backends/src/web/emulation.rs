@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::device::{Appearance, Orientation, Permission, PermissionChange, Setting, Viewport};
 use tapdeck_core::failure::{Failure, Result};
 
 use super::Web;
@@ -57,20 +57,21 @@ impl Web {
         Ok(())
     }
 
-    pub(super) async fn resize(&self, action: &Action) -> Result<Answer> {
+    pub(super) async fn turn(&self, orientation: Orientation) -> Result<Answer> {
         let world = self.main_world().await.map_err(unsent)?;
-        let (size, touch) = match action.parsed::<u32>("width").zip(action.parsed("height")) {
-            Some(size) => (size, action.has("touch")),
-            None => {
-                let (width, height): (u32, u32) =
-                    self.evaluate(&world, "[screen.width, screen.height]").await.map_err(unsent)?;
-                let (short, long) = (width.min(height), width.max(height));
-                (
-                    if action.text("orientation").starts_with("portrait") { (short, long) } else { (long, short) },
-                    self.state.borrow().touch,
-                )
-            }
+        let (width, height): (u32, u32) =
+            self.evaluate(&world, "[screen.width, screen.height]").await.map_err(unsent)?;
+        let (short, long) = (width.min(height), width.max(height));
+        let size = match orientation {
+            Orientation::Portrait | Orientation::PortraitUpsideDown => (short, long),
+            Orientation::LandscapeLeft | Orientation::LandscapeRight => (long, short),
         };
+        let touch = self.state.borrow().touch;
+        self.resize(Viewport { size, touch }).await
+    }
+
+    pub(super) async fn resize(&self, Viewport { size, touch }: Viewport) -> Result<Answer> {
+        let world = self.main_world().await.map_err(unsent)?;
         if !SIDES.contains(&size.0) || !SIDES.contains(&size.1) {
             return Err(unsent(Failure::invalid(format!(
                 "Each side must be from {} to {} pixels.",
@@ -85,52 +86,56 @@ impl Web {
             .confirmed(seen == size))
     }
 
-    pub(super) async fn change_setting(&self, action: &Action) -> Result<Answer> {
-        let (setting, state) = (action.text("setting"), action.text("state"));
+    pub(super) async fn change_setting(&self, setting: &Setting) -> Result<Answer> {
         let confirmed = match setting {
-            "appearance" => {
+            Setting::Appearance(appearance) => {
                 let is_dark = self.matches_media("prefers-color-scheme", "dark").await.map_err(unsent)?;
-                let dark = if state == "toggle" { !is_dark } else { state == "dark" };
+                let dark = *appearance == Appearance::Dark || *appearance == Appearance::Toggle && !is_dark;
                 self.emulate_media("prefers-color-scheme", if dark { "dark" } else { "light" }).await?
             }
-            "animations" => {
-                self.emulate_media("prefers-reduced-motion", if state == "off" { "reduce" } else { "no-preference" })
-                    .await?
+            Setting::Animations(is_on) => {
+                self.emulate_media("prefers-reduced-motion", if *is_on { "no-preference" } else { "reduce" }).await?
             }
-            "offline" | "airplane" | "wifi" => {
-                let offline = (state == "on") != (setting == "wifi");
-                let conditions =
-                    json!({ "offline": offline, "latency": 0, "downloadThroughput": -1, "uploadThroughput": -1 });
-                self.impose("Network.emulateNetworkConditions", conditions).await?;
-                self.evaluate::<bool>(&self.main_world().await?, "navigator.onLine").await? != offline
+            Setting::Offline(is_on) | Setting::Airplane(is_on) => self.set_offline(*is_on).await?,
+            Setting::Wifi(is_on) => self.set_offline(!is_on).await?,
+            Setting::Place { latitude, longitude } => {
+                let place = json!({ "latitude": latitude, "longitude": longitude, "accuracy": 1 });
+                self.impose("Emulation.setGeolocationOverride", place).await.map_err(unsent)?;
+                self.permit("geolocation", "granted").await?
             }
-            "location" => {
-                if let Some((latitude, longitude)) =
-                    action.parsed::<f64>("latitude").zip(action.parsed::<f64>("longitude"))
-                {
-                    let place = json!({ "latitude": latitude, "longitude": longitude, "accuracy": 1 });
-                    self.impose("Emulation.setGeolocationOverride", place).await.map_err(unsent)?;
-                }
-                self.permit("geolocation", if state == "off" { "denied" } else { "granted" }).await?
-            }
-            "permission" => {
-                let name = match action.text("permission") {
-                    "location" => "geolocation",
-                    "clipboard" => "clipboard-read",
-                    other => other,
-                };
-                let setting = [("grant", "granted"), ("deny", "denied")].into_iter().find(|(verb, _)| *verb == state);
-                self.permit(name, setting.map_or("prompt", |(_, setting)| setting)).await?
-            }
-            "clear-app-state" => self.clear_app_state(action.get("app")).await.map(|()| false)?,
-            _ => {
+            Setting::Location(is_on) => self.permit("geolocation", if *is_on { "granted" } else { "denied" }).await?,
+            Setting::Permission(permission) => self.change_permission(permission).await?,
+            Setting::ClearAppState { app } => self.clear_app_state(app.as_deref()).await.map(|()| false)?,
+            Setting::Biometric(..) | Setting::ResetKeychain => {
                 return Err(unsent(
-                    Failure::unsupported(format!("A browser has no {setting} setting."))
+                    Failure::unsupported(format!("A browser has no {} setting.", setting.name()))
                         .hint("`help settings` lists the others."),
                 ));
             }
         };
-        Ok(Answer::new(format!("Set {setting} {state}").trim_end()).confirmed(confirmed))
+        Ok(Answer::new(format!("Set {setting}")).confirmed(confirmed))
+    }
+
+    async fn set_offline(&self, offline: bool) -> Result<bool> {
+        let conditions = json!({
+            "offline": offline, "latency": 0, "downloadThroughput": -1, "uploadThroughput": -1,
+        });
+        self.impose("Network.emulateNetworkConditions", conditions).await?;
+        Ok(self.evaluate::<bool>(&self.main_world().await?, "navigator.onLine").await? != offline)
+    }
+
+    async fn change_permission(&self, permission: &Permission) -> Result<bool> {
+        let name = match permission.name.as_str() {
+            "location" => "geolocation",
+            "clipboard" => "clipboard-read",
+            other => other,
+        };
+        let setting = match permission.change {
+            PermissionChange::Grant => "granted",
+            PermissionChange::Deny => "denied",
+            PermissionChange::Reset => "prompt",
+        };
+        self.permit(name, setting).await
     }
 
     async fn emulate_media(&self, feature: &'static str, value: &'static str) -> Result<bool> {

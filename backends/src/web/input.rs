@@ -12,9 +12,9 @@ use tapdeck_core::text;
 use tapdeck_core::tree::Key;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::mirror::Id;
+use super::dom_copy::Id;
 use super::probe::World;
-use super::sight::or_gone;
+use super::reading::or_gone;
 use super::{Web, keys};
 use crate::devtools;
 use crate::{Button, Input, Receipt, unsent};
@@ -24,9 +24,9 @@ const MOST_KEYSTROKES: usize = 500;
 const CHOOSER_WITHIN: Duration = Duration::from_secs(2);
 
 /// A DevTools method and its parameters.
-pub type Call = (&'static str, Value);
+pub type CdpCall = (&'static str, Value);
 
-fn mouse(kind: &str, at: Point, button: Option<Button>, clicks: u32) -> Call {
+fn mouse(kind: &str, at: Point, button: Option<Button>, clicks: u32) -> CdpCall {
     let (name, mask) = match button {
         None => ("none", 0),
         Some(Button::Primary) => ("left", 1),
@@ -40,13 +40,13 @@ fn mouse(kind: &str, at: Point, button: Option<Button>, clicks: u32) -> Call {
     )
 }
 
-fn touch(kind: &str, fingers: &[Point]) -> Call {
+fn touch(kind: &str, fingers: &[Point]) -> CdpCall {
     let points: Vec<Value> =
         fingers.iter().enumerate().map(|(id, at)| json!({ "id": id, "x": at.x, "y": at.y })).collect();
     ("Input.dispatchTouchEvent", json!({ "type": kind, "touchPoints": points }))
 }
 
-pub fn insert(text: &str) -> Call {
+pub fn insert(text: &str) -> CdpCall {
     ("Input.insertText", json!({ "text": text }))
 }
 
@@ -82,7 +82,7 @@ impl Web {
     }
 
     /// Sends events back to back, since a lone mouse move is held until the next frame.
-    async fn emit(&self, events: impl IntoIterator<Item = Call>) -> Result<()> {
+    async fn emit(&self, events: impl IntoIterator<Item = CdpCall>) -> Result<()> {
         let session = self.session().map_err(unsent)?;
         let sent: Vec<_> = events.into_iter().map(|(method, params)| self.cdp.call(&session, method, params)).collect();
         match self.unless_blocked(try_join_all(sent)).await {
@@ -197,8 +197,10 @@ impl Web {
     async fn upload(&self, control: Key, at: Option<Point>, files: &[String]) -> Result<Receipt> {
         let (world, id) = self.home_of(control).await.map_err(unsent)?;
         let browser = self.browser.lock().clone();
-        let files = match browser.as_ref().and_then(|browser| browser.rental.as_ref()) {
-            Some(rental) => try_join_all(files.iter().map(|file| rental.carry(file))).await.map_err(unsent)?,
+        let files = match browser.as_ref().and_then(|browser| browser.grid_session.as_ref()) {
+            Some(grid_session) => {
+                try_join_all(files.iter().map(|file| grid_session.carry(file))).await.map_err(unsent)?
+            }
             None => files.to_vec(),
         };
         let Some(at) = at else {

@@ -4,7 +4,7 @@ use serde_json::json;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::text;
 
-use super::input::{Call, insert};
+use super::input::{CdpCall, insert};
 
 const SHIFT: u8 = 8;
 
@@ -88,7 +88,7 @@ fn unknown(name: &str) -> Failure {
     ))
 }
 
-fn event(kind: &str, stroke: &Stroke, modifiers: u8) -> Call {
+fn event(kind: &str, stroke: &Stroke, modifiers: u8) -> CdpCall {
     let mut params = json!({ "type": kind, "key": stroke.key, "code": stroke.code, "windowsVirtualKeyCode": stroke.key_code, "modifiers": modifiers });
     if kind == "keyDown" && modifiers & !SHIFT == 0 {
         params["text"] = stroke.text.as_str().into();
@@ -103,12 +103,12 @@ fn event(kind: &str, stroke: &Stroke, modifiers: u8) -> Call {
     ("Input.dispatchKeyEvent", params)
 }
 
-fn down_and_up(stroke: &Stroke, modifiers: u8) -> [Call; 2] {
+fn down_and_up(stroke: &Stroke, modifiers: u8) -> [CdpCall; 2] {
     let modifiers = modifiers | if stroke.shifted { SHIFT } else { 0 };
     [event("keyDown", stroke, modifiers), event("keyUp", stroke, modifiers)]
 }
 
-pub fn typing(text: &str) -> Vec<Call> {
+pub fn typing(text: &str) -> Vec<CdpCall> {
     let enter = of_name("Enter").unwrap_or_default();
     let text = text.replace("\r\n", "\n");
     let strokes = text.chars().flat_map(|c| match c {
@@ -120,7 +120,7 @@ pub fn typing(text: &str) -> Vec<Call> {
 }
 
 /// The events for a key such as `Escape` or `Control+Shift+k`.
-pub fn chord(written: &str) -> Result<Vec<Call>> {
+pub fn chord(written: &str) -> Result<Vec<CdpCall>> {
     let split = written
         .strip_suffix("++")
         .map(|held| (held, "+"))

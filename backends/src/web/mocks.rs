@@ -2,7 +2,7 @@
 
 use base64::prelude::*;
 use serde_json::{Value, json};
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::diagnosis::Mock;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::streams::RequestPattern;
 
@@ -10,26 +10,29 @@ use super::Web;
 use crate::devtools::MOCK_HEADER;
 use crate::{Answer, text_of, unsent};
 
-pub struct Mock {
+pub struct MockRule {
     pattern: RequestPattern,
-    status: u16,
+    status: u32,
     content_type: String,
     body: String,
 }
 
 impl Web {
-    pub(super) async fn mock(&self, action: &Action) -> Result<Answer> {
-        if action.verb() == "unmock" {
-            let count = std::mem::take(&mut *self.mocks.lock()).len();
-            self.impose("Fetch.enable", json!({ "patterns": [] })).await?;
-            return Ok(Answer::new(format!("Removed {}", tapdeck_core::text::plural(count, "mock"))));
+    pub(super) async fn unmock(&self) -> Result<Answer> {
+        let count = std::mem::take(&mut *self.mocks.lock()).len();
+        self.impose("Fetch.enable", json!({ "patterns": [] })).await?;
+        Ok(Answer::new(format!("Removed {}", tapdeck_core::text::plural(count, "mock"))))
+    }
+
+    pub(super) async fn mock(&self, mock: &Mock) -> Result<Answer> {
+        if !(200..600).contains(&mock.status) {
+            return Err(unsent(Failure::invalid("The status must be from 200 to 599.")));
         }
-        let status = action.parsed("status").filter(|status| (200..600).contains(status));
-        let mock = Mock {
-            pattern: RequestPattern::new(action.text("method"), action.text("url")).map_err(unsent)?,
-            status: status.ok_or_else(|| unsent(Failure::invalid("The status must be from 200 to 599.")))?,
-            content_type: action.get("content-type").unwrap_or("application/json").replace(['\r', '\n'], ""),
-            body: action.text("body").into(),
+        let mock = MockRule {
+            pattern: RequestPattern::new(&mock.method, &mock.url).map_err(unsent)?,
+            status: mock.status,
+            content_type: mock.content_type.as_deref().unwrap_or("application/json").replace(['\r', '\n'], ""),
+            body: mock.body.clone(),
         };
         let answer = Answer::new(format!("{} now answers {}", mock.pattern, mock.status));
         self.mocks.lock().push(mock);

@@ -1,19 +1,19 @@
 //! The web: Chromium, Chrome and Electron, through the DevTools protocol.
 
 mod browser;
+mod dom_copy;
 mod emulation;
 mod events;
 mod input;
 mod keys;
-mod mirror;
 mod mocks;
 mod names;
 mod navigation;
 mod page_tree;
 mod probe;
 mod profiling;
+mod reading;
 mod roles;
-mod sight;
 mod storage;
 mod tabs;
 mod zoom;
@@ -24,10 +24,12 @@ use std::time::Duration;
 use async_trait::async_trait;
 use base64::prelude::*;
 use serde_json::{Value, json};
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::Capability;
+use tapdeck_core::commands::device::DeviceCommand;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::feed::Dialog;
 use tapdeck_core::geometry::Point;
+use tapdeck_core::platform::Platform;
 use tapdeck_core::tree::{Key, Tree};
 use tokio::sync::watch;
 
@@ -35,7 +37,10 @@ pub use self::browser::{Browser, FLAGS as BROWSER_FLAGS, find as find_browser};
 pub use self::navigation::address;
 use self::tabs::State;
 use crate::devtools::{Cdp, Traffic};
-use crate::{Answer, Approach, Backend, Device, Input, Placement, Receipt, Scrutiny, SharedSink, unsent};
+use crate::{
+    Answer, Approach, Backend, Device, DeviceRequest, Framing, Input, Placement, Receipt, Scrutiny, Sensing,
+    SharedSink, Support, Traits, unsent,
+};
 
 const LAST_REQUESTS_WITHIN: Duration = Duration::from_millis(500);
 
@@ -48,9 +53,9 @@ pub struct Web {
     context: Option<String>,
     sink: SharedSink,
     state: watch::Sender<State>,
-    sight: tokio::sync::Mutex<sight::Sight>,
+    page_copy: tokio::sync::Mutex<reading::PageCopy>,
     traffic: Traffic,
-    mocks: parking_lot::Mutex<Vec<mocks::Mock>>,
+    mocks: parking_lot::Mutex<Vec<mocks::MockRule>>,
     meters: parking_lot::Mutex<profiling::Meters>,
 }
 
@@ -68,7 +73,7 @@ impl Web {
             product: browser.product.clone(),
             browser: Some(browser).into(),
             state: watch::Sender::default(),
-            sight: Default::default(),
+            page_copy: Default::default(),
             traffic: Traffic::new(cdp.clone(), sink.clone()),
             mocks: Default::default(),
             meters: Default::default(),
@@ -119,8 +124,8 @@ impl Web {
         self.call("Runtime.getIsolateId", json!({})).await.map(drop)
     }
 
-    async fn components(&self, action: &Action) -> Result<Answer> {
-        crate::react::components(action, async |params| self.call("Runtime.evaluate", params).await).await
+    async fn components(&self, query: &str) -> Result<Answer> {
+        crate::react::components(query, async |params| self.call("Runtime.evaluate", params).await).await
     }
 
     /// Calls the browser about our own context.
@@ -148,22 +153,33 @@ impl Web {
 #[async_trait]
 impl Backend for Web {
     fn device(&self) -> Device {
-        Device::ready("web", "web", &self.product)
+        Device::ready(Platform::Web, "web", &self.product)
     }
 
-    fn lacks(&self, command: &str) -> Option<&'static str> {
-        match command {
-            "boot" | "shutdown" | "apps" | "install" | "reinstall" | "install-from-source" => {
-                Some("a browser has no apps to manage")
+    fn supports(&self, capability: Capability) -> Support {
+        use Capability::*;
+        match capability {
+            Alert | Appstate | Back | Clipboard | Components | Cookies | Gesture | Hover | Keyboard | Longpress
+            | Orientation | Perf | Record | Reload | Screenshot | Scroll | Select | Settings | Storage | Swipe
+            | Tabs | Upload | Viewport => Ok(()),
+            Boot | Shutdown | Apps | Install | Reinstall | InstallFromSource => Err("a browser has no apps to manage"),
+            Home | AppSwitcher | HardwareButton | TvRemote | Fold | Shake | ActionButton => {
+                Err("a browser has no such hardware")
             }
-            "home" | "app-switcher" | "hardware-button" | "tv-remote" | "fold" | "shake" | "action-button" => {
-                Some("a browser has no such hardware")
-            }
-            "push" | "trigger-app-event" | "metro" | "react-native" | "runtime" | "prepare" => {
-                Some("it is for native apps")
-            }
-            "audio" | "trace" | "debug" | "artifacts" => Some("only agent-device has it"),
-            _ => None,
+            Push | TriggerAppEvent | Metro | ReactNative | Runtime | Prepare => Err("it is for native apps"),
+            Audio | Trace | Debug | Artifacts => Err("only agent-device has it"),
+        }
+    }
+
+    fn traits(&self) -> Traits {
+        Traits {
+            sensing: Sensing::Pushed,
+            opens_addresses: true,
+            films_itself: false,
+            enter_moves_focus: false,
+            mistakes_text_for_placeholder: false,
+            knows_scrollers: true,
+            reports_long_tasks: true,
         }
     }
 
@@ -172,44 +188,68 @@ impl Backend for Web {
     }
 
     async fn locate(&self, key: Key, approach: Approach) -> Result<Option<Placement>> {
-        sight::or_gone(self.measure(key, approach).await)
+        reading::or_gone(self.measure(key, approach).await)
     }
 
     async fn hit(&self, points: &[Point]) -> Result<Vec<Vec<Key>>> {
-        sight::or_gone(self.reached_at(points).await)
+        reading::or_gone(self.reached_at(points).await)
     }
 
     async fn send(&self, input: Input<'_>) -> Result<Receipt> {
         self.deliver(input).await
     }
 
-    async fn perform(&self, action: &Action) -> Result<Answer> {
-        match action.name() {
-            "open" => self.open(action).await,
-            "back" => self.back().await,
-            "reload" => self.reload().await,
-            "appstate" => self.app_state(),
-            "tabs" => self.manage_tabs(action).await,
-            "alert" => self.answer_dialog(action).await,
-            "viewport" | "orientation" => self.resize(action).await,
-            "settings" => self.change_setting(action).await,
-            "clipboard" => self.clipboard(action).await,
-            "cookies" => self.cookies(action).await,
-            "storage" => self.storage(action).await,
-            "network" => self.mock(action).await,
-            "perf" => self.profile(action).await,
-            "components" => self.components(action).await,
-            "keyboard" => Ok(Answer::new("A browser shows no soft keyboard.").with(json!({ "visible": false }))),
-            other => Err(unsent(
-                Failure::unsupported(format!("A browser cannot run `{other}`."))
+    async fn perform(&self, request: DeviceRequest<'_>) -> Result<Answer> {
+        use DeviceCommand::*;
+        match request.command {
+            Open(open) => self.open(open, request.timeout).await,
+            Back(_) => self.back().await,
+            Reload => self.reload().await,
+            AppState => self.app_state(),
+            Tabs(tabs) => self.manage_tabs(*tabs, request.timeout).await,
+            AnswerDialog(answer) => self.answer_dialog(answer).await,
+            Viewport(viewport) => self.resize(*viewport).await,
+            Turn(orientation) => self.turn(*orientation).await,
+            Setting(setting) => self.change_setting(setting).await,
+            ReadClipboard => self.read_clipboard().await.map(Answer::clipboard),
+            WriteClipboard(text) => self.set_clipboard(text).await,
+            Cookies(cookies) => self.cookies(cookies).await,
+            Storage(area, storage) => self.storage(*area, storage).await,
+            Mock(mock) => self.mock(mock).await,
+            Unmock => self.unmock().await,
+            Perf(perf) => self.profile(*perf).await,
+            Components { query } => self.components(query).await,
+            KeyboardStatus | DismissKeyboard => {
+                Ok(Answer::new("A browser shows no soft keyboard.").with(json!({ "visible": false })))
+            }
+            Close { .. }
+            | StartFilm(_)
+            | StopFilm
+            | Apps { .. }
+            | Install(_)
+            | Prepare(_)
+            | Metro(_)
+            | HardwareButton(_)
+            | RemoteButton(_)
+            | Home
+            | AppSwitcher
+            | ActionButton
+            | Push { .. }
+            | AppEvent(_)
+            | Fold { .. }
+            | Shake
+            | DismissOverlay
+            | DevMenu
+            | Relayed(_) => Err(unsent(
+                Failure::unsupported(format!("A browser cannot run `{}`.", request.name()))
                     .hint("`capabilities` lists what it can."),
             )),
         }
     }
 
-    async fn screenshot(&self, whole_page: bool) -> Result<Vec<u8>> {
+    async fn screenshot(&self, framing: Framing) -> Result<Vec<u8>> {
         let mut params = json!({ "format": "png", "optimizeForSpeed": true });
-        if whole_page {
+        if framing.whole_page {
             let size = &self.call("Page.getLayoutMetrics", json!({})).await?["cssContentSize"];
             params["clip"] = json!({ "x": 0, "y": 0, "width": size["width"], "height": size["height"], "scale": 1 });
             params["captureBeyondViewport"] = true.into();
@@ -234,7 +274,7 @@ impl Backend for Web {
         self.state.borrow().dialog().cloned()
     }
 
-    async fn follow(&self) -> Option<Action> {
+    async fn follow(&self) -> Option<u32> {
         self.follow_popup().await
     }
 
@@ -250,9 +290,9 @@ impl Backend for Web {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
         let browser = self.browser.lock().take();
-        if let Some(rental) = browser.as_ref().and_then(|browser| browser.rental.as_ref()) {
+        if let Some(grid_session) = browser.as_ref().and_then(|browser| browser.grid_session.as_ref()) {
             self.cdp.hang_up();
-            return rental.give_back().await;
+            return grid_session.give_back().await;
         }
         match (&self.context, browser.and_then(Arc::into_inner)) {
             (Some(_), Some(last_user)) => drop(tokio::task::spawn_blocking(|| drop(last_user)).await),

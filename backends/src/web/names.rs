@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tapdeck_core::text;
 use tapdeck_core::tree::Choice;
 
-use super::mirror::{DomNode, Flags, Id, Mirror};
+use super::dom_copy::{DomCopy, DomNode, Flags, Id};
 use super::roles;
 
 /// A name made of content stops here, which also keeps nested controls linear.
@@ -14,7 +14,7 @@ const LONGEST_NAME: usize = 1_000;
 const DEEPEST_CONTENT: usize = 64;
 
 pub struct Names<'a> {
-    mirror: &'a Mirror,
+    dom_copy: &'a DomCopy,
     labels: FxHashMap<Id, Vec<Id>>,
     /// Elements whose text only repeats the name of a field.
     pub repeating: FxHashSet<Id>,
@@ -35,32 +35,32 @@ struct Walk {
 }
 
 impl<'a> Names<'a> {
-    pub fn new(mirror: &'a Mirror) -> Self {
-        let shown = |id: &Id| mirror.get(*id).filter(|node| !node.is(Flags::UNRENDERED | Flags::INVISIBLE));
+    pub fn new(dom_copy: &'a DomCopy) -> Self {
+        let shown = |id: &Id| dom_copy.get(*id).filter(|node| !node.is(Flags::UNRENDERED | Flags::INVISIBLE));
         let mut labels: FxHashMap<Id, Vec<Id>> = FxHashMap::default();
         let mut repeating = FxHashSet::default();
-        for (&label, control) in &mirror.controls {
+        for (&label, control) in &dom_copy.controls {
             labels.entry(*control).or_default().push(label);
             if shown(control)
-                .is_some_and(|node| node.filled("aria-label").is_none() && !mirror.labelled_by.contains_key(control))
+                .is_some_and(|node| node.filled("aria-label").is_none() && !dom_copy.labelled_by.contains_key(control))
             {
                 repeating.insert(label);
             }
         }
         labels.values_mut().for_each(|labels| labels.sort_unstable());
-        for (control, names) in &mirror.labelled_by {
+        for (control, names) in &dom_copy.labelled_by {
             if let ([(name, _)], Some(control)) = (&names[..], shown(control))
                 && matches!(
                     control.role,
                     "textbox" | "searchbox" | "combobox" | "checkbox" | "radio" | "switch" | "slider" | "spinbutton"
                 )
-                && mirror.get(*name).is_some_and(|name| name.role == "generic")
+                && dom_copy.get(*name).is_some_and(|name| name.role == "generic")
             {
                 repeating.insert(*name);
             }
         }
-        repeating.retain(|&id| mirror.get(id).is_some_and(|node| node.test_id().is_none()));
-        Self { mirror, labels, repeating }
+        repeating.retain(|&id| dom_copy.get(id).is_some_and(|node| node.test_id().is_none()));
+        Self { dom_copy, labels, repeating }
     }
 
     pub fn labels_of(&self, control: Id) -> &[Id] {
@@ -86,7 +86,7 @@ impl<'a> Names<'a> {
 
     fn authored(&self, id: Id, element: &DomNode, walk: Walk, name: &mut CompactString) {
         let start = name.len();
-        let references = self.mirror.labelled_by.get(&id).filter(|_| !walk.referenced);
+        let references = self.dom_copy.labelled_by.get(&id).filter(|_| !walk.referenced);
         for (reference, hidden_text) in references.into_iter().flatten() {
             match hidden_text {
                 Some(text) => name.push_str(text),
@@ -100,7 +100,7 @@ impl<'a> Names<'a> {
     }
 
     fn native(&self, id: Id, element: &DomNode, walk: Walk, name: &mut CompactString) {
-        for label in self.labels_of(id).iter().filter_map(|&label| self.mirror.get(label)) {
+        for label in self.labels_of(id).iter().filter_map(|&label| self.dom_copy.get(label)) {
             match label.filled("aria-label") {
                 Some(text) => name.push_str(text),
                 None => self.content(label, walk, name),
@@ -111,7 +111,7 @@ impl<'a> Names<'a> {
             return;
         }
         let first_child = |tag: &str| {
-            element.children.iter().filter_map(|&child| self.mirror.get(child)).find(|child| child.tag == tag)
+            element.children.iter().filter_map(|&child| self.dom_copy.get(child)).find(|child| child.tag == tag)
         };
         let caption = match element.tag.as_str() {
             "fieldset" => first_child("legend"),
@@ -138,7 +138,7 @@ impl<'a> Names<'a> {
 
     /// What one node adds to the name of another.
     fn part(&self, id: Id, walk: Walk, name: &mut CompactString) {
-        let Some(node) = self.mirror.get(id) else { return };
+        let Some(node) = self.dom_copy.get(id) else { return };
         if node.is_text() {
             return name.push_str(&node.text);
         }

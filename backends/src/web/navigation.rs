@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::device::{DialogAnswer, Open};
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::feed::Dialog;
 use tapdeck_core::text;
@@ -13,7 +13,7 @@ use super::tabs::{Loading, State};
 use crate::text_of;
 use crate::{Answer, unsent};
 
-const OPEN_WITHIN_MS: u64 = 30_000;
+const OPEN_WITHIN: Duration = Duration::from_secs(30);
 /// A requested navigation that has not started by now was declined, as a `mailto:` link is.
 const STARTS_WITHIN: Duration = Duration::from_millis(500);
 /// After this long, a page that is still streaming in is read as it is.
@@ -63,24 +63,22 @@ impl Web {
         }
     }
 
-    pub(super) async fn open(&self, action: &Action) -> Result<Answer> {
-        if action.text("device").eq_ignore_ascii_case("phone") {
+    pub(super) async fn open(&self, open: &Open, timeout: Option<Duration>) -> Result<Answer> {
+        if open.as_phone {
             self.emulate(super::emulation::PHONE, true).await?;
         }
-        let Some(url) = action.get("url").or(action.get("app")).map(address) else {
+        let Some(url) = open.address().map(address) else {
             return Ok(Answer::new(format!("Attached to {}", self.state.borrow().tab()?.url)).confirmed(true));
         };
         if self.session().is_err() {
             self.new_tab().await.map_err(unsent)?;
         }
         let was_blank = self.state.borrow().tab()?.url == "about:blank";
-        let limit = action.parsed("timeout").unwrap_or(OPEN_WITHIN_MS);
-        let Ok(outcome) =
-            tokio::time::timeout(Duration::from_millis(limit), self.navigate("Page.navigate", json!({ "url": url })))
-                .await
+        let limit = timeout.unwrap_or(OPEN_WITHIN);
+        let Ok(outcome) = tokio::time::timeout(limit, self.navigate("Page.navigate", json!({ "url": url }))).await
         else {
             self.cdp.cast(&self.session()?, "Page.stopLoading", json!({}));
-            return Err(Failure::failed(format!("{url} did not answer within {limit} ms."))
+            return Err(Failure::failed(format!("{url} did not answer within {} ms.", limit.as_millis()))
                 .hint("Check the server, or raise --timeout."));
         };
         if let Some(error) = outcome?["errorText"].as_str() {
@@ -102,7 +100,7 @@ impl Web {
         };
         // The page answers only once the new document has replaced the old.
         let _ = self.catch_up().await;
-        self.until(Duration::from_millis(OPEN_WITHIN_MS), |state| !state.is_at(&[Loading::Started])).await;
+        self.until(OPEN_WITHIN, |state| !state.is_at(&[Loading::Started])).await;
         self.until(LOADED_WITHIN, |state| !state.is_at(&[Loading::Parsed])).await;
         Ok(outcome)
     }
@@ -137,10 +135,10 @@ impl Web {
         Ok(Answer::new(&url).with(json!({ "url": url })))
     }
 
-    pub(super) async fn answer_dialog(&self, action: &Action) -> Result<Answer> {
+    pub(super) async fn answer_dialog(&self, answer: &DialogAnswer) -> Result<Answer> {
         let dialog = self.state.borrow().dialog().cloned().ok_or_else(crate::no_dialog)?;
-        let (accept, usual) = (action.verb() == "accept", self.state.borrow().tab()?.usual_answer.clone());
-        let params = json!({ "accept": accept, "promptText": action.get("text").unwrap_or(&usual) });
+        let (accept, usual) = (answer.accepts, self.state.borrow().tab()?.usual_answer.clone());
+        let params = json!({ "accept": accept, "promptText": answer.text.as_ref().unwrap_or(&usual) });
         self.cdp.call(&self.session()?, "Page.handleJavaScriptDialog", params).await?;
         let verb = if accept { "Accepted" } else { "Dismissed" };
         Ok(Answer::new(format!("{verb} {dialog}")).confirmed(true))

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::diagnosis::Perf;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::streams::{Metric, Sample};
 use tokio::sync::oneshot;
@@ -90,19 +90,19 @@ impl Web {
         }
     }
 
-    pub(super) async fn profile(&self, action: &Action) -> Result<Answer> {
+    pub(super) async fn profile(&self, perf: Perf) -> Result<Answer> {
         let not_started = |failure: Failure| failure.hint("Run the same command with `start` first.");
-        let contents = match (action.text("area"), action.verb()) {
-            ("cpu", "start") => {
+        let contents = match perf {
+            Perf::StartCpu => {
                 self.call("Profiler.enable", json!({})).await?;
                 return self.call("Profiler.start", json!({})).await.map(|_| Answer::new("Profiling the CPU"));
             }
-            ("cpu", "stop") => self.call("Profiler.stop", json!({})).await.map_err(not_started)?["profile"].to_string(),
-            ("trace", "start") => {
+            Perf::StopCpu => self.call("Profiler.stop", json!({})).await.map_err(not_started)?["profile"].to_string(),
+            Perf::StartTrace => {
                 let config = json!({ "traceConfig": { "includedCategories": TRACED, "excludedCategories": ["*"] } });
                 return self.call("Tracing.start", config).await.map(|_| Answer::new("Tracing"));
             }
-            ("trace", _) => {
+            Perf::StopTrace => {
                 let (ended, end) = oneshot::channel();
                 self.meters.lock().trace_ended = Some(ended);
                 self.call("Tracing.end", json!({})).await.map_err(not_started)?;
@@ -111,12 +111,12 @@ impl Web {
                 })?;
                 json!({ "traceEvents": std::mem::take(&mut self.meters.lock().trace) }).to_string()
             }
-            ("memory", _) => {
+            Perf::MemorySnapshot => {
                 self.meters.lock().heap.clear();
                 self.call("HeapProfiler.takeHeapSnapshot", json!({})).await?;
                 std::mem::take(&mut self.meters.lock().heap)
             }
-            _ => {
+            Perf::Summary | Perf::ReportCpu => {
                 return Err(Failure::unsupported("A browser's profile has no report.")
                     .hint("Open the file from `stop` in DevTools."));
             }

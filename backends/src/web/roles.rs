@@ -1,6 +1,6 @@
 //! The ARIA role of an element, after the HTML Accessibility API Mappings.
 
-use super::mirror::DomNode;
+use super::dom_copy::DomNode;
 
 const ARIA: &[&str] = &[
     "alert",

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::device::{Cookies, StorageArea, WebStorage};
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::secrets::{DOTS, is_token_name};
 use tapdeck_core::text::quote;
@@ -31,43 +31,32 @@ impl Web {
         Ok(all)
     }
 
-    /// Cookies' values are credentials, so they are never given out.
-    pub(super) async fn cookies(&self, action: &Action) -> Result<Answer> {
-        let (name, value) = (action.text("name"), action.text("value"));
+    pub(super) async fn cookies(&self, command: &Cookies) -> Result<Answer> {
         let cookies = self.page_cookies().await.map_err(unsent)?;
-        if action.verb() == "list" {
-            let listed = cookies.into_iter().map(|mut cookie| {
-                cookie["value"] = DOTS.into();
-                let http_only = if cookie["httpOnly"] == true { "  HttpOnly" } else { "" };
-                (
-                    format!(
-                        "{}  {}{}{http_only}",
-                        text_of(&cookie["name"]),
-                        text_of(&cookie["domain"]),
-                        text_of(&cookie["path"])
-                    ),
-                    cookie,
-                )
-            });
-            let (lines, cookies): (Vec<String>, Vec<Value>) = listed.unzip();
-            return Ok(Answer::new(if lines.is_empty() { "No cookies".into() } else { lines.join("\n") })
-                .with(json!({ "cookies": cookies })));
-        }
-        if action.verb() == "set" {
-            let cookie = json!({ "name": name, "value": value, "url": self.url()?, "path": "/", "httpOnly": action.has("http-only") });
-            let rules = "A name has no spaces, a value no semicolon, and a __Host- or __Secure- cookie needs HTTPS.";
-            self.call("Network.setCookie", cookie).await.map_err(|failure| unsent(failure.hint(rules)))?;
-            let kept =
-                self.page_cookies().await?.iter().any(|cookie| cookie["name"] == name && cookie["value"] == value);
-            return Ok(Answer::new(format!("Set the cookie {}", quote(name))).confirmed(kept));
-        }
-        let doomed: Vec<&Value> =
-            cookies.iter().filter(|cookie| action.verb() == "clear" || cookie["name"] == name).collect();
-        if doomed.is_empty() && action.verb() == "delete" {
-            return Err(unsent(
+        match command {
+            Cookies::List => Ok(list_cookies(cookies)),
+            Cookies::Set { name, value, http_only } => self.set_cookie(name, value, *http_only).await,
+            Cookies::Delete(name) if cookies.iter().all(|cookie| cookie["name"] != **name) => Err(unsent(
                 Failure::failed(format!("The page has no cookie {}.", quote(name))).hint("`cookies` lists them."),
-            ));
+            )),
+            Cookies::Delete(name) => self.delete_cookies(&cookies, Some(name)).await,
+            Cookies::Clear => self.delete_cookies(&cookies, None).await,
         }
+    }
+
+    async fn set_cookie(&self, name: &str, value: &str, http_only: bool) -> Result<Answer> {
+        let cookie = json!({
+            "name": name, "value": value, "url": self.url()?, "path": "/", "httpOnly": http_only,
+        });
+        let rules = "A name has no spaces, a value no semicolon, and a __Host- or __Secure- cookie needs HTTPS.";
+        self.call("Network.setCookie", cookie).await.map_err(|failure| unsent(failure.hint(rules)))?;
+        let kept = self.page_cookies().await?.iter().any(|cookie| cookie["name"] == name && cookie["value"] == value);
+        Ok(Answer::new(format!("Set the cookie {}", quote(name))).confirmed(kept))
+    }
+
+    async fn delete_cookies(&self, cookies: &[Value], only: Option<&str>) -> Result<Answer> {
+        let doomed: Vec<&Value> =
+            cookies.iter().filter(|cookie| only.is_none_or(|name| cookie["name"] == name)).collect();
         for cookie in &doomed {
             let identity = ["name", "domain", "path", "partitionKey"].into_iter();
             let identity = identity.filter_map(|part| Some((part, cookie.get(part)?.clone())));
@@ -77,38 +66,43 @@ impl Web {
         Ok(Answer::new(format!("Deleted {}", tapdeck_core::text::plural(doomed.len(), "cookie"))).confirmed(gone))
     }
 
-    pub(super) async fn storage(&self, action: &Action) -> Result<Answer> {
-        let area = if action.text("area") == "session" { "sessionStorage" } else { "localStorage" };
-        let (name, value) = (action.text("name"), action.text("value"));
-        let world = self.main_world().await?;
-        let lookup = format!("{area}.getItem({}) === null", quote(name));
-        if action.verb() == "delete" && self.evaluate(&world, &lookup).await.map_err(unsent)? {
-            return Ok(Answer::new(format!("{area} had no {}", quote(name))).confirmed(true));
-        }
-        let change = match action.verb() {
-            "set" => format!("{area}.setItem({}, {})", quote(name), quote(value)),
-            "delete" => format!("{area}.removeItem({})", quote(name)),
-            "clear" => format!("{area}.clear()"),
-            _ => String::new(),
+    pub(super) async fn storage(&self, area: StorageArea, command: &WebStorage) -> Result<Answer> {
+        let area = match area {
+            StorageArea::Local => "localStorage",
+            StorageArea::Session => "sessionStorage",
         };
-        let read = format!("{change}; Object.fromEntries(Object.entries({area}))");
-        let mut items: BTreeMap<String, String> = self.evaluate(&world, &read).await.map_err(unsent)?;
-        let stored = items.get(name).is_some_and(|stored| stored == value);
-        items.iter_mut().filter(|(name, _)| is_token_name(name)).for_each(|(_, value)| *value = DOTS.into());
-        Ok(match action.verb() {
-            "set" => Answer::new(format!("Stored {}", quote(name))).confirmed(stored),
-            "delete" => Answer::new(format!("Deleted {}", quote(name))).confirmed(!items.contains_key(name)),
-            "clear" => Answer::new(format!("Cleared {area}")).confirmed(items.is_empty()),
-            "get" => {
-                let value = items.get(name).ok_or_else(|| {
+        let world = self.main_world().await?;
+        let items_after = async |change: &str| {
+            let read = format!("{change}; Object.fromEntries(Object.entries({area}))");
+            self.evaluate::<BTreeMap<String, String>>(&world, &read).await.map_err(unsent)
+        };
+        Ok(match command {
+            WebStorage::List => {
+                let items = without_tokens(items_after("").await?);
+                let lines: Vec<String> = items.iter().map(|(name, value)| format!("{name}  {value}")).collect();
+                let text = if items.is_empty() { format!("{area} is empty") } else { lines.join("\n") };
+                Answer::new(text).with(json!({ "items": items }))
+            }
+            WebStorage::Get(name) => {
+                let value = without_tokens(items_after("").await?).remove(name).ok_or_else(|| {
                     Failure::failed(format!("{area} has no {}.", quote(name))).hint("`storage` lists it.")
                 })?;
-                Answer::new(value).with(json!({ "value": value }))
+                Answer::new(&value).with(json!({ "value": value }))
             }
-            _ if items.is_empty() => Answer::new(format!("{area} is empty")).with(json!({ "items": items })),
-            _ => {
-                let lines: Vec<String> = items.iter().map(|(name, value)| format!("{name}  {value}")).collect();
-                Answer::new(lines.join("\n")).with(json!({ "items": items }))
+            WebStorage::Set { name, value } => {
+                let items = items_after(&format!("{area}.setItem({}, {})", quote(name), quote(value))).await?;
+                Answer::new(format!("Stored {}", quote(name))).confirmed(items.get(name) == Some(value))
+            }
+            WebStorage::Delete(name) if !items_after("").await?.contains_key(name) => {
+                Answer::new(format!("{area} had no {}", quote(name))).confirmed(true)
+            }
+            WebStorage::Delete(name) => {
+                let items = items_after(&format!("{area}.removeItem({})", quote(name))).await?;
+                Answer::new(format!("Deleted {}", quote(name))).confirmed(!items.contains_key(name))
+            }
+            WebStorage::Clear => {
+                let items = items_after(&format!("{area}.clear()")).await?;
+                Answer::new(format!("Cleared {area}")).confirmed(items.is_empty())
             }
         })
     }
@@ -123,15 +117,13 @@ impl Web {
         Ok(())
     }
 
-    pub(super) async fn clipboard(&self, action: &Action) -> Result<Answer> {
-        if action.verb() == "write" {
-            self.write_clipboard(action.text("text")).await.map_err(unsent)?;
-        }
-        let held: String = self.use_clipboard("readText()").await?;
-        Ok(match action.verb() {
-            "write" => Answer::new("Wrote to the clipboard").confirmed(held == action.text("text")),
-            _ => Answer::clipboard(held),
-        })
+    pub(super) async fn read_clipboard(&self) -> Result<String> {
+        self.use_clipboard("readText()").await
+    }
+
+    pub(super) async fn set_clipboard(&self, text: &str) -> Result<Answer> {
+        self.write_clipboard(text).await.map_err(unsent)?;
+        Ok(Answer::new("Wrote to the clipboard").confirmed(self.read_clipboard().await? == text))
     }
 
     pub(super) async fn write_clipboard(&self, text: &str) -> Result<()> {
@@ -148,4 +140,24 @@ impl Web {
         self.permit("clipboard-write", "granted").await?;
         self.evaluate(&world, &format!("navigator.clipboard.{call}")).await
     }
+}
+
+/// Their values are credentials, so they are never given out.
+fn list_cookies(mut cookies: Vec<Value>) -> Answer {
+    let mut lines = Vec::new();
+    for cookie in &mut cookies {
+        cookie["value"] = DOTS.into();
+        let [name, domain, path] = ["name", "domain", "path"].map(|part| text_of(&cookie[part]));
+        let http_only = if cookie["httpOnly"] == true { "  HttpOnly" } else { "" };
+        lines.push(format!("{name}  {domain}{path}{http_only}"));
+    }
+    Answer::new(if lines.is_empty() { "No cookies".into() } else { lines.join("\n") })
+        .with(json!({ "cookies": cookies }))
+}
+
+fn without_tokens(mut items: BTreeMap<String, String>) -> BTreeMap<String, String> {
+    for (_, value) in items.iter_mut().filter(|(name, _)| is_token_name(name)) {
+        *value = DOTS.into();
+    }
+    items
 }

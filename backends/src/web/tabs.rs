@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
-use tapdeck_core::commands::Action;
+use tapdeck_core::commands::device::Tabs;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::feed::Dialog;
 use tapdeck_core::text;
@@ -170,7 +170,7 @@ impl Web {
         self.call("Emulation.setFocusEmulationEnabled", json!({ "enabled": true })).await.map(drop)
     }
 
-    pub(super) async fn follow_popup(&self) -> Option<Action> {
+    pub(super) async fn follow_popup(&self) -> Option<u32> {
         let announced = self.state.borrow().popup_announced;
         if let Some(at) = announced {
             self.until(POPUP_WITHIN.saturating_sub(at.elapsed()), |state| state.popup_announced.is_none()).await;
@@ -180,7 +180,7 @@ impl Web {
             state.tabs.last().map(|tab| tab.number).filter(|&number| number > state.followed)?
         };
         self.switch_to(number);
-        Action::new("tabs", [("action", "switch"), ("tab", &number.to_string())]).ok()
+        Some(number)
     }
 
     fn switch_to(&self, number: u32) {
@@ -204,18 +204,18 @@ impl Web {
         }
     }
 
-    pub(super) async fn manage_tabs(&self, action: &Action) -> Result<Answer> {
-        if action.verb() == "list" {
-            return self.list_tabs().await;
-        }
-        let front = self.state.borrow().tab().map(|tab| tab.number);
-        let number = action.parsed("tab").map_or(front, Ok).map_err(unsent)?;
-        let limit = Duration::from_millis(action.parsed("timeout").unwrap_or(5_000));
+    pub(super) async fn manage_tabs(&self, command: Tabs, timeout: Option<Duration>) -> Result<Answer> {
+        let number = match command {
+            Tabs::List => return self.list_tabs().await,
+            Tabs::Switch(number) | Tabs::Close(Some(number)) => number,
+            Tabs::Close(None) => self.state.borrow().tab().map_err(unsent)?.number,
+        };
+        let limit = timeout.unwrap_or(tapdeck_core::commands::ACTION_TIMEOUT);
         self.until(limit, |state| state.opened >= number).await;
         let target = self.state.borrow().tabs.iter().find(|tab| tab.number == number).map(|tab| tab.target.clone());
         let target = target
             .ok_or_else(|| unsent(Failure::failed(format!("There is no tab {number}.")).hint("`tabs` lists them.")))?;
-        if action.verb() == "switch" {
+        if let Tabs::Switch(_) = command {
             self.switch_to(number);
             return Ok(Answer::new(format!("Switched to tab {number}")).confirmed(true));
         }

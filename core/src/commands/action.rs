@@ -1,25 +1,26 @@
 //! A command with its arguments: what every client sends, and what a script line means.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use heck::ToKebabCase;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Command, Effect, Form, Kind, find};
+use super::{ACTION_TIMEOUT, Category, Form, Kind, Spec, find};
 use crate::failure::{Failure, Result};
 use crate::selector::Target;
 use crate::text;
 
 /// Arguments and flags by name. Each has been checked against its kind.
-type Fields = BTreeMap<String, String>;
+pub(super) type Fields = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Wire", into = "Wire")]
 pub struct Action {
-    pub command: &'static Command,
+    pub spec: &'static Spec,
     pub(super) form: &'static Form,
     pub(super) fields: Fields,
 }
@@ -43,8 +44,10 @@ pub struct Word {
 impl Action {
     /// The field in which a script's annotation travels: JSON that describes the expected target.
     pub const EXPECT: &str = "expect";
-    /// How long an action waits for its target, unless it says otherwise.
-    pub const TIMEOUT_MS: u64 = 5_000;
+    /// The field for the text that a command enters.
+    pub const TEXT: &str = "text";
+    /// The field for the element that a command is about.
+    pub const TARGET: &str = "target";
 
     /// Builds an action from named arguments, as MCP and `batch` give them.
     pub fn new<K: Into<String>, V: Into<String>>(name: &str, fields: impl IntoIterator<Item = (K, V)>) -> Result<Self> {
@@ -53,7 +56,7 @@ impl Action {
         let mut best: Option<(usize, Failure)> = None;
         for form in command.forms {
             match fit(command, form, &fields) {
-                Ok(fields) => return Ok(Self { command, form, fields }),
+                Ok(fields) => return Ok(Self { spec: command, form, fields }),
                 Err((fitted, failure)) if best.as_ref().is_none_or(|(most, _)| fitted > *most) => {
                     best = Some((fitted, failure))
                 }
@@ -69,6 +72,12 @@ impl Action {
         Self::new::<&str, &str>(name, [])
     }
 
+    /// The form with a made-up value for each argument that it needs.
+    pub fn example(spec: &'static Spec, form: &'static Form) -> Self {
+        let needed = form.params().filter(|param| !param.optional || param.default().is_some());
+        Self { spec, form, fields: needed.map(|param| (param.name, param.kind.example().into())).collect() }
+    }
+
     /// Like [`Self::new`], from JSON values. Names may be in camel case.
     pub fn from_json(name: &str, input: &serde_json::Map<String, serde_json::Value>) -> Result<Self> {
         use serde_json::Value;
@@ -82,47 +91,16 @@ impl Action {
     }
 
     pub fn name(&self) -> &'static str {
-        self.command.name
+        self.spec.name
     }
 
-    pub fn effect(&self) -> Effect {
-        self.form.effect
+    pub fn category(&self) -> Category {
+        self.form.category
     }
 
     /// Whether it chooses a device for itself, and so needs no session.
     pub fn can_run_alone(&self) -> bool {
-        self.command.flag("serial").is_some() && self.effect() != Effect::Local
-    }
-
-    /// The name or id of the device that it asks for. `--device phone` is the browser's imitation of one.
-    pub fn device(&self) -> Option<&str> {
-        self.get("serial").or(self.get("udid")).or(self.get("device").filter(|&name| name != "phone"))
-    }
-
-    /// The platform that it names, or that its other words imply.
-    pub fn platform(&self) -> Option<&str> {
-        let is_androids = self.has("serial") || self.verb() == "android-helper";
-        let is_apples = self.has("udid") || self.has("wda") || self.verb() == "ios-runner";
-        self.get("platform").or(is_androids.then_some("android")).or(is_apples.then_some("ios"))
-    }
-
-    /// `close APP` only stops that app, except on the web, where the page is all that there is.
-    pub fn ends_session(&self, platform: &str) -> bool {
-        self.name() == "close" && (!self.has("app") || platform == "web")
-    }
-
-    /// Whether the daemon needs its client's environment for it.
-    pub fn starts_programs(&self) -> bool {
-        self.can_run_alone() || matches!(self.name(), "record" | "session")
-    }
-
-    /// The client's files that the device is to be given.
-    pub fn inputs(&self) -> Vec<String> {
-        match self.name() {
-            "upload" => self.list("files"),
-            "install" | "reinstall" | "prepare" => self.get("path").map(String::from).into_iter().collect(),
-            _ => Vec::new(),
-        }
+        self.spec.flag("serial").is_some() && self.category() != Category::Local
     }
 
     /// The form's keyword, such as `absent` in `wait absent`.
@@ -131,6 +109,7 @@ impl Action {
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
+        debug_assert!(is_declared(name), "no command has a {name}");
         self.fields.get(name).map(String::as_str)
     }
 
@@ -140,7 +119,7 @@ impl Action {
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.fields.contains_key(name)
+        self.get(name).is_some()
     }
 
     pub fn parsed<T: FromStr>(&self, name: &str) -> Option<T> {
@@ -160,6 +139,7 @@ impl Action {
     }
 
     pub fn set(&mut self, name: &str, value: impl ToString) {
+        debug_assert!(is_declared(name), "no command has a {name}");
         self.fields.insert(name.into(), value.to_string());
     }
 
@@ -170,8 +150,12 @@ impl Action {
 
     /// A check in a script waits as long as an action does, where in the shell it answers at once.
     pub fn patient(self) -> Self {
-        let answers_at_once = matches!(self.name(), "is" | "get" | "find" | "alert") && !self.has("timeout");
-        if answers_at_once { self.with("timeout", Self::TIMEOUT_MS) } else { self }
+        match self.parse() {
+            Ok(parsed) if parsed.timeout.is_none() && parsed.policy().waits_in_scripts => {
+                self.with("timeout", ACTION_TIMEOUT.as_millis())
+            }
+            _ => self,
+        }
     }
 
     pub fn take(&mut self, name: &str) -> Option<String> {
@@ -194,7 +178,7 @@ impl Action {
 
     pub fn kind_of(&self, name: &str) -> Option<Kind> {
         let param = self.form.params().find(|param| param.name == name);
-        param.map(|param| param.kind).or_else(|| Some(self.command.flag(name)?.kind))
+        param.map(|param| param.kind).or_else(|| Some(self.spec.flag(name)?.kind))
     }
 
     /// Rewrites every value, and every item of a list.
@@ -214,7 +198,7 @@ impl Action {
 
     /// Why agent-device could not run this as a script line.
     pub fn unportable(&self) -> Option<String> {
-        if self.command.ours || self.form.ours {
+        if self.spec.ours || self.form.ours {
             let verb =
                 self.form.params().next().filter(|_| self.form.ours).map(|first| self.text(&first.name).to_owned());
             return Some(format!(
@@ -224,7 +208,7 @@ impl Action {
         }
         let is_param = |name: &str| self.form.params().any(|param| param.name == name);
         self.fields().find_map(|(name, value)| {
-            if !is_param(name) && self.command.flag(name).is_some_and(|flag| flag.ours) {
+            if !is_param(name) && self.spec.flag(name).is_some_and(|flag| flag.ours) {
                 return Some(format!("agent-device's scripts cannot use --{name} here"));
             }
             let Ok(Target::Selector(selector)) = Target::parse(value) else { return None };
@@ -237,8 +221,18 @@ impl Action {
     }
 }
 
+/// Catches a misspelt name in tests, where code works on the syntax and not on a typed command.
+fn is_declared(name: &str) -> bool {
+    static NAMES: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
+        let params = super::all().flat_map(|spec| spec.forms).flat_map(Form::params).map(|param| param.name);
+        let flags = super::all().flat_map(Spec::all_flags).map(|flag| flag.name.into());
+        params.chain(flags).chain([Action::EXPECT.into()]).collect()
+    });
+    NAMES.contains(name)
+}
+
 /// The checked fields if they fit the form, else how many did and what is wrong.
-fn fit(command: &Command, form: &Form, given: &Fields) -> Result<Fields, (usize, Failure)> {
+fn fit(command: &Spec, form: &Form, given: &Fields) -> Result<Fields, (usize, Failure)> {
     let mut fields = Fields::new();
     for param in form.params() {
         match (given.get(&param.name), param.default()) {
@@ -246,7 +240,9 @@ fn fit(command: &Command, form: &Form, given: &Fields) -> Result<Fields, (usize,
                 let value = param.kind.accept(&param.name, value).map_err(|failure| (fields.len(), failure))?;
                 fields.insert(param.name, value);
             }
-            (None, Some(keyword)) => drop(fields.insert(param.name, keyword.into())),
+            (None, Some(keyword)) => {
+                fields.insert(param.name, keyword.into());
+            }
             (None, None) if param.optional => {}
             (None, None) => {
                 return Err((fields.len(), Failure::invalid(format!("`{}` needs its {}.", command.name, param.name))));
@@ -313,8 +309,8 @@ impl fmt::Display for Action {
                 write!(f, " {}", written(param.kind, &param.name, value))?;
             }
         }
-        let in_scripts = |name: &str| self.command.script_flags.is_none_or(|allowed| allowed.contains(&name));
-        for flag in self.command.all_flags().filter(|flag| flag.recorded && in_scripts(flag.name)) {
+        let in_scripts = |name: &str| self.spec.script_flags.is_none_or(|allowed| allowed.contains(&name));
+        for flag in self.spec.all_flags().filter(|flag| flag.recorded && in_scripts(flag.name)) {
             match self.get(flag.name).filter(|_| params.iter().all(|param| param.name != flag.name)) {
                 None => {}
                 Some(_) if flag.kind == Kind::Switch => write!(f, " --{}", flag.name)?,

@@ -1,11 +1,11 @@
 //! Fits the words of a line to one of a command's forms.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::{Action, Command, Flag, Form, Kind, Param, Word, find};
+use super::action::Fields;
+use super::{Action, Flag, Form, Kind, Param, Spec, Word, find};
 use crate::failure::{Failure, Result};
 use crate::text;
 
@@ -33,8 +33,6 @@ impl From<Misfit> for Failure {
     }
 }
 
-type Fields = BTreeMap<String, String>;
-
 /// The first word names the command.
 pub fn bind(words: &[Word], dialect: Dialect) -> Result<Action, Misfit> {
     let (name, rest) =
@@ -49,7 +47,7 @@ pub fn bind(words: &[Word], dialect: Dialect) -> Result<Action, Misfit> {
         let params: Vec<Param> = form.params().collect();
         if let Some(mut fields) = fitter.fit(&params, 0) {
             fields.extend(flags);
-            return Ok(Action { command, form, fields });
+            return Ok(Action { spec: command, form, fields });
         }
     }
     let misfit =
@@ -59,7 +57,7 @@ pub fn bind(words: &[Word], dialect: Dialect) -> Result<Action, Misfit> {
 }
 
 /// Where every form begins with a keyword, a wrong one is told from those of all the forms.
-fn unknown_keyword(command: &Command, word: &Word) -> Option<Misfit> {
+fn unknown_keyword(command: &Spec, word: &Word) -> Option<Misfit> {
     let firsts: Vec<Param> = command.forms.iter().filter_map(|form| form.params().next()).collect();
     let mut keywords: Vec<&str> = Vec::new();
     for first in &firsts {
@@ -88,7 +86,7 @@ fn at(word: &Word, failure: Failure) -> Misfit {
 }
 
 /// A keyword at the start commits to the forms that begin with it, so a typo after it is an error.
-fn forms_for(command: &'static Command, first: Option<&Word>) -> Vec<&'static Form> {
+fn forms_for(command: &'static Spec, first: Option<&Word>) -> Vec<&'static Form> {
     let begins = |form: &&Form| {
         let keyword = form.params().next().filter(|param| param.name != "by").map(|param| param.kind);
         // `wait "log"` has always waited for that text, so quotes protect it from our keywords.
@@ -102,7 +100,7 @@ fn forms_for(command: &'static Command, first: Option<&Word>) -> Vec<&'static Fo
     if committed.is_empty() { command.forms.iter().filter(open).collect() } else { committed }
 }
 
-fn split_flags(command: &Command, words: &[Word], dialect: Dialect) -> Result<(Vec<Word>, Fields), Misfit> {
+fn split_flags(command: &Spec, words: &[Word], dialect: Dialect) -> Result<(Vec<Word>, Fields), Misfit> {
     let allowed = command.script_flags.filter(|_| dialect == Dialect::Script);
     let (mut positionals, mut fields) = (Vec::new(), Fields::new());
     let mut words = words.iter();
@@ -142,7 +140,7 @@ fn split_flags(command: &Command, words: &[Word], dialect: Dialect) -> Result<(V
 }
 
 /// In a script, agent-device drops whatever `snapshot` does not know, and whatever follows a ref or a point.
-fn dialect_refuses(command: &Command, dialect: Dialect) -> bool {
+fn dialect_refuses(command: &Spec, dialect: Dialect) -> bool {
     dialect == Dialect::Typed || !matches!(command.name, "snapshot" | "press" | "get")
 }
 
@@ -155,7 +153,7 @@ fn is_written_as(flag: &Flag, written: &str) -> bool {
     }
 }
 
-fn unknown_flag(command: &Command, written: &str) -> Failure {
+fn unknown_flag(command: &Spec, written: &str) -> Failure {
     let failure = Failure::invalid(format!("`{}` has no flag {}.", command.name, text::quote(written)));
     match text::closest(written.trim_start_matches('-'), command.all_flags().map(|flag| flag.name)) {
         Some(close) => failure.hint(format!("Did you mean --{close}?")),
@@ -164,7 +162,7 @@ fn unknown_flag(command: &Command, written: &str) -> Failure {
 }
 
 /// Where agent-device's script reader differs from what the usage suggests.
-fn read_as_agent_device(command: &Command, words: &mut Vec<Word>) {
+fn read_as_agent_device(command: &Spec, words: &mut Vec<Word>) {
     let is_ref = words.first().is_some_and(|word| word.text.starts_with('@'));
     let is_point = words.len() >= 2 && words[..2].iter().all(|word| word.text.parse::<f32>().is_ok());
     match command.name {
@@ -193,7 +191,7 @@ fn accept(kind: Kind, name: &str, value: &str) -> Result<String> {
 }
 
 struct Fitter<'a> {
-    command: &'a Command,
+    command: &'a Spec,
     words: &'a [Word],
     line_end: &'a Word,
     /// The complaint from the attempt that got through the most words.

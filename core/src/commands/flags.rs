@@ -12,10 +12,12 @@ pub struct Flag {
     pub recorded: bool,
     /// A script run by agent-device cannot use it.
     pub ours: bool,
+    /// An agent has no use for it, or must not choose which browser or file a session uses.
+    pub withheld: bool,
 }
 
 pub(super) const fn flag(name: &'static str, kind: Kind, about: &'static str) -> Flag {
-    Flag { name, short: None, kind, about, recorded: true, ours: false }
+    Flag { name, short: None, kind, about, recorded: true, ours: false, withheld: false }
 }
 
 pub(super) const fn switch(name: &'static str, about: &'static str) -> Flag {
@@ -33,6 +35,10 @@ impl Flag {
 
     pub(super) const fn ours(self) -> Self {
         Self { ours: true, ..self }
+    }
+
+    pub(super) const fn withheld(self) -> Self {
+        Self { withheld: true, ..self }
     }
 
     pub fn synopsis(&self) -> String {
@@ -53,14 +59,18 @@ pub const PLATFORM: Kind = Kind::Choice("web|android|ios|apple|macos|linux|harmo
 
 /// The flags of every command.
 pub const COMMON: &[Flag] = &[
-    switch("json", "Print the answer as JSON").unrecorded(),
-    flag("session", Kind::Text, "The session to use (TAPDECK_SESSION); by default, this directory's").unrecorded(),
+    switch("json", "Print the answer as JSON").unrecorded().withheld(),
+    flag("session", Kind::Text, "The session to use (TAPDECK_SESSION); by default, this directory's")
+        .unrecorded()
+        .withheld(),
     flag("platform", PLATFORM, "The kind of device").unrecorded(),
-    flag("host", Kind::Text, "Use the sessions of this machine, over ssh (TAPDECK_HOST)").unrecorded(),
-    flag("remote", Kind::Text, "Use a device of the `tapdeck serve` at this address (TAPDECK_REMOTE)").unrecorded(),
+    flag("host", Kind::Text, "Use the sessions of this machine, over ssh (TAPDECK_HOST)").unrecorded().withheld(),
+    flag("remote", Kind::Text, "Use a device of the `tapdeck serve` at this address (TAPDECK_REMOTE)")
+        .unrecorded()
+        .withheld(),
     flag("timeout", Kind::Whole, "How long to wait, in ms").ours(),
     switch("settle", "After an action, wait until the screen is quiet and print what changed").unrecorded(),
     switch("no-record", "Leave this command out of the script").unrecorded(),
-    flag("state-dir", Kind::Path, "Where sessions are kept (TAPDECK_STATE_DIR)").unrecorded(),
+    flag("state-dir", Kind::Path, "Where sessions are kept (TAPDECK_STATE_DIR)").unrecorded().withheld(),
     switch("help", "Show this command's help").short('h').unrecorded(),
 ];

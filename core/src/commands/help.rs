@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use itertools::Itertools;
 
-use super::{COMMON, Command, Effect, Flag, GROUPS};
+use super::{COMMON, Category, Flag, GROUPS, Spec};
 use crate::failure::Failure;
 
 pub const WAYS_IN: [(&str, &str); 3] = [
@@ -15,14 +15,14 @@ pub const WAYS_IN: [(&str, &str); 3] = [
 pub const TARGETS: &str =
     "A TARGET is a ref (@e12), a selector ('role=button label=\"Sign in\"') or a point (120 340).";
 
-impl Command {
+impl Spec {
     pub fn usages(&self) -> impl Iterator<Item = String> {
         self.forms.iter().map(|form| format!("{} {}", self.name, form.synopsis()).trim_end().into())
     }
 
     pub fn help(&self) -> String {
         let mut help = format!("{}.\n\nUsage:\n", self.about);
-        let is_the_persons = self.has_effect(Effect::Person);
+        let is_the_persons = self.has_category(Category::Person);
         help.extend(self.usages().map(|usage| format!("  {}{usage}\n", if is_the_persons { ":" } else { "tapdeck " })));
         if is_the_persons {
             help.push_str("\nOnly the console's palette runs it; `tapdeck attach` opens the console.\n");

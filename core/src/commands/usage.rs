@@ -81,6 +81,18 @@ impl Kind {
         choices.split_terminator('|')
     }
 
+    /// Some value of this kind.
+    pub fn example(self) -> &'static str {
+        match self {
+            Self::Switch => "true",
+            Self::Whole | Self::Number => "7",
+            Self::Text | Self::Path => "example",
+            Self::Target => "@e1",
+            Self::List => r#"["example"]"#,
+            Self::Choice(_) => self.choices().next().unwrap_or_default(),
+        }
+    }
+
     /// The value in the form in which it is stored, if it is of this kind.
     pub fn accept(self, name: &str, value: &str) -> Result<String> {
         let wrong =

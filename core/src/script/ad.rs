@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Diagnostic, Item, Plan, Severity, Source, Task, Variables, split};
-use crate::commands::{Action, Dialect, Effect, Kind, Misfit, Word, bind};
+use crate::commands::{Action, Category, Dialect, Kind, Misfit, Word, bind};
 use crate::failure::{Failure, Result};
 use crate::selector::Target;
 use crate::text;
@@ -106,7 +106,7 @@ impl Reader {
             Ok(bound) => bound,
             Err(misfit) => return self.report(Severity::Error, misfit.span, explain_comment(line, misfit.failure)),
         };
-        if matches!(action.effect(), Effect::Local | Effect::Person) {
+        if matches!(action.category(), Category::Local | Category::Person) {
             let failure =
                 Failure::invalid(format!("`{}` cannot run in a script.", action.name())).hint("Remove this line.");
             return self.report(Severity::Error, words[0].span.clone(), failure);
@@ -147,14 +147,14 @@ impl Reader {
         }
         let is_in_text = |word: &&Word| {
             let name = word.text.strip_prefix("--").filter(|_| !word.quoted);
-            name.is_some_and(|name| action.command.flag(name).is_some() && !action.has(name))
+            name.is_some_and(|name| action.spec.flag(name).is_some() && !action.has(name))
         };
-        if let Some(flag) = words.iter().find(is_in_text).filter(|_| action.command.script_flags.is_some()) {
+        if let Some(flag) = words.iter().find(is_in_text).filter(|_| action.spec.script_flags.is_some()) {
             let advice = Failure::invalid("In a script this is part of the text, as it is to agent-device.");
             self.report(Severity::Warning, flag.span.clone(), advice.hint("Remove it, or put it in quotes."));
         }
         let protected =
-            |word: &&Word| word.quoted && action.command.flags().any(|flag| word.text == format!("--{}", flag.name));
+            |word: &&Word| word.quoted && action.spec.flags().any(|flag| word.text == format!("--{}", flag.name));
         let quoted_flag = words
             .iter()
             .find(protected)
@@ -225,9 +225,9 @@ impl Reader {
         let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
         let value = value.to_lowercase();
         let repeated = match &*key.to_lowercase() {
-            "platform" if crate::commands::PLATFORM.choices().any(|known| known == value) => {
+            "platform" if let Ok(platform) = value.parse() => {
                 self.variables.defaults.insert("AD_PLATFORM".into(), value.clone());
-                self.plan.platform.replace(value).is_some()
+                self.plan.platform.replace(platform).is_some()
             }
             "timeout" => {
                 value.parse().ok().filter(|&ms| ms >= 1).is_some_and(|ms| self.plan.timeout_ms.replace(ms).is_some())

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use crate::commands::Action;
 use crate::failure::Failure;
+use crate::platform::Platform;
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
-    pub platform: Option<String>,
+    pub platform: Option<Platform>,
     pub timeout_ms: Option<u64>,
     pub retries: Option<u32>,
     /// The variables that the script itself defines.
@@ -76,6 +77,12 @@ pub struct Diagnostic {
     pub failure: Failure,
 }
 
+impl From<Action> for Item {
+    fn from(action: Action) -> Self {
+        Self { source: Source::default(), optional: false, task: Task::Do(action) }
+    }
+}
+
 impl Diagnostic {
     /// From 1, in characters.
     pub fn column(&self) -> usize {
@@ -94,8 +101,16 @@ impl Diagnostic {
 impl Plan {
     /// Leaves the session open at the end.
     pub fn drop_final_close(&mut self) {
-        let platform = self.platform.as_deref().unwrap_or_default();
+        let platform = self.platform;
         self.items.pop_if(|last| matches!(&last.task, Task::Do(action) if action.ends_session(platform)));
+    }
+
+    /// Whether it starts by opening its app, and so does not go on from a session's state.
+    pub fn begins_with_open(&self) -> bool {
+        self.actions()
+            .first()
+            .and_then(|first| first.parse().ok())
+            .is_some_and(|first| first.command.as_open().is_some())
     }
 
     /// Every action, with those inside loops and conditions.

@@ -89,19 +89,19 @@ struct Secret {
     name: String,
     value: String,
     /// Only seen in a field, perhaps half typed, so it holds no claim on its name.
-    glimpsed: bool,
+    is_unnamed: bool,
     encodings: Option<Regex>,
 }
 
 impl Secrets {
-    /// Remembers a value, and returns its variable: `wish` in capitals, numbered if that is taken.
-    pub fn learn(&mut self, wish: &str, value: &str) -> String {
-        let base = variable_name(wish);
+    /// Remembers a value, and returns its variable: `wanted_name` in capitals, numbered if that is taken.
+    pub fn learn(&mut self, wanted_name: &str, value: &str) -> String {
+        let base = variable_name(wanted_name);
         let numbered = (1..).map(|n| if n == 1 { base.clone() } else { format!("{base}_{n}") });
         let mut free = numbered.filter(|name| self.value_of(name).is_none_or(|taken| taken == value));
         let name = free.next().unwrap_or_default();
         if self.value_of(&name).is_none() {
-            self.known.retain(|secret| !(secret.glimpsed && secret.value == value));
+            self.known.retain(|secret| !(secret.is_unnamed && secret.value == value));
             self.insert(name.clone(), value, false);
         }
         name
@@ -110,15 +110,16 @@ impl Secrets {
     /// Frees a name whose value turned out to be only the start of a password.
     pub fn unname(&mut self, name: &str) {
         self.known.retain(|secret| secret.name != name || secret.value.len() >= SHORT);
-        self.known.iter_mut().filter(|secret| secret.name == name).for_each(|secret| secret.glimpsed = true);
+        self.known.iter_mut().filter(|secret| secret.name == name).for_each(|secret| secret.is_unnamed = true);
     }
 
     /// Masks a value from now on, without naming it.
-    pub fn glimpse(&mut self, value: &str) {
+    pub fn mask_unnamed(&mut self, value: &str) {
         if !self.known.iter().any(|secret| secret.value == value) {
             // The first letters of a password being typed would mask half the app.
-            self.known
-                .retain(|secret| !(secret.glimpsed && secret.value.len() < SHORT && value.starts_with(&secret.value)));
+            self.known.retain(|secret| {
+                !(secret.is_unnamed && secret.value.len() < SHORT && value.starts_with(&secret.value))
+            });
             self.insert(String::new(), value, true);
         }
     }
@@ -129,7 +130,7 @@ impl Secrets {
         let secret = |value: &str| Secret {
             name: String::new(),
             value: value.into(),
-            glimpsed: true,
+            is_unnamed: true,
             encodings: encodings(value),
         };
         self.beginnings = ends.map(|end| secret(&password[..end])).collect();
@@ -146,15 +147,15 @@ impl Secrets {
         }
     }
 
-    fn insert(&mut self, name: String, value: &str, glimpsed: bool) {
+    fn insert(&mut self, name: String, value: &str, is_unnamed: bool) {
         // Cleaning drops a whole escape sequence, which its characters' encodings cannot match.
         if let Cow::Owned(cleaned) = text::clean(value) {
-            self.glimpse(&cleaned);
+            self.mask_unnamed(&cleaned);
         }
         if !value.trim().is_empty() {
             let place = self.known.partition_point(|secret| secret.value.len() > value.len());
             self.revision += 1;
-            self.known.insert(place, Secret { name, value: value.into(), glimpsed, encodings: encodings(value) });
+            self.known.insert(place, Secret { name, value: value.into(), is_unnamed, encodings: encodings(value) });
         }
     }
 
@@ -171,7 +172,7 @@ impl Secrets {
     }
 
     fn named(&self) -> impl Iterator<Item = &Secret> {
-        self.known.iter().filter(|secret| !secret.glimpsed)
+        self.known.iter().filter(|secret| !secret.is_unnamed)
     }
 
     /// Grows whenever something new is masked.
@@ -186,7 +187,7 @@ impl Secrets {
     /// Puts `{{secret:NAME}}` where a secret stands, for the recorder to write as a variable.
     pub fn as_placeholders(&self, text: &str) -> String {
         let replace = |text: &str| {
-            let stand_in = |secret: &Secret| placeholder(if secret.glimpsed { "PASSWORD" } else { &secret.name });
+            let stand_in = |secret: &Secret| placeholder(if secret.is_unnamed { "PASSWORD" } else { &secret.name });
             // Private-use marks keep one secret from matching inside another's placeholder.
             let mark = |at: usize| char::from_u32(0xf0000 + at as u32).unwrap_or_default().to_string();
             let secrets = || self.known.iter().enumerate();
@@ -304,8 +305,8 @@ fn encodings(value: &str) -> Option<Regex> {
     Regex::new(&source).ok()
 }
 
-fn variable_name(wish: &str) -> String {
-    let mut words = wish.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+fn variable_name(wanted_name: &str) -> String {
+    let mut words = wanted_name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let name = words.join("_").to_uppercase();
     match name.chars().next() {
         None => "PASSWORD".into(),

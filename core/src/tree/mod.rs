@@ -48,11 +48,11 @@ pub struct Screen {
 pub struct Tree {
     pub screen: Screen,
     nodes: Vec<Node>,
-    links: Vec<Link>,
+    links: Vec<Relatives>,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Link {
+struct Relatives {
     parent: Option<u32>,
     end: u32,
 }
@@ -68,13 +68,13 @@ impl std::ops::Index<usize> for Tree {
 impl Tree {
     /// The shape comes from each node's `depth`.
     pub fn new(screen: Screen, nodes: Vec<Node>) -> Self {
-        let mut links: Vec<Link> = Vec::with_capacity(nodes.len());
+        let mut links: Vec<Relatives> = Vec::with_capacity(nodes.len());
         let mut open: Vec<u32> = Vec::new();
         for (index, node) in (0..).zip(&nodes) {
             while let Some(done) = open.pop_if(|last| nodes[*last as usize].depth >= node.depth) {
                 links[done as usize].end = index;
             }
-            links.push(Link { parent: open.last().copied(), end: nodes.len() as u32 });
+            links.push(Relatives { parent: open.last().copied(), end: nodes.len() as u32 });
             open.push(index);
         }
         Self { screen, nodes, links }

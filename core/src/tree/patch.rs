@@ -8,12 +8,12 @@ use super::{Node, Ref, Screen, Tree};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Patch {
     pub screen: Screen,
-    runs: Vec<Run>,
+    runs: Vec<Stretch>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-enum Run {
+enum Stretch {
     /// This range of the earlier tree's nodes.
     Keep(usize, usize),
     New(Node),
@@ -26,9 +26,9 @@ impl Patch {
         for node in &after.nodes {
             let same = earlier.get(&node.reference).copied().filter(|&at| before[at] == *node);
             match (same, runs.last_mut()) {
-                (Some(at), Some(Run::Keep(_, end))) if *end == at => *end += 1,
-                (Some(at), _) => runs.push(Run::Keep(at, at + 1)),
-                (None, _) => runs.push(Run::New(node.clone())),
+                (Some(at), Some(Stretch::Keep(_, end))) if *end == at => *end += 1,
+                (Some(at), _) => runs.push(Stretch::Keep(at, at + 1)),
+                (None, _) => runs.push(Stretch::New(node.clone())),
             }
         }
         Self { screen: after.screen.clone(), runs }
@@ -36,16 +36,16 @@ impl Patch {
 
     pub fn apply(&self, before: &Tree) -> Tree {
         let nodes = self.runs.iter().flat_map(|run| match run {
-            Run::Keep(start, end) => before.nodes.get(*start..*end).unwrap_or_default(),
-            Run::New(node) => std::slice::from_ref(node),
+            Stretch::Keep(start, end) => before.nodes.get(*start..*end).unwrap_or_default(),
+            Stretch::New(node) => std::slice::from_ref(node),
         });
         Tree::new(self.screen.clone(), nodes.take(super::MOST_NODES).cloned().collect())
     }
 
     pub fn new_nodes_mut(&mut self) -> impl Iterator<Item = &mut Node> {
         self.runs.iter_mut().filter_map(|run| match run {
-            Run::New(node) => Some(node),
-            Run::Keep(..) => None,
+            Stretch::New(node) => Some(node),
+            Stretch::Keep(..) => None,
         })
     }
 }

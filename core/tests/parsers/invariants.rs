@@ -41,7 +41,10 @@ pub fn script(source: &str) {
 /// A flow that includes itself under ever new names still ends, and each mistake has a place.
 pub fn flow(source: &str) {
     let load = |from: &str, path: &str| Ok((format!("{from}/{}", path.len()), source.to_owned()));
-    for diagnostic in maestro::read("flow", source, &Variables::default(), Some("web"), &load).diagnostics {
+    for diagnostic in
+        maestro::read("flow", source, &Variables::default(), Some(tapdeck_core::platform::Platform::Web), &load)
+            .diagnostics
+    {
         assert!(diagnostic.source.text.get(diagnostic.span.clone()).is_some(), "{diagnostic:?}");
     }
 }

@@ -1,8 +1,8 @@
 //! Intents that become actions, and what the deck does with their answers.
 
 use itertools::Itertools;
-use tapdeck_core::commands::{self, Action, Dialect};
-use tapdeck_core::failure::Result;
+use tapdeck_core::commands::{Action, Category, Command, Dialect};
+use tapdeck_core::failure::{Delivery, Result};
 use tapdeck_core::script::read_line;
 use tapdeck_core::secrets::DOTS;
 use tapdeck_core::selector::durable;
@@ -11,10 +11,19 @@ use tapdeck_core::tree::{Node, States, Tree};
 use super::{Deck, Effect, Job, Mode};
 use crate::Intent;
 use crate::layout::Pane;
-use crate::popups::menu::{Item, Menu, Outcome};
-use crate::popups::prompt::{Prompt, Purpose};
+use crate::popups::menu::{Menu, MenuAction, MenuItem};
+use crate::popups::prompt::{Prompt, PromptKind};
 
 const MOST_HISTORY: usize = 500;
+
+/// The answer to an action that has passed.
+#[derive(Default)]
+pub struct Finished {
+    pub text: String,
+    pub delivery: Option<Delivery>,
+    /// The action as the session would write it, with no secret in it.
+    pub line: Option<String>,
+}
 
 pub fn selector_for(tree: &Tree, index: usize) -> String {
     durable(tree, index, &|text| !text.contains(DOTS)).to_string()
@@ -41,13 +50,13 @@ impl Deck {
 
     pub fn run(&mut self, action: Action, job: Job) {
         // The answer can arrive before the tree that shows where the focus went.
-        if matches!(action.name(), "press" | "focus") {
+        if action.parse().is_ok_and(|parsed| matches!(parsed.command, Command::Press(_) | Command::Focus(_))) {
             self.passed_over = self.selected_node().map(|node| node.reference);
         }
         if self.is_export {
             return self.complain("This is an export; there is no device to act on.");
         }
-        if self.mirror.past.is_some() && action.effect() == commands::Effect::Acts {
+        if self.mirror.past.is_some() && action.category() == Category::Acts {
             // What is on screen is not what the action would meet.
             if !matches!(job, Job::Line(_)) {
                 return self.complain("This is a past moment. Esc returns to live.");
@@ -58,23 +67,22 @@ impl Deck {
         self.effects.push(Effect::Run(Box::new(action), job));
     }
 
-    /// `line` is the action as the session would write it, with no secret in it.
-    pub fn finished(&mut self, job: Job, outcome: Result<String>, line: Option<&str>) {
+    pub fn finished(&mut self, job: Job, outcome: Result<Finished>) {
         self.running = self.running.saturating_sub(1);
-        if let Some(line) = line.filter(|_| job == Job::Palette) {
+        if let (Job::Palette, Ok(Finished { line: Some(line), .. })) = (job, &outcome) {
             self.history.retain(|earlier| earlier != line);
             self.history.push(line.into());
             self.history.drain(..self.history.len().saturating_sub(MOST_HISTORY));
             self.effects.push(Effect::Remember(line.into()));
         }
         match (job, outcome) {
-            (Job::Line(id), outcome) => self.line_finished(id, outcome),
+            (Job::Line(id), outcome) => self.line_finished(id, outcome.map(|finished| finished.text)),
             // The Script pane says all that there is to say, and the footer keeps its hints.
-            (Job::Key | Job::Typing, Ok(text)) if text.starts_with("checked:") => {}
-            (Job::Key | Job::Typing, Ok(text)) => {
+            (Job::Key | Job::Typing, Ok(Finished { delivery: Some(Delivery::Checked), .. })) => {}
+            (Job::Key | Job::Typing, Ok(Finished { text, .. })) => {
                 self.say(text.lines().take(2).filter(|line| !line.starts_with('!')).join(" · "))
             }
-            (_, outcome) => self.report(outcome),
+            (_, outcome) => self.report(outcome.map(|finished| finished.text)),
         }
     }
 
@@ -96,7 +104,7 @@ impl Deck {
             Intent::Mock => self.effects.extend(self.network.selected().map(Effect::MockRequest)),
             Intent::Point => self.point(),
             Intent::Takeover if control.taken_over => self.open_prompt(Prompt::new(
-                Purpose::Note { answers: None },
+                PromptKind::Note { answers: None },
                 "Hand back, with a note for the agent",
                 "",
             )),
@@ -125,7 +133,7 @@ impl Deck {
             return self.complain(format!("{} is not a field.", node.name()));
         }
         let title = format!("Fill {}", node.name());
-        self.open_prompt(Prompt::new(Purpose::Fill(node.reference), title, "").concealed(node.is(States::PASSWORD)));
+        self.open_prompt(Prompt::new(PromptKind::Fill(node.reference), title, "").concealed(node.is(States::PASSWORD)));
     }
 
     fn start_typing(&mut self) {
@@ -179,7 +187,8 @@ impl Deck {
         let mut lines: Vec<String> = lines.into_iter().flatten().map(|action| action.to_string()).collect();
         let offers = self.mirror.aftermath.assertions.iter().filter(|offer| *offer != "is error-free");
         lines.extend(offers.cloned().chain(["is error-free".into()]));
-        let items = lines.into_iter().map(|line| Item { outcome: Outcome::Line(line.clone()), text: line }).collect();
+        let items =
+            lines.into_iter().map(|line| MenuItem { outcome: MenuAction::Line(line.clone()), text: line }).collect();
         self.mode = Mode::Menu(Menu::new("Assert", "About the selected node, and what the last action did.", items));
     }
 
@@ -187,7 +196,7 @@ impl Deck {
         match self.mirror.status.control.questions.first() {
             Some(question) if yes && !question.needs_approval => {
                 self.open_prompt(Prompt::new(
-                    Purpose::Note { answers: Some(question.id) },
+                    PromptKind::Note { answers: Some(question.id) },
                     format!("A note for {}", question.by),
                     "",
                 ));

@@ -2,14 +2,14 @@
 
 use tapdeck_core::commands::{Action, Dialect};
 use tapdeck_core::failure::{Failure, Result, interruption};
-use tapdeck_core::script::{self, Edit, Task};
+use tapdeck_core::script::{self, Edit, Plan, StepRunner, Task, Turn};
 use tapdeck_core::selector::{Target, nearest};
 use tapdeck_core::text::quote;
 use tapdeck_core::tree::Ref;
 
 use super::acting::selector_for;
 use super::{Deck, Effect, Job, Mode};
-use crate::popups::menu::{Item, Menu, Outcome};
+use crate::popups::menu::{Menu, MenuAction, MenuItem};
 
 const CANDIDATES_OFFERED: usize = 9;
 
@@ -25,6 +25,8 @@ pub enum Goal {
 pub struct Debugger {
     /// Set while lines are being run.
     goal: Option<Goal>,
+    /// Of the line that is running.
+    runner: Option<StepRunner>,
     /// The line that failed, its action, and where the run was going.
     failed: Option<(u64, Action, Goal)>,
     current: Option<Action>,
@@ -74,13 +76,14 @@ impl Deck {
     fn start_line(&mut self, line: u64, goal: Goal, action: Option<Action>) {
         (self.script.next, self.debugger.failed) = (Some(line), None);
         self.script.select_line(line);
-        match action.map_or_else(|| self.action_at(line), Ok) {
-            // The console needs its session, so the script's end is only reached, and not run.
-            Ok(action) if action.ends_session(&self.mirror.status.platform) => self.line_done(line, goal),
-            Ok(action) => {
-                (self.debugger.goal, self.debugger.current) =
-                    (Some(goal).filter(|_| !self.is_export), Some(action.clone()));
-                self.run(action.patient(), Job::Line(line));
+        match action
+            .map_or_else(|| self.plan_at(line), |action| Ok(Plan { items: vec![action.into()], ..Plan::default() }))
+        {
+            Ok(mut plan) => {
+                // The console needs its session, so the script's end is only reached, and not run.
+                plan.platform = self.mirror.status.platform.parse().ok();
+                plan.drop_final_close();
+                self.carry_on(line, goal, StepRunner::of_script(&plan, 1));
             }
             Err(failure) => {
                 self.pause_at(Some(line));
@@ -90,36 +93,54 @@ impl Deck {
     }
 
     /// Reads one line together with the header and its annotation.
-    fn action_at(&self, id: u64) -> Result<Action> {
+    fn plan_at(&self, id: u64) -> Result<Plan> {
         let lines = self.mirror.script.lines();
         let ordinal = lines.iter().take_while(|line| line.id != id).filter(|line| line.is_step()).count();
         let plan = script::read("script", &self.mirror.script.excerpt(ordinal..ordinal + 1)?, self.variables.clone());
-        match (
-            plan.diagnostics.into_iter().find(script::Diagnostic::stops_a_run),
-            plan.items.into_iter().next().map(|item| item.task),
-        ) {
-            (None, Some(Task::Do(action))) => Ok(action),
-            (mistake, _) => {
-                Err(mistake.map_or_else(|| Failure::invalid("This line is not a step."), |mistake| mistake.failure))
+        match plan.diagnostics.iter().find(|diagnostic| diagnostic.stops_a_run()) {
+            Some(mistake) => Err(mistake.failure.clone()),
+            None => Ok(plan),
+        }
+    }
+
+    /// Sends the line's next step, or else ends the line.
+    fn carry_on(&mut self, line: u64, goal: Goal, mut runner: StepRunner) {
+        loop {
+            match runner.advance() {
+                Turn::Run(step) => {
+                    self.debugger.goal = Some(goal).filter(|_| !self.is_export);
+                    (self.debugger.runner, self.debugger.current) = (Some(runner), Some(step.action.clone()));
+                    return self.run(step.action, Job::Line(line));
+                }
+                Turn::Skipped(_) | Turn::Retrying(..) => {}
+                Turn::Ended(Ok(())) => return self.line_done(line, goal),
+                Turn::Ended(Err(halt)) => return self.line_failed(line, goal, halt.failure),
             }
         }
     }
 
     pub(super) fn line_finished(&mut self, line: u64, outcome: Result<String>) {
         let goal = self.debugger.goal.take().unwrap_or(Goal::OneStep);
-        let Err(failure) = outcome else { return self.line_done(line, goal) };
+        if let Some(mut runner) = self.debugger.runner.take() {
+            runner.report(outcome.as_deref(), None);
+            self.carry_on(line, goal, runner);
+        }
+    }
+
+    fn line_failed(&mut self, line: u64, goal: Goal, failure: Failure) {
         self.pause_at(Some(line));
         let tree = self.mirror.live_tree.clone();
         let action = self.debugger.current.take().filter(|_| !failure.has_reason(interruption::CANCELLED));
-        let Some((Ok(Target::Selector(selector)), action)) = action.map(|action| (action.target("target"), action))
+        let Some((Ok(Target::Selector(selector)), action)) =
+            action.map(|action| (action.target(Action::TARGET), action))
         else {
             return self.report(Err(failure));
         };
         let matching = selector.candidates(&tree);
         let ranked = if matching.len() > 1 { matching } else { nearest(&tree, &selector) };
-        let items = ranked.into_iter().take(CANDIDATES_OFFERED).map(|at| Item {
+        let items = ranked.into_iter().take(CANDIDATES_OFFERED).map(|at| MenuItem {
             text: format!("{}   {}", tree[at].name(), selector_for(&tree, at)),
-            outcome: Outcome::Repair(tree[at].reference),
+            outcome: MenuAction::Repair(tree[at].reference),
         });
         let intro = format!("{failure}\nChoose what the step should mean, or close this and pick any node in Tree.");
         self.mode = Mode::Menu(Menu::new("The step failed", intro, items.collect()));
@@ -161,7 +182,7 @@ impl Deck {
         let own_word = script::split(&text)
             .unwrap_or_default()
             .into_iter()
-            .find(|word| self.variables.expand(&word.text, &mut Vec::new()).trim() == action.text("target"));
+            .find(|word| self.variables.expand(&word.text, &mut Vec::new()).trim() == action.text(Action::TARGET));
         match own_word {
             Some(word) => text.replace_range(word.span, &quote(&script::escape_variables(&selector))),
             None => {
@@ -171,10 +192,10 @@ impl Deck {
                     .find_map(|item| if let Task::Do(action) = item.task { Some(action) } else { None });
                 text = written
                     .or_else(|| script::read_line(&text, &self.variables, Dialect::Script).ok())
-                    .map_or(text, |written| written.with("target", &selector).to_string());
+                    .map_or(text, |written| written.with(Action::TARGET, &selector).to_string());
             }
         }
-        let mut action = action.with("target", selector);
+        let mut action = action.with(Action::TARGET, selector);
         action.take(Action::EXPECT);
         self.effects.push(Effect::Edit(Edit::Replace(id, text)));
         self.start_line(id, goal, Some(action));

@@ -5,7 +5,7 @@ use tapdeck_core::script::Edit;
 use super::debugger::Goal;
 use super::{Deck, Effect};
 use crate::Intent;
-use crate::popups::prompt::{Prompt, Purpose};
+use crate::popups::prompt::{Prompt, PromptKind};
 
 impl Deck {
     /// Returns whether the intent was one of these.
@@ -13,7 +13,7 @@ impl Deck {
         match intent {
             Intent::Undo => self.effects.push(Effect::Undo),
             Intent::Editor => self.effects.push(Effect::OpenEditor),
-            Intent::Load => self.open_prompt(Prompt::new(Purpose::Load, "Load a script", "")),
+            Intent::Load => self.open_prompt(Prompt::new(PromptKind::Load, "Load a script", "")),
             Intent::Range => {
                 self.script.range_start = self.script.range_start.xor(self.script.cursor.row(self.script.len()))
             }
@@ -57,8 +57,8 @@ impl Deck {
         }
         self.script.select_line(id);
         match intent {
-            Intent::Edit => self.open_prompt(Prompt::new(Purpose::EditLine(id), "Edit the line", &text)),
-            Intent::Comment => self.open_prompt(Prompt::new(Purpose::Comment(id), "A comment above the line", "")),
+            Intent::Edit => self.open_prompt(Prompt::new(PromptKind::EditLine(id), "Edit the line", &text)),
+            Intent::Comment => self.open_prompt(Prompt::new(PromptKind::Comment(id), "A comment above the line", "")),
             Intent::Breakpoint if !self.script.breakpoints.remove(&id) => drop(self.script.breakpoints.insert(id)),
             Intent::RunToCursor => self.debug(Goal::Before(id)),
             Intent::RunFromHere => self.pause_at(Some(id)),

@@ -3,7 +3,7 @@
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::{Deck, Effect, Job, Mode};
-use crate::popups::menu::Outcome;
+use crate::popups::menu::MenuAction;
 use crate::{Binding, Intent};
 
 impl Deck {
@@ -69,12 +69,12 @@ impl Deck {
         if line.ends_with(' ') { self.open_palette(&line) } else { self.run_line(&line, Job::Key) }
     }
 
-    pub(super) fn choose(&mut self, outcome: Outcome) {
+    pub(super) fn choose(&mut self, outcome: MenuAction) {
         self.mode = Mode::Panes;
         match outcome {
-            Outcome::Line(line) => self.run_line(&line, Job::Key),
-            Outcome::Repair(reference) => self.repair(reference),
-            Outcome::Effect(effect) => self.effects.push(effect),
+            MenuAction::Line(line) => self.run_line(&line, Job::Key),
+            MenuAction::Repair(reference) => self.repair(reference),
+            MenuAction::Effect(effect) => self.effects.push(effect),
         }
     }
 
@@ -94,7 +94,7 @@ impl Deck {
             (Mode::Menu(menu), Intent::OpenRow) => menu.selected().into_iter().for_each(|outcome| self.choose(outcome)),
             (Mode::Menu(menu), _) => {
                 menu.cursor.steer(intent, menu.items.len(), false);
-                if let Some(Outcome::Repair(reference)) = menu.selected() {
+                if let Some(MenuAction::Repair(reference)) = menu.selected() {
                     self.tree.select(reference);
                 }
             }

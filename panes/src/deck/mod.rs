@@ -10,6 +10,7 @@ mod prompting;
 mod steering;
 mod view;
 
+pub use self::acting::Finished;
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
@@ -85,7 +86,7 @@ pub enum Job {
 
 /// The picture that the Screen pane would like next.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Wish {
+pub struct WantedPicture {
     pub picture: Picture,
     pub area: Rect,
     /// In shares of the picture's width and height.

@@ -5,7 +5,7 @@ use strum::VariantArray;
 use super::{Deck, Effect, Job, Mode};
 use crate::Intent;
 use crate::layout::Pane;
-use crate::popups::menu::{Item, Menu, Outcome};
+use crate::popups::menu::{Menu, MenuAction, MenuItem};
 use crate::popups::sheets;
 
 const LAYER_TITLES: [(&str, &str); 11] = [
@@ -128,8 +128,8 @@ impl Deck {
             return self.effects.push(Effect::Quit { close: can_close });
         }
         let choices = [("Leave it running", false), ("Close it", true)];
-        let items =
-            choices.map(|(text, close)| Item { text: text.into(), outcome: Outcome::Effect(Effect::Quit { close }) });
+        let items = choices
+            .map(|(text, close)| MenuItem { text: text.into(), outcome: MenuAction::Effect(Effect::Quit { close }) });
         self.mode = Mode::Menu(Menu::new(
             "Close the session?",
             format!("It is also used by {}.", others.join(", ")),

@@ -6,7 +6,7 @@ use ratatui::widgets::{Block, BorderType, Paragraph, Wrap};
 use rustc_hash::FxHashMap;
 use strum::VariantArray;
 
-use super::{Deck, Mode, Wish};
+use super::{Deck, Mode, WantedPicture};
 use crate::draw::{Canvas, plain, span};
 use crate::layout::{Pane, arrange};
 use crate::{describe, popups};
@@ -108,14 +108,14 @@ impl Deck {
     }
 
     /// What the Screen pane showed a place for, when it was last drawn.
-    pub fn wish(&self) -> Option<Wish> {
+    pub fn wanted_picture(&self) -> Option<WantedPicture> {
         let is_placed = self.areas.iter().any(|(pane, _)| *pane == Pane::Screen) && !self.screen.frame.is_empty();
         let picture =
             self.mirror.picture().filter(|_| is_placed && !self.screen.shows_wireframe(&self.mirror))?.clone();
         let (tree, viewport) = (self.mirror.tree(), self.mirror.tree().screen.viewport);
         let outline =
             self.tree.selected().map(|at| tree.visible_rect(at).scale(1.0 / viewport.width, 1.0 / viewport.height));
-        Some(Wish { picture, area: self.screen.frame, outline: outline.filter(|rect| !rect.is_empty()) })
+        Some(WantedPicture { picture, area: self.screen.frame, outline: outline.filter(|rect| !rect.is_empty()) })
     }
 
     /// Whether anything is drawn over the picture, where terminal graphics would hide it.

@@ -4,7 +4,7 @@ use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 use itertools::Itertools;
 use strum::IntoEnumIterator;
-use tapdeck_core::commands::{self, Command, Effect, Kind};
+use tapdeck_core::commands::{self, Category, Kind, Spec};
 use tapdeck_core::text::quote;
 use tapdeck_core::tree::Shown;
 
@@ -67,7 +67,7 @@ pub fn split_last_word(line: &str) -> (&str, &str) {
     line.split_at(line.rfind(' ').map_or(0, |space| space + 1))
 }
 
-pub fn takes_path(command: &Command) -> bool {
+pub fn takes_path(command: &Spec) -> bool {
     let params = command.forms.iter().flat_map(|form| form.params());
     params
         .map(|param| (param.kind, param.name == "files"))
@@ -106,7 +106,7 @@ impl Sources<'_> {
     fn commands(&self, text: &str) -> Vec<Suggestion> {
         let earlier = self.history.iter().rev().take(MOST).map(|line| Suggestion::new(line, "", line.clone()).ready());
         let commands = commands::all()
-            .filter(|command| !command.has_effect(Effect::Local) && command.name != "ask")
+            .filter(|command| !command.has_category(Category::Local) && command.name != "ask")
             .map(|command| {
                 let lacking = self
                     .mirror
@@ -142,7 +142,7 @@ impl Sources<'_> {
         ranked
     }
 
-    fn arguments(&self, command: &'static Command, line: &str) -> Vec<Suggestion> {
+    fn arguments(&self, command: &'static Spec, line: &str) -> Vec<Suggestion> {
         let (before, word) = split_last_word(line);
         let offer = |name: String, about: &str| Suggestion::new(&name, about, format!("{before}{name} "));
         if word.starts_with('-') {

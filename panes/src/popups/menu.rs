@@ -13,17 +13,17 @@ const SHORTCUTS: &str = "123456789";
 pub struct Menu {
     title: String,
     intro: String,
-    pub items: Vec<Item>,
+    pub items: Vec<MenuItem>,
     pub cursor: Cursor,
 }
 
-pub struct Item {
+pub struct MenuItem {
     pub text: String,
-    pub outcome: Outcome,
+    pub outcome: MenuAction,
 }
 
 #[derive(Clone)]
-pub enum Outcome {
+pub enum MenuAction {
     /// A script line to run.
     Line(String),
     /// The node that a failed step should have meant.
@@ -32,15 +32,15 @@ pub enum Outcome {
 }
 
 impl Menu {
-    pub fn new(title: &str, intro: impl Into<String>, items: Vec<Item>) -> Self {
+    pub fn new(title: &str, intro: impl Into<String>, items: Vec<MenuItem>) -> Self {
         Self { title: title.into(), intro: intro.into(), items, cursor: Cursor::at(0) }
     }
 
-    pub fn selected(&self) -> Option<Outcome> {
+    pub fn selected(&self) -> Option<MenuAction> {
         self.cursor.row(self.items.len()).map(|row| self.items[row].outcome.clone())
     }
 
-    pub fn by_shortcut(&self, key: char) -> Option<Outcome> {
+    pub fn by_shortcut(&self, key: char) -> Option<MenuAction> {
         self.items.get(SHORTCUTS.find(key)?).map(|item| item.outcome.clone())
     }
 

@@ -16,7 +16,7 @@ const SUGGESTIONS_SHOWN: usize = 10;
 
 /// What the line is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
+pub enum PromptKind {
     Palette,
     Search(Pane),
     Fill(Ref),
@@ -31,7 +31,7 @@ pub enum Purpose {
 }
 
 pub struct Prompt {
-    pub purpose: Purpose,
+    pub kind: PromptKind,
     title: String,
     input: TextArea<'static>,
     pub suggestions: Vec<Suggestion>,
@@ -42,9 +42,9 @@ pub struct Prompt {
 }
 
 impl Prompt {
-    pub fn new(purpose: Purpose, title: impl Into<String>, text: &str) -> Self {
+    pub fn new(kind: PromptKind, title: impl Into<String>, text: &str) -> Self {
         let mut prompt = Self {
-            purpose,
+            kind,
             title: title.into(),
             input: TextArea::default(),
             suggestions: Vec::new(),

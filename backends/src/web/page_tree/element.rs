@@ -5,16 +5,16 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 use tapdeck_core::tree::{Node, States};
 
-use super::{Around, Document, is_bare, key, own_states};
-use crate::web::mirror::{DomNode, Flags, Id};
+use super::{Around, FrameDocument, is_bare, key, own_states};
+use crate::web::dom_copy::{DomNode, Flags, Id};
 use crate::web::{names, roles};
 
 const KEPT_ATTRIBUTES: [&str; 5] = ["type", "name", "placeholder", "href", "multiple"];
 
-pub(super) fn describe(document: &Document, id: Id, element: &DomNode, around: &Around) -> Node {
-    let Document { mirror, names, .. } = document;
+pub(super) fn describe(document: &FrameDocument, id: Id, element: &DomNode, around: &Around) -> Node {
+    let FrameDocument { dom_copy, names, .. } = document;
     // A label whose checkbox or file input is not drawn is all that a user has of that control.
-    let control = mirror.controls.get(&id).and_then(|&control| mirror.get(control));
+    let control = dom_copy.controls.get(&id).and_then(|&control| dom_copy.get(control));
     let stands_for = control.filter(|control| {
         control.is(Flags::UNRENDERED | Flags::INVISIBLE)
             && matches!(control.role, "checkbox" | "radio" | "switch" | "button")
@@ -40,7 +40,7 @@ pub(super) fn describe(document: &Document, id: Id, element: &DomNode, around: &
         && !matches!(&*element.tag, "html" | "body");
     node.states = own_states(around) | states_of(source, around.states);
     node.states.set(States::CLICKABLE, clickable);
-    node.states.set(States::FOCUSED, around.has_focus && mirror.page.focused == id && role != "iframe");
+    node.states.set(States::FOCUSED, around.has_focus && dom_copy.page.focused == id && role != "iframe");
     node.states.set(States::CLIPS, element.is(Flags::CLIPS) || role == "iframe");
     node.states.set(
         States::FLOATS,
@@ -77,7 +77,7 @@ pub(super) fn describe(document: &Document, id: Id, element: &DomNode, around: &
         node.rect = names
             .labels_of(id)
             .first()
-            .and_then(|&label| mirror.get(label))
+            .and_then(|&label| dom_copy.get(label))
             .map_or(node.rect, |label| around.place(label.rect));
     }
     if let Some(scroll) = element.scroll.filter(|scroll| scroll.range.x >= 1.0 || scroll.range.y >= 1.0) {

@@ -10,7 +10,7 @@ use tapdeck_core::text;
 use tapdeck_core::tree::{Key, MOST_LEVELS, MOST_NODES, Node, Screen, States, Tree};
 
 use self::element::describe;
-use super::mirror::{DomNode, Flags, Id, Mirror};
+use super::dom_copy::{DomCopy, DomNode, Flags, Id};
 use super::names::Names;
 use super::roles;
 
@@ -29,11 +29,11 @@ pub fn split(key: Key) -> (Serial, Id) {
 }
 
 /// `frames` gives the document inside each `<iframe>`.
-pub fn tree(main: Serial, mirrors: &FxHashMap<Serial, Mirror>, frames: &FxHashMap<Key, Serial>) -> Tree {
-    let Some(mirror) = mirrors.get(&main) else { return Tree::default() };
-    let page = &mirror.page;
+pub fn tree(main: Serial, documents: &FxHashMap<Serial, DomCopy>, frames: &FxHashMap<Key, Serial>) -> Tree {
+    let Some(dom_copy) = documents.get(&main) else { return Tree::default() };
+    let page = &dom_copy.page;
     let viewport = Rect::new(0.0, 0.0, page.width, page.height);
-    let mut builder = Builder { mirrors, frames, nodes: Vec::with_capacity(mirror.len()), truncated: false };
+    let mut builder = Builder { documents, frames, nodes: Vec::with_capacity(dom_copy.len()), truncated: false };
     builder.document(main, Around { scale: 1.0, has_focus: true, ..Around::default() });
     let screen = Screen {
         viewport,
@@ -47,15 +47,15 @@ pub fn tree(main: Serial, mirrors: &FxHashMap<Serial, Mirror>, frames: &FxHashMa
 }
 
 struct Builder<'a> {
-    mirrors: &'a FxHashMap<Serial, Mirror>,
+    documents: &'a FxHashMap<Serial, DomCopy>,
     frames: &'a FxHashMap<Key, Serial>,
     nodes: Vec<Node>,
     truncated: bool,
 }
 
-struct Document<'a> {
+struct FrameDocument<'a> {
     serial: Serial,
-    mirror: &'a Mirror,
+    dom_copy: &'a DomCopy,
     names: Names<'a>,
 }
 
@@ -87,7 +87,7 @@ impl Around {
 
 /// Text that runs on without a break.
 #[derive(Default)]
-struct Run {
+struct TextRun {
     text: CompactString,
     first: Option<Id>,
     rect: Rect,
@@ -96,25 +96,25 @@ struct Run {
 
 impl<'a> Builder<'a> {
     fn document(&mut self, serial: Serial, around: Around) {
-        let Some(mirror) = self.mirrors.get(&serial) else { return };
-        self.truncated |= mirror.page.truncated;
-        let document = Document { serial, mirror, names: Names::new(mirror) };
+        let Some(dom_copy) = self.documents.get(&serial) else { return };
+        self.truncated |= dom_copy.page.truncated;
+        let document = FrameDocument { serial, dom_copy, names: Names::new(dom_copy) };
         let root = self.nodes.len();
-        if let Some(element) = mirror.get(mirror.page.root) {
+        if let Some(element) = dom_copy.get(dom_copy.page.root) {
             self.element(
                 &document,
-                mirror.page.root,
+                dom_copy.page.root,
                 element,
-                Around { behind_modal: !mirror.modals.is_empty(), ..around },
+                Around { behind_modal: !dom_copy.modals.is_empty(), ..around },
             );
         }
         if let Some(root) = self.nodes.get_mut(root) {
-            root.rect = around.place(Rect::new(0.0, 0.0, mirror.page.width, mirror.page.height));
-            root.extra_mut().attributes.push(("url".into(), mirror.page.url.as_str().into()));
+            root.rect = around.place(Rect::new(0.0, 0.0, dom_copy.page.width, dom_copy.page.height));
+            root.extra_mut().attributes.push(("url".into(), dom_copy.page.url.as_str().into()));
         }
     }
 
-    fn element(&mut self, document: &Document<'a>, id: Id, element: &'a DomNode, mut around: Around) {
+    fn element(&mut self, document: &FrameDocument<'a>, id: Id, element: &'a DomNode, mut around: Around) {
         if element.is(Flags::UNRENDERED) || element.tag == "br" {
             return;
         }
@@ -138,7 +138,7 @@ impl<'a> Builder<'a> {
             self.frame(
                 frame,
                 around.place(element.rect),
-                Around { has_focus: around.has_focus && document.mirror.page.focused == id, ..inner },
+                Around { has_focus: around.has_focus && document.dom_copy.page.focused == id, ..inner },
             );
         } else if !roles::is_rich_text(element) || !element.text.is_empty() {
             let is_prose = self.contents(document, id, element, around.place(element.rect), inner);
@@ -152,7 +152,7 @@ impl<'a> Builder<'a> {
     }
 
     fn frame(&mut self, serial: Serial, outer: Rect, around: Around) {
-        let Some(page) = self.mirrors.get(&serial).map(|mirror| &mirror.page) else { return };
+        let Some(page) = self.documents.get(&serial).map(|dom_copy| &dom_copy.page) else { return };
         // The difference in size is a border if it is the same both ways, and else a transform.
         let (spare_x, spare_y) = (outer.width - page.width * around.scale, outer.height - page.height * around.scale);
         let (scale, border) = if spare_x >= 0.0 && (spare_x - spare_y).abs() < 2.0 {
@@ -169,16 +169,24 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds what is inside an element, and returns whether that is one sentence.
-    fn contents(&mut self, document: &Document<'a>, id: Id, element: &'a DomNode, rect: Rect, around: Around) -> bool {
-        let children = || element.children.iter().filter_map(|&child| Some((child, document.mirror.get(child)?)));
+    fn contents(
+        &mut self,
+        document: &FrameDocument<'a>,
+        id: Id,
+        element: &'a DomNode,
+        rect: Rect,
+        around: Around,
+    ) -> bool {
+        let children = || element.children.iter().filter_map(|&child| Some((child, document.dom_copy.get(child)?)));
         let speaks = !around.silent && !element.is(Flags::INVISIBLE);
         let is_prose = speaks && children().any(|(_, child)| child.is_text() && !child.text.trim().is_empty());
-        let mut run = Run { text: element.before().into(), ticking: element.is(Flags::TICKING), ..Run::default() };
+        let mut run =
+            TextRun { text: element.before().into(), ticking: element.is(Flags::TICKING), ..TextRun::default() };
         // Generated text has no node, so it borrows its element's id with the top bit set.
         let mut spare_id = id | 1 << 31;
         for (child_id, child) in children() {
             if child.is_text() || is_prose && is_plain_inline(document, child_id, child, &around, 0) {
-                run.take_in(document.mirror, child_id, child);
+                run.take_in(document.dom_copy, child_id, child);
             } else if !child.is(Flags::UNRENDERED) {
                 self.end_run(&mut run, key(document.serial, spare_id), rect, &around, speaks);
                 spare_id |= 1 << 30;
@@ -190,11 +198,12 @@ impl<'a> Builder<'a> {
         is_prose
     }
 
-    fn end_run(&mut self, run: &mut Run, spare_key: Key, owner: Rect, around: &Around, speaks: bool) {
+    fn end_run(&mut self, run: &mut TextRun, spare_key: Key, owner: Rect, around: &Around, speaks: bool) {
         if run.text.is_empty() {
             return;
         }
-        let Run { text, first, rect, ticking } = std::mem::replace(run, Run { ticking: run.ticking, ..Run::default() });
+        let TextRun { text, first, rect, ticking } =
+            std::mem::replace(run, TextRun { ticking: run.ticking, ..TextRun::default() });
         let label = text::collapse(&text);
         if label.is_empty() || !speaks {
             return;
@@ -272,8 +281,8 @@ impl<'a> Builder<'a> {
     }
 }
 
-impl Run {
-    fn take_in(&mut self, mirror: &Mirror, id: Id, node: &DomNode) {
+impl TextRun {
+    fn take_in(&mut self, dom_copy: &DomCopy, id: Id, node: &DomNode) {
         if node.is(Flags::UNRENDERED | Flags::INVISIBLE) {
             return;
         }
@@ -287,8 +296,8 @@ impl Run {
         self.ticking |= node.is(Flags::TICKING);
         self.text.push_str(if node.tag == "br" { " " } else { node.before() });
         for &child in &node.children {
-            if let Some(inner) = mirror.get(child) {
-                self.take_in(mirror, child, inner);
+            if let Some(inner) = dom_copy.get(child) {
+                self.take_in(dom_copy, child, inner);
             }
         }
         self.text.push_str(node.after());
@@ -302,33 +311,33 @@ fn is_bare(element: &DomNode) -> bool {
 }
 
 /// Markup inside a sentence, such as `<b>`, that is read as part of it.
-fn is_plain_inline(document: &Document, id: Id, node: &DomNode, around: &Around, depth: usize) -> bool {
+fn is_plain_inline(document: &FrameDocument, id: Id, node: &DomNode, around: &Around, depth: usize) -> bool {
     let plain = || {
         node.is(Flags::INLINE)
             && is_bare(node)
             && !node.is(Flags::TRANSPARENT)
             && (around.has_pointer || !node.is(Flags::POINTER))
     };
-    let children = || node.children.iter().filter_map(|&child| Some((child, document.mirror.get(child)?)));
+    let children = || node.children.iter().filter_map(|&child| Some((child, document.dom_copy.get(child)?)));
     node.is_text()
         || node.is(Flags::UNRENDERED)
         || depth < 8
             && plain()
-            && !document.mirror.controls.contains_key(&id)
+            && !document.dom_copy.controls.contains_key(&id)
             && children().all(|(id, child)| is_plain_inline(document, id, child, around, depth + 1))
 }
 
-fn inherit(document: &Document, id: Id, element: &DomNode, around: &mut Around) {
+fn inherit(document: &FrameDocument, id: Id, element: &DomNode, around: &mut Around) {
     if element.is(Flags::MODAL) {
         // Of two modal dialogs, the later one is taken to be on top.
-        around.behind_modal = document.mirror.modals.iter().any(|&other| other > id);
+        around.behind_modal = document.dom_copy.modals.iter().any(|&other| other > id);
     }
     if element.is(Flags::TRANSPARENT) {
         around.states |= States::TRANSPARENT;
     }
     // Libraries hide the page behind their dialogs with `aria-hidden`, and everyone hides icons with it.
     let hidden = element.says("aria-hidden", "true");
-    if element.has("inert") || hidden && !around.in_control && holds_control(document.mirror, element, &mut 200) {
+    if element.has("inert") || hidden && !around.in_control && holds_control(document.dom_copy, element, &mut 200) {
         around.states |= States::INERT;
     } else {
         around.decorative |= hidden;
@@ -337,7 +346,7 @@ fn inherit(document: &Document, id: Id, element: &DomNode, around: &mut Around) 
 }
 
 /// Looks at `budget` elements at most; anything larger is no icon.
-fn holds_control(mirror: &Mirror, element: &DomNode, budget: &mut u32) -> bool {
+fn holds_control(dom_copy: &DomCopy, element: &DomNode, budget: &mut u32) -> bool {
     *budget = budget.saturating_sub(1);
     *budget == 0
         || matches!(&*element.tag, "a" | "button" | "input" | "select" | "textarea")
@@ -346,8 +355,8 @@ fn holds_control(mirror: &Mirror, element: &DomNode, budget: &mut u32) -> bool {
             && element
                 .children
                 .iter()
-                .filter_map(|&child| mirror.get(child))
-                .any(|child| holds_control(mirror, child, budget))
+                .filter_map(|&child| dom_copy.get(child))
+                .any(|child| holds_control(dom_copy, child, budget))
 }
 
 /// What an element's children take from it.

@@ -2,13 +2,14 @@
 
 use super::{Lines, only, selector_of, with_variables};
 use crate::commands::Action;
+use crate::platform::Platform;
 use crate::script::Plan;
 use crate::selector::{Relation, StateKey, Term, TextKey};
 use crate::text::quote;
 
 pub(super) fn file(plan: &Plan, body: &[String]) -> String {
     let app = first_app(plan).unwrap_or_default();
-    let key = if app.contains("://") || plan.platform.as_deref() == Some("web") { "url" } else { "appId" };
+    let key = if app.contains("://") || plan.platform.is_some_and(Platform::is_browser) { "url" } else { "appId" };
     let mut lines = vec![format!("{key}: {}", literal(app))];
     let defaults = || plan.env.iter().filter(|(name, _)| !name.starts_with("AD_"));
     lines.extend(defaults().next().map(|_| "env:".to_owned()));

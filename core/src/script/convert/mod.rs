@@ -4,7 +4,7 @@ mod maestro;
 mod playwright;
 
 use super::{Item, Plan, Source, Task, UNSET};
-use crate::commands::{Action, Effect};
+use crate::commands::{Action, Category};
 use crate::selector::{Selector, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
@@ -31,10 +31,10 @@ pub fn convert(plan: &Plan, name: &str, format: Format) -> Converted {
         let mut caveats = Vec::new();
         let lines = match task {
             _ if *optional => Err("it is optional".into()),
-            Task::Do(action) if action.effect() == Effect::Reads && action.name() != "screenshot" => {
+            Task::Do(action) if action.category() == Category::Reads && action.name() != "screenshot" => {
                 Err("it only prints".into())
             }
-            Task::Do(action) if action.ends_session(plan.platform.as_deref().unwrap_or_default()) => Ok(Vec::new()),
+            Task::Do(action) if action.ends_session(plan.platform) => Ok(Vec::new()),
             Task::Do(action) if format == Format::Maestro => maestro::step(action, plan, &mut caveats),
             Task::Do(action) => playwright::step(action, &mut caveats),
             _ => Err("conditions, loops and copied text are not converted".into()),
@@ -71,7 +71,7 @@ fn with_variables(text: &str, literal: impl Fn(&str) -> String, variable: impl F
 
 /// Fails if the action has an option that the caller does not carry over.
 fn only(action: &Action, carried: &[&str]) -> Result<(), String> {
-    let is_option = |name: &str| action.command.flags().any(|flag| flag.name == name && flag.recorded);
+    let is_option = |name: &str| action.spec.flags().any(|flag| flag.name == name && flag.recorded);
     match action.fields().find(|(name, _)| is_option(name) && !carried.contains(name)) {
         Some((name, _)) => Err(format!("--{name} has no equivalent")),
         None => Ok(()),

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Lines, only, selector_of, with_variables};
-use crate::commands::{Action, Effect};
+use crate::commands::{Action, Category};
 use crate::script::Plan;
 use crate::selector::{Relation, Selector, StateKey, Term, TextKey};
 use crate::text::quote;
@@ -56,7 +56,7 @@ const LISTENERS: [(&str, &str); 3] = [
 /// A click does not return while its dialog is open, so the answers are given beforehand.
 fn answers(plan: &Plan) -> Vec<String> {
     let answers =
-        plan.actions().into_iter().filter(|action| action.name() == "alert" && action.effect() == Effect::Acts);
+        plan.actions().into_iter().filter(|action| action.name() == "alert" && action.category() == Category::Acts);
     let answer = |action: &Action| match (action.verb(), action.get("text")) {
         ("accept", text) => {
             format!("(dialog) => dialog.accept({})", text.map_or("dialog.defaultValue()".into(), string))

@@ -3,6 +3,7 @@
 use super::expression::javascript;
 use super::{COPIED, LOOKUP_MS, OPTIONAL_MS, Read, Reader, Yaml, flaw, only};
 use crate::commands::Action;
+use crate::platform::Platform;
 use crate::script::Task;
 use crate::selector::Selector;
 use crate::text;
@@ -56,7 +57,7 @@ fn lookup_ms(options: &Yaml) -> String {
 impl Reader<'_> {
     pub(super) fn simple(&mut self, at: &Yaml, options: &Yaml) -> Read<Vec<Task>> {
         let name = at.scalar().unwrap_or_default();
-        let on_web = self.plan.platform.as_deref() == Some("web");
+        let on_web = self.plan.platform.is_some_and(Platform::is_browser);
         let one = |name: &str, fields: &[(&str, &str)]| action(at, name, fields).map(|action| vec![action]);
         let actions = match name {
             "action" if options.scalar() != Some("action") => return self.simple(options, &Yaml::default()),

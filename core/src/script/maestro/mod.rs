@@ -5,6 +5,7 @@ mod expression;
 mod selector;
 mod yaml;
 
+use crate::platform::Platform;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -28,8 +29,8 @@ const LOOKUP_MS: u32 = 17_000;
 pub type Loader<'a> = &'a dyn Fn(&str, &str) -> Result<(String, String), Failure>;
 
 /// `platform` decides `when: platform:`. Without one, a flow with a `url` is for the web.
-pub fn read(file: &str, flow: &str, variables: &Variables, platform: Option<&str>, load: Loader) -> Plan {
-    let plan = Plan { platform: platform.map(String::from), ..Plan::default() };
+pub fn read(file: &str, flow: &str, variables: &Variables, platform: Option<Platform>, load: Loader) -> Plan {
+    let plan = Plan { platform, ..Plan::default() };
     let mut reader =
         Reader { plan, load, files: Vec::new(), env: variables.given.clone(), commands_read: 0, too_deep: false };
     let (items, finally) = reader.flow(file, flow);
@@ -51,7 +52,7 @@ fn flaw<T>(at: &Yaml, message: impl Into<String>, hint: &str) -> Read<T> {
     Err((at.clone(), Failure::invalid(message).hint(hint)))
 }
 
-struct File {
+struct FlowFile {
     name: Arc<str>,
     lines: Rc<[Arc<str>]>,
     app: Option<Yaml>,
@@ -61,7 +62,7 @@ struct Reader<'a> {
     plan: Plan,
     load: Loader<'a>,
     /// The flow being read, after those that include it.
-    files: Vec<File>,
+    files: Vec<FlowFile>,
     env: BTreeMap<String, String>,
     commands_read: usize,
     /// No more files are read after that, since each level may double the work.
@@ -72,7 +73,7 @@ impl Reader<'_> {
     /// The commands of a file, and those that run after them whatever happens.
     fn flow(&mut self, name: &str, flow: &str) -> (Vec<Item>, Vec<Item>) {
         let flow = flow.trim_start_matches('\u{feff}');
-        self.files.push(File { name: name.into(), lines: flow.lines().map(Arc::from).collect(), app: None });
+        self.files.push(FlowFile { name: name.into(), lines: flow.lines().map(Arc::from).collect(), app: None });
         let read = self.documents(flow);
         let items = self.or_report(read);
         self.files.pop();
@@ -98,7 +99,7 @@ impl Reader<'_> {
         if self.plan.platform.is_none()
             && (header.get("url").is_some() || app.scalar().is_some_and(|app| app.starts_with("http")))
         {
-            self.plan.platform = Some("web".into());
+            self.plan.platform = Some(Platform::Web);
         }
         if let Some(file) = self.files.last_mut() {
             file.app = Some(app.clone());
@@ -224,8 +225,8 @@ impl Reader<'_> {
         only(condition, &["platform", "true", "visible", "notVisible"])?;
         let mut holds = condition.get("true").map_or(Ok(true), |value| self.truth(value))?;
         if let Some(wanted) = condition.get("platform") {
-            match self.plan.platform.clone() {
-                Some(platform) => holds &= self.text(wanted)?.eq_ignore_ascii_case(&platform),
+            match self.plan.platform {
+                Some(platform) => holds &= self.text(wanted)?.eq_ignore_ascii_case(&platform.to_string()),
                 None => {
                     let failure =
                         Failure::invalid("This depends on the platform, which is not given.").hint("Pass --platform.");

@@ -1,0 +1,101 @@
+//! Commands that read the tree.
+
+use crate::run::{Found, Run, Stall};
+use serde_json::json;
+use tapdeck_backends::{Scrutiny, Sensing};
+use tapdeck_core::commands::Operand;
+use tapdeck_core::commands::looking::{Property, Snapshot};
+use tapdeck_core::failure::{Failure, Result};
+use tapdeck_core::selector::Target;
+use tapdeck_core::text;
+use tapdeck_core::tree::{Diff, Outline, Ref, Shown, States, Tree};
+
+use crate::Output;
+
+pub async fn snapshot(run: &mut Run<'_>, wanted: &Snapshot) -> Result<Output> {
+    let tree = run.look(Scrutiny::Everything).await?;
+    let earlier = run.session.last_snapshot.lock().replace(tree.clone());
+    let (shown, json) = (wanted.shown, run.sent.invocation.json);
+    let scope = match &wanted.scope {
+        Some(scope) => scope_of(run, &tree, scope, shown).await?,
+        None => tree.indices(),
+    };
+    if let Some(earlier) = earlier.filter(|_| wanted.only_changes) {
+        let mut diff = Diff::between(&earlier, &tree).shown(&earlier, &tree, shown);
+        diff.added.retain(|at| scope.contains(at));
+        diff.changed.retain(|at| scope.contains(at));
+        let nodes = |tree: &Tree, indices: &[usize]| indices.iter().map(|&at| tree.node_json(at)).collect::<Vec<_>>();
+        let data = json!({ "added": nodes(&tree, &diff.added), "changed": nodes(&tree, &diff.changed), "removed": nodes(&earlier, &diff.removed) });
+        return Ok(Output::lines(diff.lines(&earlier, &tree, usize::MAX), "Nothing changed.").with(data));
+    }
+    // Programs also get what the short text leaves out: containers, and whatever has an id or is set aside.
+    let for_programs = json && shown == Shown::Content;
+    let telling =
+        |at: usize| at > 0 && (tree[at].role != "generic" || !tree[at].id.is_empty() || tree[at].is(States::CLICKABLE));
+    let listed = scope.filter(|&at| shown.includes(&tree, at) || for_programs && telling(at));
+    let mut outline = Outline::of(&tree, listed, wanted.depth.unwrap_or(usize::MAX));
+    outline.names_rows = shown == Shown::Controls;
+    if !json {
+        return Ok(Output::new(if wanted.whole { outline.whole_text() } else { outline.short_text() }));
+    }
+    let screen = &tree.screen;
+    let mut data =
+        json!({ "truncated": screen.truncated, "title": screen.title, "url": screen.url, "viewport": screen.viewport });
+    data["nodes"] = outline.json().into();
+    Ok(Output { data, ..Output::default() })
+}
+
+/// The subtree of a ref, or of the first node that mentions the text and has something to show.
+async fn scope_of(
+    run: &Run<'_>,
+    tree: &std::sync::Arc<Tree>,
+    scope: &str,
+    shown: Shown,
+) -> Result<std::ops::Range<usize>> {
+    if let Some(reference) = Ref::parse(scope) {
+        let found = run.session.resolve(&Target::Ref(reference), tree.clone()).await;
+        return found.map(|found| tree.subtree(found.index)).map_err(Stall::into_failure);
+    }
+    let wanted = text::fold(scope);
+    let mentions = |&at: &usize| {
+        [&tree[at].label, &tree[at].value, &tree[at].id].into_iter().any(|own| text::fold(own).contains(&wanted))
+    };
+    let mut subtrees = tree.indices().filter(mentions).map(|at| tree.subtree(at));
+    Ok(subtrees.find(|subtree| subtree.clone().any(|at| shown.includes(tree, at))).unwrap_or_default())
+}
+
+pub async fn get(run: &mut Run<'_>, property: Property, target: &Operand) -> Result<Output> {
+    let found = run.find(target, Scrutiny::Everything).await?;
+    Ok(describe(&found, property))
+}
+
+pub fn describe(Found { tree, index }: &Found, property: Property) -> Output {
+    let node = &tree[*index];
+    if property == Property::Text {
+        let text = if node.is(States::PASSWORD) { node.value.to_string() } else { tree.text_of(*index) };
+        return Output::new(&text).with(json!({ "text": text, "ref": format!("e{}", node.reference.0) }));
+    }
+    let mut attributes = tree.node_json(*index);
+    node.attributes().iter().for_each(|(name, value)| attributes[name.as_str()] = value.as_str().into());
+    if !node.choices().is_empty() {
+        attributes["options"] = json!(node.choices());
+    }
+    Output::new(format!("{attributes:#}")).with(json!({ "node": attributes }))
+}
+
+pub async fn dialog(run: &mut Run<'_>) -> Result<Output> {
+    loop {
+        if run.backend().traits().sensing != Sensing::Pushed {
+            run.look(Scrutiny::Content).await?;
+        }
+        match run.backend().dialog() {
+            Some(dialog) => return Ok(Output::new(dialog.to_string()).with(dialog)),
+            None => {
+                run.retry_after(Stall::Wait(
+                    Failure::failed("No dialog is open.").hint("A dialog that the app draws itself is in `snapshot`."),
+                ))
+                .await?
+            }
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! The line that a running command will leave in the script.
+
+use tapdeck_core::commands::{Action, Operand};
+use tapdeck_core::failure::Result;
+use tapdeck_core::secrets::{self, DOTS, Secrets};
+use tapdeck_core::tree::Ref;
+
+/// It begins as the action that was sent. Refs become selectors in it, and secrets placeholders.
+pub struct Draft {
+    action: Action,
+    /// Text for a field that has not been found yet may be a password.
+    hides_text: bool,
+    /// The field and all the text so far, if this is typing that later keys may continue.
+    pub(super) typing: Option<(Ref, String)>,
+}
+
+impl Draft {
+    pub(super) fn new(action: Action, enters_text: bool) -> Self {
+        Self { action, hides_text: enters_text, typing: None }
+    }
+
+    /// For a command that has turned out to be another, as `find` does.
+    pub fn replace<'a>(&mut self, name: &str, fields: impl IntoIterator<Item = (&'a str, String)>) -> Result<()> {
+        self.action = Action::new(name, fields)?;
+        self.hides_text = self.action.has(Action::TEXT);
+        Ok(())
+    }
+
+    /// The text that it enters, with placeholders for secrets.
+    pub fn text(&self) -> &str {
+        self.field(Action::TEXT)
+    }
+
+    pub fn leave_out(&mut self, operand: &Operand) {
+        if let Some(field) = operand.field {
+            self.action.take(field);
+        }
+    }
+
+    /// Rewrites each file of an `upload`.
+    pub fn rename_files(&mut self, rename: impl Fn(&str) -> String) {
+        self.action.rewrite(|_, kind, value| match kind {
+            tapdeck_core::commands::Kind::List => rename(value),
+            _ => value.into(),
+        });
+    }
+
+    pub(super) fn field(&self, field: &str) -> &str {
+        self.action.text(field)
+    }
+
+    pub(super) fn set(&mut self, field: &str, value: impl ToString) {
+        self.action.set(field, value);
+    }
+
+    /// Once the field is known, and any password in the text has become a placeholder.
+    pub(super) fn show_text(&mut self, is_shown: bool) {
+        self.hides_text &= !is_shown;
+    }
+
+    /// The script line, with every secret as a variable.
+    pub(super) fn line(&self, secrets: &Secrets) -> String {
+        let mut written = self.action.clone();
+        written.rewrite(|field, _, text| {
+            match field == Action::TEXT && self.hides_text && secrets::names_in(text).is_empty() {
+                true => DOTS.into(),
+                false => secrets.as_placeholders(text),
+            }
+        });
+        written.to_string()
+    }
+}
