@@ -141,9 +141,9 @@ impl Control {
                     .map(|steps| format!("Their steps:\n  {}", steps.join("\n  ")));
                 state.notices.push(Notice([how.into()].into_iter().chain(note).chain(steps).join("\n")));
             }
-            asked
-                .into_iter()
-                .for_each(|(_, reply)| drop(reply.send(PersonsAnswer { allowed: true, note: String::new() })));
+            for (_, reply) in asked {
+                let _ = reply.send(PersonsAnswer { allowed: true, note: String::new() });
+            }
             mattered
         })
     }

@@ -77,13 +77,17 @@ impl Feed {
         loop {
             let rested = self.pacing.as_ref().and_then(Pacing::next_at).filter(|&at| at > Instant::now());
             tokio::select! {
-                biased;
-                () = self.session.closed.cancelled() => return None,
-                () = self.seen.notified() => self.pacing.iter_mut().for_each(Pacing::acknowledge),
-                _ = self.changed.changed() => {}
-                _ = self.stopped.changed() => {}
-                () = sleep_until(rested.unwrap_or_else(Instant::now)), if rested.is_some() => {}
-            }
+                            biased;
+                            () = self.session.closed.cancelled() => return None,
+                            () = self.seen.notified() => {
+            if let Some(pacing) = &mut self.pacing {
+                        pacing.acknowledge();
+                    }
+            },
+                            _ = self.changed.changed() => {}
+                            _ = self.stopped.changed() => {}
+                            () = sleep_until(rested.unwrap_or_else(Instant::now)), if rested.is_some() => {}
+                        }
             if self.last_batch.elapsed() < SHORTEST_GAP {
                 sleep_until(self.last_batch + SHORTEST_GAP).await;
             }

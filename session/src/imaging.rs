@@ -79,7 +79,9 @@ pub fn outline(picture: &mut RgbImage, rect: Rect, thickness: f32) {
         (x, y, thickness, height),
         (rect.right() - thickness, y, thickness, height),
     ];
-    edges.into_iter().for_each(|(x, y, width, height)| fill(picture, Rect::new(x, y, width, height), MARK));
+    for (x, y, width, height) in edges {
+        fill(picture, Rect::new(x, y, width, height), MARK);
+    }
 }
 
 fn label(picture: &mut RgbImage, text: &str, on: Rect) {

@@ -118,7 +118,11 @@ impl Sink for Store {
     }
 
     fn samples(&self, samples: &[Sample]) {
-        self.change(|history| samples.iter().for_each(|&sample| history.sample(sample)));
+        self.change(|history| {
+            for &sample in samples.iter() {
+                history.sample(sample);
+            }
+        });
     }
 
     fn picture(&self, picture: Picture) {

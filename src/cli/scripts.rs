@@ -92,7 +92,9 @@ pub fn convert(invocation: &Invocation, wanted: &Convert, printer: &Printer) -> 
     let converted = convert::convert(&plan, &path.file_stem().unwrap_or_default().to_string_lossy(), format);
     let notes: Vec<String> =
         converted.notes.iter().map(|(source, note)| format!("{}:{}: {note}", source.file, source.line)).collect();
-    notes.iter().for_each(|note| printer.remark(note));
+    for note in notes.iter() {
+        printer.remark(note);
+    }
     let Some(out) = out.map(paths::absolute).transpose()? else {
         return Ok(Output::new(converted.text.trim_end()).with(json!({ "text": converted.text, "notes": notes })));
     };

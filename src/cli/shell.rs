@@ -66,17 +66,23 @@ pub fn man_page() -> String {
     page.control("TH", ["TAPDECK", "1", "\"\"", &format!("{NAME} {VERSION}")]);
     page.control("SH", ["NAME"]).text([roman("tapdeck - a terminal console for an app on a device")]);
     page.control("SH", ["SYNOPSIS"]);
-    commands::WAYS_IN.iter().for_each(|(usage, about)| entry(&mut page, usage, about));
+    for (usage, about) in commands::WAYS_IN.iter() {
+        entry(&mut page, usage, about);
+    }
     page.control("PP", []).text([roman(commands::TARGETS)]);
     page.control("SH", ["FLAGS OF EVERY COMMAND"]);
-    COMMON.iter().for_each(|flag| entry(&mut page, &flag.synopsis(), flag.about));
+    for flag in COMMON.iter() {
+        entry(&mut page, &flag.synopsis(), flag.about);
+    }
     for (group, commands) in GROUPS {
         page.control("SH", [group.to_uppercase().as_str()]);
         for command in *commands {
             let usages = command.usages().flat_map(|usage| [bold(usage), line_break()]);
             page.control("PP", []).text(usages.collect::<Vec<_>>());
             page.control("RS", []).text([roman(format!("{}.", command.about))]);
-            command.flags().for_each(|flag| entry(&mut page, &flag.synopsis(), flag.about));
+            for flag in command.flags() {
+                entry(&mut page, &flag.synopsis(), flag.about);
+            }
             page.control("RE", []);
         }
     }

@@ -118,7 +118,9 @@ fn start(state_dir: &Path, socket: &Path) -> Result<UnixStream> {
         // It exits with success if another daemon won the race.
         if daemon.try_wait().is_ok_and(|status| status.is_some_and(|status| !status.success())) {
             let mut said = String::new();
-            let _ = daemon.stderr.take().map(|mut errors| errors.read_to_string(&mut said));
+            if let Some(mut errors) = daemon.stderr.take() {
+                let _ = errors.read_to_string(&mut said);
+            }
             return Err(serde_json::from_str(&said)
                 .unwrap_or_else(|_| Failure::unexpected(format!("The daemon did not start: {}", said.trim()))));
         }

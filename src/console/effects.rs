@@ -57,7 +57,11 @@ impl Console {
                 Err(failure) => console.deck.report(Err(failure)),
             }),
             Effect::FetchMoment(step) => match &self.archive {
-                Some(archive) => archive.moment(step).into_iter().for_each(|moment| self.deck.show_moment(moment)),
+                Some(archive) => {
+                    if let Some(moment) = archive.moment(step) {
+                        self.deck.show_moment(moment);
+                    }
+                }
                 None => self.link.at_once(
                     move |client| fetch(client, Op::Moment { step }),
                     |console, moment| match moment {

@@ -111,7 +111,11 @@ pub fn run(session: &SessionChoice, start: Start) -> Result<Output> {
         let (sender, messages) = mpsc::channel(QUEUED_MESSAGES);
         let mut console = Console::new(Link::new(address, sender), archive)?;
         match console.archive.as_ref().map(Archive::updates) {
-            Some(updates) => updates.into_iter().for_each(|update| console.deck.apply(update)),
+            Some(updates) => {
+                for update in updates {
+                    console.deck.apply(update);
+                }
+            }
             None => match console.attach() {
                 Err(failure) if failure.code == Code::SessionNotFound && matches!(start, Start::Whatever) => {
                     console.list_sessions()
@@ -181,7 +185,9 @@ impl Console {
             leaving: None,
         };
         console.configure();
-        mistake.into_iter().for_each(|mistake| console.deck.complain(mistake));
+        if let Some(mistake) = mistake {
+            console.deck.complain(mistake);
+        }
         Ok(console)
     }
 
@@ -201,12 +207,10 @@ impl Console {
                 console.configure();
                 let _ = console.screen.capture_mouse(console.configuration.settings.mouse);
                 // The daemon hears of it only when a feed begins.
-                if console.link.hold_lapses_ms.is_some_and(|told| told != console.hold_lapses_ms()) {
-                    console
-                        .link
-                        .watch(console.hold_lapses_ms())
-                        .into_iter()
-                        .for_each(|()| console.deck.forget_streams());
+                if console.link.hold_lapses_ms.is_some_and(|told| told != console.hold_lapses_ms())
+                    && console.link.watch(console.hold_lapses_ms()).is_ok()
+                {
+                    console.deck.forget_streams();
                 }
                 console.deck.say("Reloaded the keymap and settings.");
             }
@@ -281,7 +285,9 @@ impl Console {
     fn take_message(&mut self, message: Message) -> std::io::Result<()> {
         match message {
             Message::Updates(feed, updates) if feed == self.link.feed => {
-                updates.into_iter().for_each(|update| self.deck.apply(update))
+                for update in updates {
+                    self.deck.apply(update);
+                }
             }
             Message::FeedEnded(feed) if feed == self.link.feed => {
                 (self.leaving, self.link.has_ended) = (Some(false), true)

@@ -30,7 +30,9 @@ pub fn start_log(state_dir: &Path) -> Option<WorkerGuard> {
 
 /// Browsers' profiles and remote clients' files outlive only a daemon that was killed.
 pub fn remove_leftovers(state_dir: &Path) {
-    ["profiles", "transfers"].into_iter().for_each(|folder| drop(std::fs::remove_dir_all(state_dir.join(folder))));
+    for folder in ["profiles", "transfers"] {
+        let _ = std::fs::remove_dir_all(state_dir.join(folder));
+    }
 }
 
 /// Deletes the oldest logs until the rest fit.

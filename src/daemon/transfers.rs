@@ -106,9 +106,9 @@ impl Transfers {
 
     /// What a command has used up.
     pub fn remove(&self, names: impl Iterator<Item = impl AsRef<str>>) {
-        names
-            .filter_map(|name| self.path(name.as_ref()).ok())
-            .for_each(|path| drop(std::fs::remove_dir_all(path.parent().unwrap_or(&path))));
+        for path in names.filter_map(|name| self.path(name.as_ref()).ok()) {
+            let _ = std::fs::remove_dir_all(path.parent().unwrap_or(&path));
+        }
     }
 
     pub fn remove_all(&self) {

@@ -57,7 +57,11 @@ pub fn test(command_line: &CommandLine, test: &Test, printer: &Printer) -> Resul
     let address = Address::new(&command_line.parsed.session, "test", Role::Agent)?;
     let clients: Vec<Client> = (0..jobs.min(suite.scripts.len())).map(|_| Client::new(address.clone())).collect();
     let hangups: Vec<_> = clients.iter().map(|client| client.hangup.clone()).collect();
-    on_interrupt(move || hangups.iter().for_each(crate::client::Hangup::cancel));
+    on_interrupt(move || {
+        for hangup in hangups {
+            hangup.cancel();
+        }
+    });
     let started = Instant::now();
     std::thread::scope(|threads| {
         for client in clients {

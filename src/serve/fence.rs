@@ -59,7 +59,9 @@ impl Fence {
         tokio::spawn(async move {
             loop {
                 match listener.accept().await {
-                    Ok((browser, _)) => drop(tokio::spawn(own.clone().carry(browser))),
+                    Ok((browser, _)) => {
+                        tokio::spawn(own.clone().carry(browser));
+                    }
                     Err(_) => tokio::time::sleep(std::time::Duration::from_millis(50)).await,
                 }
             }

@@ -205,7 +205,7 @@ fn the_palette_completes_and_keeps_a_history_without_secrets() {
         .send("\x15\x1b[200~fill id=p hunter2\n\x1b[201~")
         .send("\r")
         .see("${SECRET}");
-    console.send(":zoom\r").see_gone("3 Logs").send("?").see("Press the selected node").escape_from("Keys");
+    console.send(":zoom\r").see_gone("╭ 3 Logs").send("?").see("Press the selected node").escape_from("Keys");
     until("the history", || user.path("../state/history").metadata().is_ok_and(|file| file.len() > 0));
     assert_eq!(user.read("../state/history"), "fill \"id=p\" \"${SECRET}\"\n");
     console.send(":\x1b[B\r").palette("press label=Save");

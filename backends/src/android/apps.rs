@@ -123,7 +123,9 @@ impl Android {
         );
         *self.app.lock() = Some(App { package: package.into(), metro, left, is_redirected: redirects });
         self.reach_metro().await;
-        [Stream::Logs, Stream::Samples].into_iter().for_each(|stream| self.sink.explain(stream, ""));
+        for stream in [Stream::Logs, Stream::Samples] {
+            self.sink.explain(stream, "");
+        }
         self.sink.explain(Stream::Requests, NO_REQUESTS);
         Ok(redirects)
     }

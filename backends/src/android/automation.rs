@@ -54,7 +54,7 @@ impl Automation {
         self.state.lock().await.helper_from.is_some()
     }
 
-    /// Returns whether it was to be used until now.
+    /// Chooses between the helper and uiautomator, and returns whether the helper was chosen before.
     pub async fn set_helper(&self, is_used: bool) -> bool {
         std::mem::replace(&mut self.state.lock().await.helper_from, is_used.then(Instant::now)).is_some()
     }

@@ -321,7 +321,9 @@ fn mark_dialog(nodes: &mut [Node]) -> Option<Dialog> {
     let message = texts.take(2).map(|node| node.label.as_str()).join(" ");
     nodes[window].role = "alertdialog".into();
     for (button, answer) in [(accept, "accept"), (dismiss, "dismiss")] {
-        button.into_iter().for_each(|button| nodes[button].set_attribute("answer", answer));
+        if let Some(button) = button {
+            nodes[button].set_attribute("answer", answer);
+        }
     }
     Some(Dialog { kind: if accept.and(dismiss).is_some() { "confirm" } else { "alert" }.into(), message })
 }

@@ -133,7 +133,9 @@ impl AppFilter {
             "ActivityManager" => {
                 let started = process_after("Start proc ");
                 // An id that another app is given is no longer ours.
-                started.into_iter().for_each(|pid| _ = self.pids.remove(&pid));
+                if let Some(pid) = started {
+                    self.pids.remove(&pid);
+                }
                 let subject = text.split(" for ").next().filter(|subject| self.is_named_in(subject))?;
                 self.pids.extend(started);
                 let is_news = started.or(process_after("Killing ")).is_some() || text.contains("has died");
@@ -172,7 +174,11 @@ impl Android {
             format!("exec:logcat -v threadtime -v epoch -v uid -T {}.{:03}", mark.at / 1_000, mark.at % 1_000);
         let Ok(stream) = self.adb.open(&command).await else { return };
         let (mut lines, mut repeats) = (BufReader::with_capacity(1 << 16, stream).split(b'\n'), mark.lines);
-        let flush = || self.log_filter.lock().flush().into_iter().for_each(|line| self.sink.log(line));
+        let flush = || {
+            if let Some(line) = self.log_filter.lock().flush() {
+                self.sink.log(line);
+            }
+        };
         loop {
             let line = match tokio::time::timeout(CONTINUES_WITHIN, lines.next_segment()).await {
                 Ok(line) => line,
@@ -198,7 +204,9 @@ impl Android {
             if is_twin || log_filter.is_apps(&entry) && okhttp.take(&entry, at, &self.sink) {
                 continue;
             }
-            log_filter.take(&entry, at).into_iter().for_each(|line| self.sink.log(line));
+            if let Some(line) = log_filter.take(&entry, at) {
+                self.sink.log(line);
+            }
         }
     }
 }

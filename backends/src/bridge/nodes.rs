@@ -82,7 +82,9 @@ pub fn read(snapshot: &Value, platform: Platform) -> Dump {
             (States::FOCUSED, raw["focused"] == true),
             (States::CLICKABLE, platform == Platform::Android && raw["hittable"] == true && !node.is_control()),
         ];
-        states.into_iter().filter(|(_, holds)| *holds).for_each(|(state, _)| node.states |= state);
+        for (state, _) in states.into_iter().filter(|(_, holds)| *holds) {
+            node.states |= state;
+        }
         let kind = text_of(&raw["kind"]);
         let is_sideways = kind == "horizontalscrollview";
         if !dump.screen.unmeasured && (is_sideways || matches!(kind, "scroll-area" | "list" | "collection" | "table")) {

@@ -79,7 +79,9 @@ impl Bridge {
                 continue;
             }
             match text_of(&event["kind"]) {
-                "action.recorded" => drop(progress.summaries.insert(id.into(), text_of(&event["summary"]).into())),
+                "action.recorded" => {
+                    progress.summaries.insert(id.into(), text_of(&event["summary"]).into());
+                }
                 "request.finished" => {
                     let line =
                         progress.summaries.remove(id).map_or(command.into(), |summary| format!("{command}: {summary}"));

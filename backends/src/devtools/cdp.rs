@@ -96,7 +96,9 @@ impl Cdp {
                 route(&routes, &message, &heard);
             }
             let last = std::mem::replace(&mut *routes.lock(), Shared { closed: true, ..Shared::default() });
-            last.listeners.iter().filter_map(Weak::upgrade).for_each(|listener| listener.disconnected());
+            for listener in last.listeners.iter().filter_map(Weak::upgrade) {
+                listener.disconnected();
+            }
         });
         Self { outgoing, shared, wire: wire.clone() }
     }
@@ -176,7 +178,9 @@ fn route(shared: &Mutex<Shared>, message: &str, wire: &WireLog) {
         wire.received(PROTOCOL, format_args!("{:.6} {}", message.session_id, message.method), params);
         let listeners: Vec<_> = shared.lock().listeners.iter().filter_map(Weak::upgrade).collect();
         let event = Event { session: message.session_id, method: message.method, params };
-        listeners.into_iter().for_each(|listener| listener.event(&event));
+        for listener in listeners {
+            listener.event(&event);
+        }
     }
 }
 

@@ -51,7 +51,9 @@ impl Cdp {
             ready(match message {
                 Ok(Message::Text(text)) => Some(text.to_string()),
                 Ok(Message::Close(Some(frame))) => {
-                    let _ = closing.take().map(|closing| closing.send(frame.reason.to_string()));
+                    if let Some(closing) = closing.take() {
+                        let _ = closing.send(frame.reason.to_string());
+                    }
                     None
                 }
                 _ => None,

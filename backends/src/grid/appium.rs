@@ -33,9 +33,9 @@ pub struct Appium {
 
 impl Appium {
     pub fn new(grid_session: GridSession, sink: &SharedSink) -> Self {
-        [Stream::Logs, Stream::Requests, Stream::Samples]
-            .into_iter()
-            .for_each(|stream| sink.explain(stream, "A grid's phone gives none. The grid's own dashboard may."));
+        for stream in [Stream::Logs, Stream::Requests, Stream::Samples] {
+            sink.explain(stream, "A grid's phone gives none. The grid's own dashboard may.");
+        }
         Self {
             is_ios: text_of(&grid_session.granted["platformName"]).eq_ignore_ascii_case("ios"),
             app: Mutex::default(),

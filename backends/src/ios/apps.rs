@@ -181,7 +181,9 @@ impl Ios {
         *self.app.lock() = Some(followed.clone());
         if let Some(simctl) = &self.simulator {
             self.sink.explain(Stream::Requests, NO_REQUESTS);
-            [Stream::Logs, Stream::Samples].into_iter().for_each(|stream| self.sink.explain(stream, ""));
+            for stream in [Stream::Logs, Stream::Samples] {
+                self.sink.explain(stream, "");
+            }
             let reports =
                 format!("{}/Library/Logs/DiagnosticReports", self.environment.get("HOME").map_or("", String::as_str));
             let crashes = logs::follow_crashes(reports.into(), app.id.clone(), simctl.udid.clone(), self.sink.clone());

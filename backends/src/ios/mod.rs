@@ -81,7 +81,9 @@ pub fn connect(
     } else {
         "WebDriverAgent gives none. For a simulator add --device; for an iPhone, --via agent-device has them."
     };
-    [Stream::Logs, Stream::Requests, Stream::Samples].into_iter().for_each(|stream| sink.explain(stream, reason));
+    for stream in [Stream::Logs, Stream::Requests, Stream::Samples] {
+        sink.explain(stream, reason);
+    }
     sink.explain(Stream::Frames, "iOS gives none");
     Ok(Native::over(Arc::new(Ios::new(device.clone(), simulator, server, environment, sink.clone())), sink))
 }

@@ -53,11 +53,9 @@ impl Ios {
     pub(super) async fn stop_film(&self) -> Result<Answer> {
         let Film { mut recorder, draft, path } = self.film.lock().await.take().ok_or_else(crate::not_filming)?;
         let _tether = recorder.stdin.take();
-        recorder
-            .id()
-            .and_then(|id| Pid::from_raw(id as i32))
-            .into_iter()
-            .for_each(|process| _ = kill_process(process, Signal::INT));
+        if let Some(process) = recorder.id().and_then(|id| Pid::from_raw(id as i32)) {
+            let _ = kill_process(process, Signal::INT);
+        }
         let has_ended = tokio::time::timeout(FILM_WAITS_FOR, recorder.wait()).await.is_ok();
         match has_ended
             && Path::new(&draft).metadata().is_ok_and(|file| file.len() > 0)

@@ -86,7 +86,9 @@ fn node_of(element: &Value, depth: u16) -> Node {
         (States::CLICKABLE, role == "listitem"),
         (States::TICKING, role == "progressbar" || traits.contains("UpdatesFrequently")),
     ];
-    states.into_iter().filter(|(_, holds)| *holds).for_each(|(state, _)| node.states |= state);
+    for (state, _) in states.into_iter().filter(|(_, holds)| *holds) {
+        node.states |= state;
+    }
     node
 }
 
@@ -138,11 +140,9 @@ pub fn read(application: &Value) -> Dump {
 
 /// Notes an alert, which takes every touch. Only the nodes in `own` are part of it.
 pub fn set_aside(dump: &mut Dump, message: String, own: impl std::ops::RangeBounds<usize>) {
-    dump.nodes
-        .iter_mut()
-        .enumerate()
-        .filter(|(at, _)| !own.contains(at))
-        .for_each(|(_, node)| node.states |= States::INERT);
+    for (_, node) in dump.nodes.iter_mut().enumerate().filter(|(at, _)| !own.contains(at)) {
+        node.states |= States::INERT;
+    }
     dump.dialog = Some(Dialog { kind: "alert".into(), message });
 }
 
@@ -160,5 +160,7 @@ pub fn mark_focus(dump: &mut Dump, focused: Option<Rect>) {
     let is_there = |node: &&mut Node| focused.is_some_and(|rect| node.rect.contains(rect.center()));
     let field =
         dump.nodes.iter_mut().filter(|node| node.is(States::EDITABLE) && !node.is(States::INERT)).rfind(is_there);
-    field.into_iter().for_each(|field| field.states |= States::FOCUSED);
+    if let Some(field) = field {
+        field.states |= States::FOCUSED;
+    }
 }

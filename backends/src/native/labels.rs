@@ -19,7 +19,9 @@ pub fn readable(text: &str) -> compact_str::CompactString {
 /// Completes what a reader cannot tell from one node alone.
 pub fn finish(nodes: &mut [Node]) {
     name_controls(nodes);
-    nodes.iter_mut().for_each(conceal_shown_password);
+    for node in nodes.iter_mut() {
+        conceal_shown_password(node);
+    }
     for at in 0..nodes.len() {
         if nodes[at].scroll().is_some() && runs_sideways(nodes, at) {
             nodes[at].extra_mut().scroll = Some(Scroll::unbounded(true));

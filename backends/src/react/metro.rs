@@ -275,7 +275,9 @@ impl Listener for Inspector {
                 if is_about_us || at.is_some_and(|at| at <= self.replays_until) {
                     return;
                 }
-                at.into_iter().for_each(|at| *metro.logged_until.lock() = at);
+                if let Some(at) = at {
+                    *metro.logged_until.lock() = at;
+                }
                 if let Some(Err(full)) = console::read(event.method, &params).map(|line| metro.lines.try_send(line)) {
                     metro.sink.log(full.into_inner());
                 }

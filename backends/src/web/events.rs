@@ -34,7 +34,9 @@ impl Listener for Web {
                 self.cdp.cast(session, "Runtime.runIfWaitingForDebugger", json!({}))
             }
             "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" | "Log.entryAdded" => {
-                console::read(method, &params).into_iter().for_each(|line| self.sink.log(line));
+                if let Some(line) = console::read(method, &params) {
+                    self.sink.log(line);
+                }
             }
             "Runtime.bindingCalled" if params["name"] == probe::BINDING => self.told(text_of(&params["payload"])),
             "Page.screencastFrame" => self.filmed(session, &params),
@@ -66,7 +68,9 @@ impl Web {
             return;
         }
         self.state.send_modify(|state| match state.sessions.get(parent).copied() {
-            Some(tab) => drop(state.sessions.insert(session.into(), tab)),
+            Some(tab) => {
+                state.sessions.insert(session.into(), tab);
+            }
             None => state.add_tab(text_of(&info["targetId"]), session, text_of(&info["url"])),
         });
         if text_of(&info["type"]).ends_with("worker") {

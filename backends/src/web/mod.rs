@@ -295,8 +295,12 @@ impl Backend for Web {
             return grid_session.give_back().await;
         }
         match (&self.context, browser.and_then(Arc::into_inner)) {
-            (Some(_), Some(last_user)) => drop(tokio::task::spawn_blocking(|| drop(last_user)).await),
-            (Some(_), None) => drop(self.call_for_context("Target.disposeBrowserContext", json!({})).await),
+            (Some(_), Some(last_user)) => {
+                let _ = tokio::task::spawn_blocking(|| drop(last_user)).await;
+            }
+            (Some(_), None) => {
+                let _ = self.call_for_context("Target.disposeBrowserContext", json!({})).await;
+            }
             (None, _) => self.cdp.hang_up(),
         }
         Ok(())

@@ -47,7 +47,9 @@ impl<'a> Names<'a> {
                 repeating.insert(label);
             }
         }
-        labels.values_mut().for_each(|labels| labels.sort_unstable());
+        for labels in labels.values_mut() {
+            labels.sort_unstable();
+        }
         for (control, names) in &dom_copy.labelled_by {
             if let ([(name, _)], Some(control)) = (&names[..], shown(control))
                 && matches!(

@@ -57,8 +57,11 @@ impl Web {
         {
             if !self.until(limit, |state| !state.is_at(&[stage])).await {
                 let session = self.session().unwrap_or_default();
-                self.state
-                    .send_modify(|state| state.tab_of(&session).into_iter().for_each(|tab| tab.loading = assumed));
+                self.state.send_modify(|state| {
+                    if let Some(tab) = state.tab_of(&session) {
+                        tab.loading = assumed;
+                    }
+                });
             }
         }
     }

@@ -85,7 +85,9 @@ impl Web {
             "Tracing.dataCollected" => {
                 meters.trace.extend(params["value"].as_array_mut().map(std::mem::take).unwrap_or_default())
             }
-            "Tracing.tracingComplete" => drop(meters.trace_ended.take()),
+            "Tracing.tracingComplete" => {
+                meters.trace_ended.take();
+            }
             _ => meters.heap.push_str(text_of(&params["chunk"])),
         }
     }

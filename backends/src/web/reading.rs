@@ -241,7 +241,9 @@ impl Web {
             });
         }
         if let Some((placement, zoom)) = placement.as_mut().zip(self.zoom().await?) {
-            placement.boxes.iter_mut().for_each(|rect| *rect = rect.intersection(zoom.shown));
+            for rect in &mut placement.boxes {
+                *rect = rect.intersection(zoom.shown);
+            }
             placement.at_middle.clear();
         }
         Ok(placement)

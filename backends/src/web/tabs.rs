@@ -149,7 +149,9 @@ impl Web {
         }
         // A service worker makes requests of its own, and refuses what only a page can do.
         let overrides = self.state.borrow().overrides.clone();
-        overrides.into_iter().for_each(|(method, params)| cast(method, params));
+        for (method, params) in overrides {
+            cast(method, params);
+        }
         cast("Runtime.runIfWaitingForDebugger", json!({}));
     }
 

@@ -170,7 +170,9 @@ fn read_as_agent_device(command: &Spec, words: &mut Vec<Word>) {
         "press" if is_point => words.truncate(2),
         "fill" if is_point && words.len() == 2 => words.push(Word { text: String::new(), ..words[1].clone() }),
         // `fill @e3 Email hello` names the label, then the text.
-        "fill" if is_ref && words.len() > 2 => drop(words.remove(1)),
+        "fill" if is_ref && words.len() > 2 => {
+            words.remove(1);
+        }
         // Only the first word is the selector, even if the next ones look like terms.
         "fill" if words.len() > 2 && Kind::Target.accept("", &words[0].text).is_ok() => {
             words[1].text = join(&words[1..]);

@@ -101,7 +101,9 @@ impl Reader {
             let words = expand(words, &self.variables, &mut unset);
             Ok((bind(&words, Dialect::Script)?, words))
         });
-        unset.into_iter().for_each(|misfit| self.report(Severity::Unset, misfit.span, misfit.failure));
+        for misfit in unset {
+            self.report(Severity::Unset, misfit.span, misfit.failure);
+        }
         let (mut action, words) = match bound {
             Ok(bound) => bound,
             Err(misfit) => return self.report(Severity::Error, misfit.span, explain_comment(line, misfit.failure)),

@@ -84,7 +84,9 @@ impl Document {
     }
 
     pub fn rewrite_lines(&mut self, rewrite: impl Fn(&str) -> String) {
-        self.lines.iter_mut().for_each(|line| line.text = rewrite(&line.text));
+        for line in &mut self.lines {
+            line.text = rewrite(&line.text);
+        }
     }
 
     /// Adds a step. Returns its id, and the bytes to append if the file only grew at its end.
@@ -126,7 +128,9 @@ impl Document {
                     .map_or_else(|| format!("# {text}"), |rest| rest.trim_start().into());
                 self.replace(at, toggled);
             }
-            Edit::Comment(id, text) => drop(self.insert(self.block(find(id)?).start, &format!("# {}", one_line(text)))),
+            Edit::Comment(id, text) => {
+                self.insert(self.block(find(id)?).start, &format!("# {}", one_line(text)));
+            }
             Edit::InsertBefore(id) => self.insert_before = *id,
         }
         Ok(())

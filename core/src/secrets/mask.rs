@@ -26,13 +26,17 @@ impl Mask for String {
 
 impl<T: Mask> Mask for Option<T> {
     fn mask(&mut self, secrets: &Secrets) {
-        self.iter_mut().for_each(|item| item.mask(secrets));
+        for item in self.iter_mut() {
+            item.mask(secrets);
+        }
     }
 }
 
 impl<T: Mask> Mask for Vec<T> {
     fn mask(&mut self, secrets: &Secrets) {
-        self.iter_mut().for_each(|item| item.mask(secrets));
+        for item in self.iter_mut() {
+            item.mask(secrets);
+        }
     }
 }
 
@@ -54,7 +58,11 @@ fn mask_fields(fields: &mut serde_json::Map<String, Value>, secrets: &Secrets) {
     for (name, value) in fields.iter_mut().filter(|(name, _)| from_outside(name)) {
         match value {
             // In web storage the names are the app's too.
-            Value::Object(items) if name == "items" => items.values_mut().for_each(|item| item.mask(secrets)),
+            Value::Object(items) if name == "items" => {
+                for item in items.values_mut() {
+                    item.mask(secrets);
+                }
+            }
             _ => value.mask(secrets),
         }
     }
@@ -78,7 +86,9 @@ impl Mask for Node {
         }
         if let Some(extra) = &mut self.extra {
             let choices = extra.choices.iter_mut().flat_map(|choice| [&mut choice.label, &mut choice.value]);
-            choices.for_each(|text| text.mask(secrets));
+            for text in choices {
+                text.mask(secrets);
+            }
         }
     }
 }
@@ -87,7 +97,9 @@ impl Mask for Patch {
     fn mask(&mut self, secrets: &Secrets) {
         self.screen.title.mask(secrets);
         self.screen.url.mask(secrets);
-        self.new_nodes_mut().for_each(|node| node.mask(secrets));
+        for node in self.new_nodes_mut() {
+            node.mask(secrets);
+        }
     }
 }
 
@@ -136,7 +148,9 @@ impl Mask for Request {
             exchange.response_headers.mask(secrets);
             exchange.request_body.mask(secrets);
             exchange.response_body.mask(secrets);
-            exchange.messages.iter_mut().for_each(|message| message.body.mask(secrets));
+            for message in &mut exchange.messages {
+                message.body.mask(secrets);
+            }
         }
     }
 }
@@ -160,7 +174,9 @@ impl Mask for Status {
     fn mask(&mut self, secrets: &Secrets) {
         let questions = self.control.questions.iter_mut().map(|question| &mut question.text);
         let dialog = self.dialog.iter_mut().map(|dialog| &mut dialog.message);
-        questions.chain(dialog).chain(&mut self.trouble).chain([&mut self.app]).for_each(|text| text.mask(secrets));
+        for text in questions.chain(dialog).chain(&mut self.trouble).chain([&mut self.app]) {
+            text.mask(secrets);
+        }
     }
 }
 
@@ -176,11 +192,17 @@ impl Mask for Update {
             Self::Status(status) => status.mask(secrets),
             Self::Tree(patch) => patch.mask(secrets),
             Self::Logs { lines, .. } => lines.mask(secrets),
-            Self::Requests(requests) => requests.iter_mut().for_each(|(_, request)| request.mask(secrets)),
+            Self::Requests(requests) => {
+                for (_, request) in requests.iter_mut() {
+                    request.mask(secrets);
+                }
+            }
             Self::Steps(steps) => steps.mask(secrets),
             Self::Script(script) => script.mask(secrets),
             Self::Aftermath(aftermath) => {
-                aftermath.assertions.iter_mut().for_each(|line| *line = secrets.as_variables(line))
+                for line in &mut aftermath.assertions {
+                    *line = secrets.as_variables(line);
+                }
             }
             Self::Picture(_) | Self::Samples(_) => {}
         }
@@ -194,6 +216,8 @@ impl Mask for Export {
         self.steps.mask(secrets);
         self.logs.mask(secrets);
         self.requests.mask(secrets);
-        self.moments.iter_mut().for_each(|moment| moment.tree.mask(secrets));
+        for moment in &mut self.moments {
+            moment.tree.mask(secrets);
+        }
     }
 }

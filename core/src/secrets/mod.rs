@@ -110,7 +110,9 @@ impl Secrets {
     /// Frees a name whose value turned out to be only the start of a password.
     pub fn unname(&mut self, name: &str) {
         self.known.retain(|secret| secret.name != name || secret.value.len() >= SHORT);
-        self.known.iter_mut().filter(|secret| secret.name == name).for_each(|secret| secret.is_unnamed = true);
+        for secret in self.known.iter_mut().filter(|secret| secret.name == name) {
+            secret.is_unnamed = true;
+        }
     }
 
     /// Masks a value from now on, without naming it.

@@ -140,7 +140,10 @@ impl Sides<'_> {
     fn match_children(&self, old_parent: usize, parent: usize, earlier: &mut [Option<usize>]) {
         if self.old_prints[old_parent].whole == self.new_prints[parent].whole {
             let pairs = self.old.children(old_parent).zip(self.new.children(parent));
-            return pairs.for_each(|(was, at)| earlier[at] = Some(was));
+            for (was, at) in pairs {
+                earlier[at] = Some(was);
+            }
+            return;
         }
         let (old, new): (Vec<usize>, Vec<usize>) =
             (self.old.children(old_parent).collect(), self.new.children(parent).collect());
@@ -181,7 +184,9 @@ impl Sides<'_> {
                 _ => false,
             };
             if olds.len() == news.len() && fits && (start.0..end.0).all(|place| taken.insert(place)) {
-                pairs().for_each(|(was, at)| earlier[at] = Some(was));
+                for (was, at) in pairs() {
+                    earlier[at] = Some(was);
+                }
             }
             start = (end.0 + 1, end.1 + 1);
         }

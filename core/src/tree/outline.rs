@@ -92,7 +92,9 @@ impl<'a> Outline<'a> {
 
     pub fn whole_text(&self) -> String {
         let mut text = self.heading();
-        self.entries.iter().for_each(|entry| self.write(&mut text, entry.index, entry.depth));
+        for entry in &self.entries {
+            self.write(&mut text, entry.index, entry.depth);
+        }
         text
     }
 
@@ -101,13 +103,17 @@ impl<'a> Outline<'a> {
         let mut text = self.heading();
         let seen = |entry: &&Entry| !self.tree.visible_rect(entry.index).is_empty();
         let (near, far): (Vec<&Entry>, Vec<&Entry>) = self.entries.iter().partition(seen);
-        near.iter().for_each(|entry| self.write(&mut text, entry.index, entry.depth));
+        for entry in near.iter() {
+            self.write(&mut text, entry.index, entry.depth);
+        }
         if !far.is_empty() {
             let _ = write!(text, "\nOff screen, {}:", text::plural(far.len(), "node"));
             let first_near = near.first().map_or(0, |entry| entry.index);
             let start = far.partition_point(|entry| entry.index < first_near);
             let start = start.min(far.len().saturating_sub(OFF_SCREEN_LISTED));
-            far[start..].iter().take(OFF_SCREEN_LISTED).for_each(|entry| self.write(&mut text, entry.index, 1));
+            for entry in far[start..].iter().take(OFF_SCREEN_LISTED) {
+                self.write(&mut text, entry.index, 1);
+            }
             if far.len() > OFF_SCREEN_LISTED {
                 text.push_str("\n  … scroll, or use `find` or --raw, for the rest");
             }

@@ -73,7 +73,9 @@ impl Refs {
                 recycled[row] = true;
             }
         }
-        tree.indices().for_each(|parent| self.anchor_children(&tree, parent));
+        for parent in tree.indices() {
+            self.anchor_children(&tree, parent);
+        }
         self.forget_old(tree.nodes.len());
         tree
     }

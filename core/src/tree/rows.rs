@@ -46,7 +46,9 @@ impl Tree {
     fn build(&self, index: usize) -> u64 {
         let mut hasher = FxHasher::default();
         (&self[index].role, self[index].template).hash(&mut hasher);
-        self.children(index).take(8).for_each(|child| self[child].role.hash(&mut hasher));
+        for child in self.children(index).take(8) {
+            self[child].role.hash(&mut hasher);
+        }
         hasher.finish()
     }
 
@@ -63,7 +65,9 @@ impl Tree {
     /// Changes when any of a row's titles does, other than a clock.
     pub(super) fn wording(&self, row: usize) -> u64 {
         let mut hasher = FxHasher::default();
-        self.titles(row).filter(|&at| !self[at].is(States::TICKING)).for_each(|at| self[at].label.hash(&mut hasher));
+        for at in self.titles(row).filter(|&at| !self[at].is(States::TICKING)) {
+            self[at].label.hash(&mut hasher);
+        }
         hasher.finish()
     }
 

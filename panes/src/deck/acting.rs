@@ -86,7 +86,7 @@ impl Deck {
         }
     }
 
-    /// Returns whether the intent was one of these.
+    /// Carries out an intent that acts on the app. Returns false for any other.
     pub(super) fn acting_intent(&mut self, intent: Intent) -> bool {
         let control = &self.mirror.status.control;
         match intent {

@@ -8,7 +8,7 @@ use crate::Intent;
 use crate::popups::prompt::{Prompt, PromptKind};
 
 impl Deck {
-    /// Returns whether the intent was one of these.
+    /// Carries out an intent that edits or runs the script. Returns false for any other.
     pub(super) fn script_intent(&mut self, intent: Intent) -> bool {
         match intent {
             Intent::Undo => self.effects.push(Effect::Undo),
@@ -29,7 +29,9 @@ impl Deck {
             Intent::Step => self.debug(Goal::OneStep),
             Intent::Run => self.debug(Goal::End),
             Intent::Repair => {
-                self.selected_node().map(|node| node.reference).into_iter().for_each(|reference| self.repair(reference))
+                if let Some(reference) = self.selected_node().map(|node| node.reference) {
+                    self.repair(reference);
+                }
             }
             _ => return self.line_intent(intent),
         }
@@ -59,7 +61,9 @@ impl Deck {
         match intent {
             Intent::Edit => self.open_prompt(Prompt::new(PromptKind::EditLine(id), "Edit the line", &text)),
             Intent::Comment => self.open_prompt(Prompt::new(PromptKind::Comment(id), "A comment above the line", "")),
-            Intent::Breakpoint if !self.script.breakpoints.remove(&id) => drop(self.script.breakpoints.insert(id)),
+            Intent::Breakpoint if !self.script.breakpoints.remove(&id) => {
+                self.script.breakpoints.insert(id);
+            }
             Intent::RunToCursor => self.debug(Goal::Before(id)),
             Intent::RunFromHere => self.pause_at(Some(id)),
             _ => self.effects.extend(edit.map(Effect::Edit)),

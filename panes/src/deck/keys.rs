@@ -59,7 +59,10 @@ impl Deck {
     /// Runs what a key is bound to: an intent, or `:` and a script line.
     pub fn command(&mut self, command: &str) {
         let Some(line) = command.strip_prefix(':') else {
-            return command.parse().into_iter().for_each(|intent| self.intend(intent));
+            if let Ok(intent) = command.parse() {
+                self.intend(intent);
+            }
+            return;
         };
         let line = match (line.contains("{ref}"), self.selected_node()) {
             (false, _) => line.into(),
@@ -91,7 +94,11 @@ impl Deck {
                 self.effects.extend(sheet.request.map(|number| Effect::OpenRequest { number, reveal: true }))
             }
             (Mode::Sheet(sheet), _) => sheet.scroll(intent),
-            (Mode::Menu(menu), Intent::OpenRow) => menu.selected().into_iter().for_each(|outcome| self.choose(outcome)),
+            (Mode::Menu(menu), Intent::OpenRow) => {
+                if let Some(outcome) = menu.selected() {
+                    self.choose(outcome);
+                }
+            }
             (Mode::Menu(menu), _) => {
                 menu.cursor.steer(intent, menu.items.len(), false);
                 if let Some(MenuAction::Repair(reference)) = menu.selected() {

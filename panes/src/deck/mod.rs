@@ -209,9 +209,11 @@ impl Deck {
         self.mirror.status.trouble = Some(trouble.into());
     }
 
-    /// Returns whether they are still wanted.
+    /// Returns whether the pane is still open, and so wants the components read again.
     pub fn show_components(&mut self, found: Result<tapdeck_core::components::Components, Failure>) -> bool {
-        self.components.as_mut().map(|pane| pane.show(found)).is_some()
+        let Some(pane) = &mut self.components else { return false };
+        pane.show(found);
+        true
     }
 
     pub fn status(&self) -> &Status {
@@ -241,16 +243,26 @@ impl Deck {
                 if std::mem::replace(&mut mirror.logs_cleared, cleared) != cleared {
                     mirror.logs.restart_at(cleared);
                 }
-                (first..).zip(lines).for_each(|(number, line)| mirror.logs.put(number, line));
+                for (number, line) in (first..).zip(lines) {
+                    mirror.logs.put(number, line);
+                }
                 self.logs.catch_up(mirror);
             }
             Update::Requests(requests) => {
-                requests.into_iter().for_each(|(number, request)| mirror.requests.put(number, request));
+                for (number, request) in requests {
+                    mirror.requests.put(number, request);
+                }
                 self.network.refilter(mirror);
             }
-            Update::Samples(samples) => samples.into_iter().for_each(|sample| _ = mirror.samples.push(sample)),
+            Update::Samples(samples) => {
+                for sample in samples {
+                    mirror.samples.push(sample);
+                }
+            }
             Update::Steps(steps) => {
-                steps.into_iter().for_each(|step| mirror.steps.put(step.number.saturating_sub(1), step));
+                for step in steps {
+                    mirror.steps.put(step.number.saturating_sub(1), step);
+                }
                 self.script.list_rows(mirror);
             }
             Update::Script(script) => {
@@ -275,7 +287,9 @@ impl Deck {
         if let Some(question) =
             question.filter(|&question| earlier.control.questions.first() != Some(question) && !self.is_export)
         {
-            question.target.into_iter().for_each(|target| self.tree.select(target));
+            if let Some(target) = question.target {
+                self.tree.select(target);
+            }
             self.effects.push(Effect::Ring);
         }
     }
@@ -309,7 +323,9 @@ impl Deck {
 
     pub fn inspect(&mut self, reference: Ref, obstacle: Option<&str>) {
         let tree = self.mirror.tree().clone();
-        tree.find(reference).into_iter().for_each(|index| self.show_sheet(sheets::inspector(&tree, index, obstacle)));
+        if let Some(index) = tree.find(reference) {
+            self.show_sheet(sheets::inspector(&tree, index, obstacle));
+        }
     }
 
     /// Turns every pane back, unless the selection has moved on since this was asked for.

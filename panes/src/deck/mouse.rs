@@ -18,7 +18,10 @@ impl Deck {
             _ => None,
         };
         if !matches!(self.mode, Mode::Panes | Mode::Typing { .. }) {
-            return wheel.into_iter().cycle().take(ROWS_PER_NOTCH).for_each(|(intent, _)| self.popup_intent(intent));
+            for (intent, _) in wheel.into_iter().cycle().take(ROWS_PER_NOTCH) {
+                self.popup_intent(intent);
+            }
+            return;
         }
         let under = self.areas.iter().copied().find(|(_, inside)| inside.outer(Margin::new(1, 1)).contains(cell));
         let Some((pane, inside)) = under else { return };
@@ -31,7 +34,9 @@ impl Deck {
                 );
             }
             (_, Some((intent, _))) if pane != Pane::Screen => {
-                (0..ROWS_PER_NOTCH).for_each(|_| self.steer(pane, intent))
+                for _ in 0..ROWS_PER_NOTCH {
+                    self.steer(pane, intent);
+                }
             }
             (MouseEventKind::Down(MouseButton::Left), _) => {
                 (self.focus, self.message, self.drag_start) = (pane, None, Some(cell).filter(|_| pane == Pane::Screen));
@@ -40,7 +45,9 @@ impl Deck {
                 }
             }
             (MouseEventKind::Up(MouseButton::Left), _) => {
-                self.drag_start.take().into_iter().for_each(|start| self.touch(start, cell))
+                if let Some(start) = self.drag_start.take() {
+                    self.touch(start, cell);
+                }
             }
             _ => {}
         }

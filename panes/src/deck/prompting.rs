@@ -87,7 +87,9 @@ impl Deck {
             PromptKind::Picker if self.mirror.status.session.is_empty() => {
                 self.effects.push(Effect::Quit { close: false })
             }
-            _ => drop(self.tree.clear_highlight()),
+            _ => {
+                self.tree.clear_highlight();
+            }
         }
     }
 

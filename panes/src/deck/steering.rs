@@ -74,7 +74,9 @@ impl Deck {
             Pane::Tree if let Some(components) = &mut self.components => components.steer(intent),
             Pane::Tree | Pane::Screen => self.tree.steer(intent),
             Pane::Logs if !self.logs.steer(intent, &self.mirror) => self.say("There is none."),
-            Pane::Network => drop(self.network.cursor.steer(intent, self.network.len(), true)),
+            Pane::Network => {
+                self.network.cursor.steer(intent, self.network.len(), true);
+            }
             Pane::Script if self.script.cursor.steer(intent, self.script.len(), true) => self.follow_script_selection(),
             Pane::Logs | Pane::Script | Pane::Perf => {}
         }
@@ -154,19 +156,22 @@ impl Deck {
 
     fn open_selected(&mut self) {
         match self.focus {
-            Pane::Logs => self
-                .logs
-                .selected(&self.mirror)
-                .map(|line| sheets::log_line(line, &self.zone))
-                .into_iter()
-                .for_each(|sheet| self.show_sheet(sheet)),
+            Pane::Logs => {
+                if let Some(sheet) = self.logs.selected(&self.mirror).map(|line| sheets::log_line(line, &self.zone)) {
+                    self.show_sheet(sheet);
+                }
+            }
             Pane::Network => {
                 self.effects.extend(self.network.selected().map(|number| Effect::OpenRequest { number, reveal: false }))
             }
             Pane::Tree if let Some(components) = &self.components => {
-                components.selected().map(sheets::component).into_iter().for_each(|sheet| self.show_sheet(sheet))
+                if let Some(sheet) = components.selected().map(sheets::component) {
+                    self.show_sheet(sheet);
+                }
             }
-            Pane::Tree | Pane::Screen | Pane::Perf | Pane::Script => drop(self.acting_intent(Intent::Inspect)),
+            Pane::Tree | Pane::Screen | Pane::Perf | Pane::Script => {
+                self.acting_intent(Intent::Inspect);
+            }
         }
     }
 
@@ -198,6 +203,8 @@ impl Deck {
             Pane::Script => self.script.selected_line(&self.mirror).map(|line| format!("the step {}", line.text)),
             Pane::Tree | Pane::Screen | Pane::Perf => self.selected_node().map(ToString::to_string),
         };
-        thing.into_iter().for_each(|thing| self.act("point", &[("text", thing.trim_end())], Job::Key));
+        if let Some(thing) = thing {
+            self.act("point", &[("text", thing.trim_end())], Job::Key);
+        }
     }
 }

@@ -104,7 +104,9 @@ impl PerfPane {
         }
         let mut axis = vec![Span::styled("─", theme.faint); columns];
         for step in mirror.steps.last(500).filter(|step| step.delivery.is_some() && step.failure.is_none()) {
-            column_of(step.at).into_iter().for_each(|column| axis[column] = Span::styled("▲", theme.reference));
+            if let Some(column) = column_of(step.at) {
+                axis[column] = Span::styled("▲", theme.reference);
+            }
         }
         axis.insert(0, span(format!("{:width$}", "steps", width = NAME_WIDTH.into()), theme.faint));
         canvas.row(line, axis, vec![span(format!("last {columns}s"), theme.faint)], false);

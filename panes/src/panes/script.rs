@@ -75,7 +75,9 @@ impl ScriptPane {
         let same = |row: &Row| {
             kept.is_some_and(|kept| if kept.line.is_some() { row.line == kept.line } else { row.step == kept.step })
         };
-        self.rows.iter().position(same).into_iter().for_each(|row| self.cursor.selected = Some(row));
+        if let Some(row) = self.rows.iter().position(same) {
+            self.cursor.selected = Some(row);
+        }
         self.next = self.next.filter(|&line| mirror.script.position(line).is_some());
     }
 

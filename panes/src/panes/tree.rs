@@ -89,7 +89,9 @@ impl TreePane {
     /// Unfolds and lists whatever it takes to select the node.
     pub fn select(&mut self, reference: Ref) {
         let Some(index) = self.tree.find(reference) else { return };
-        self.tree.lineage(index).skip(1).for_each(|outer| _ = self.folded.remove(&self.tree[outer].reference));
+        for outer in self.tree.lineage(index).skip(1) {
+            self.folded.remove(&self.tree[outer].reference);
+        }
         if !self.narrowed && !self.shown.includes(&self.tree, index) {
             self.shown = if Shown::Content.includes(&self.tree, index) { Shown::Content } else { Shown::Everything };
         }
@@ -110,7 +112,9 @@ impl TreePane {
         self.highlight(found);
         self.narrowed = !query.trim().is_empty();
         self.refresh();
-        self.matches.first().copied().into_iter().for_each(|best| self.select(best));
+        if let Some(best) = self.matches.first().copied() {
+            self.select(best);
+        }
     }
 
     /// Lists everything again, with the selection where the search put it.
@@ -118,7 +122,9 @@ impl TreePane {
         let chosen = self.selected().map(|at| self.tree[at].reference);
         self.narrowed = false;
         self.refresh();
-        chosen.into_iter().for_each(|chosen| self.select(chosen));
+        if let Some(chosen) = chosen {
+            self.select(chosen);
+        }
     }
 
     /// Returns whether anything was highlighted.

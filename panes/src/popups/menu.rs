@@ -53,7 +53,9 @@ impl Menu {
         };
         let frame = super::centered(area, width, intro.len() + self.items.len() + 2);
         let mut canvas = super::open(buffer, frame, theme, &self.title, "number or enter choose · esc close");
-        intro.iter().enumerate().for_each(|(line, text)| canvas.row(line, vec![plain(text)], Vec::new(), false));
+        for (line, text) in intro.iter().enumerate() {
+            canvas.row(line, vec![plain(text)], Vec::new(), false);
+        }
         let window = self.cursor.window(self.items.len(), canvas.area.height.saturating_sub(intro.len() as u16));
         for (line, row) in window.enumerate() {
             let shortcut = span(format!("{}  ", SHORTCUTS.get(row..=row).unwrap_or(" ")), theme.accent.bold());

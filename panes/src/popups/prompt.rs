@@ -91,7 +91,9 @@ impl Prompt {
     pub fn steer(&mut self, intent: Intent) {
         match self.cursor.selected {
             None if !self.suggestions.is_empty() => self.cursor.selected = Some(0),
-            _ => drop(self.cursor.steer(intent, self.suggestions.len(), false)),
+            _ => {
+                self.cursor.steer(intent, self.suggestions.len(), false);
+            }
         }
     }
 

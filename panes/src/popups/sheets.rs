@@ -40,16 +40,24 @@ pub fn failure(failure: &Failure) -> Sheet {
     let mut sheet =
         Sheet::new(failure.delivery().map_or("Failed".into(), |delivery| format!("Failed: {delivery}")), "");
     sheet.add(&failure.message, Tone::Bad);
-    failure.candidates().for_each(|candidate| sheet.add(format!("  {candidate}"), Tone::Plain));
-    failure.hint.iter().for_each(|hint| sheet.add(hint, Tone::Faint));
+    for candidate in failure.candidates() {
+        sheet.add(format!("  {candidate}"), Tone::Plain);
+    }
+    if let Some(hint) = &failure.hint {
+        sheet.add(hint, Tone::Faint);
+    }
     sheet
 }
 
 pub fn component(component: &Component) -> Sheet {
     let mut sheet = Sheet::new(component.title(), "");
     sheet.field("re-renders", component.renders.to_string());
-    component.state.iter().for_each(|value| sheet.field("state", value));
-    component.props.iter().for_each(|(name, value)| sheet.field(name, value));
+    for value in &component.state {
+        sheet.field("state", value);
+    }
+    for (name, value) in &component.props {
+        sheet.field(name, value);
+    }
     sheet
 }
 
@@ -81,10 +89,9 @@ pub fn inspector(tree: &Tree, index: usize, obstacle: Option<&str>) -> Sheet {
         ("options", &options),
     ];
     let attributes = node.attributes().iter().map(|(name, value)| (name.as_str(), value.as_str()));
-    own.into_iter()
-        .chain(attributes)
-        .filter(|(_, value)| !value.is_empty())
-        .for_each(|(name, value)| sheet.field(name, value));
+    for (name, value) in own.into_iter().chain(attributes).filter(|(_, value)| !value.is_empty()) {
+        sheet.field(name, value);
+    }
     match obstacle {
         Some("") => sheet.field("press", "It can be pressed."),
         Some(reason) => sheet.add(format!("It cannot be pressed as it is: {reason}"), Tone::Bad),
@@ -104,7 +111,9 @@ pub fn inspector(tree: &Tree, index: usize, obstacle: Option<&str>) -> Sheet {
         .collect();
     if !nameless.is_empty() {
         sheet.add(format!("{} with no name", text::plural(nameless.len(), "control")), Tone::Heading);
-        nameless.iter().take(NAMELESS_LISTED).for_each(|node| sheet.add(node.name(), Tone::Plain));
+        for node in nameless.iter().take(NAMELESS_LISTED) {
+            sheet.add(node.name(), Tone::Plain);
+        }
     }
     sheet
 }
@@ -115,7 +124,9 @@ pub fn request_sheet(number: u64, request: &Request, zone: &TimeZone) -> Sheet {
     (sheet.footer, sheet.request, sheet.copied) =
         ("y copy as curl · r reveal · esc close".into(), Some(number), Some(request.as_curl()));
     sheet.add(request.summary(), if request.failed() { Tone::Bad } else { Tone::Plain });
-    request.redirected_to.iter().for_each(|target| sheet.field("redirected to", target));
+    if let Some(target) = &request.redirected_to {
+        sheet.field("redirected to", target);
+    }
     let Some(exchange) = &request.exchange else { return sheet };
     // Bodies first, since they are what people open a request for.
     for (title, body) in [("Response body", &exchange.response_body), ("Request body", &exchange.request_body)] {
@@ -143,7 +154,9 @@ pub fn request_sheet(number: u64, request: &Request, zone: &TimeZone) -> Sheet {
     {
         if !headers.is_empty() {
             sheet.add(title, Tone::Heading);
-            headers.iter().for_each(|(name, value)| sheet.field(name, value));
+            for (name, value) in headers.iter() {
+                sheet.field(name, value);
+            }
         }
     }
     sheet

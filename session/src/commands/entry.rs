@@ -205,7 +205,9 @@ async fn send_keys(run: &mut Run<'_>, field: &Found, text: &str, whole: &str, de
         // An app may log the field at each key.
         let mut known = run.session.store.secrets.write();
         known.expect_typing(whole);
-        text.char_indices().skip(1).take(BEGINNINGS_MASKED).for_each(|(end, _)| known.mask_unnamed(&text[..end]));
+        for (end, _) in text.char_indices().skip(1).take(BEGINNINGS_MASKED) {
+            known.mask_unnamed(&text[..end]);
+        }
     }
     let Some(delay) = delay else { return run.send(Input::Type(text)).await.map(drop) };
     for (at, c) in text.char_indices() {

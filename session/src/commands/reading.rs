@@ -76,7 +76,9 @@ pub fn describe(Found { tree, index }: &Found, property: Property) -> Output {
         return Output::new(&text).with(json!({ "text": text, "ref": format!("e{}", node.reference.0) }));
     }
     let mut attributes = tree.node_json(*index);
-    node.attributes().iter().for_each(|(name, value)| attributes[name.as_str()] = value.as_str().into());
+    for (name, value) in node.attributes().iter() {
+        attributes[name.as_str()] = value.as_str().into();
+    }
     if !node.choices().is_empty() {
         attributes["options"] = json!(node.choices());
     }

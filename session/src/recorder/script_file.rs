@@ -119,7 +119,9 @@ impl ScriptFile {
         let readable = self.take_in_outside_edit();
         let (id, appended) = self.document.record(line);
         // Undoing an edit must not take later steps with it.
-        self.undo.iter_mut().for_each(|earlier| drop(earlier.record(line)));
+        for earlier in &mut self.undo {
+            let _ = earlier.record(line);
+        }
         let written =
             readable.and_then(|_| match appended.filter(|_| self.stamp.is_some() && self.unsaved.is_none()) {
                 Some(bytes) => self.append(&bytes),
@@ -155,7 +157,9 @@ impl ScriptFile {
 
     /// Cannot be undone. A failure to save shows with the next step.
     pub(super) fn rewrite(&mut self, rewrite: impl Fn(&str) -> String) {
-        self.undo.iter_mut().chain([&mut self.document]).for_each(|document| document.rewrite_lines(&rewrite));
+        for document in self.undo.iter_mut().chain([&mut self.document]) {
+            document.rewrite_lines(&rewrite);
+        }
         let saved = self.save();
         let _ = self.note(saved);
     }
@@ -183,7 +187,7 @@ impl ScriptFile {
         self.note(saved)
     }
 
-    /// Returns whether there was one.
+    /// Loads the file if another program has changed it, and returns whether one had.
     pub fn take_in_outside_edit(&mut self) -> Result<bool> {
         let found = stamp_of(&self.path);
         if self.stamp.is_none() || found == self.stamp {

@@ -101,13 +101,11 @@ impl Ledger {
         if !self.remote_script.is_empty() {
             output.text = output.text.replace(&self.remote_script, &copy);
             rename(&mut output.data);
-            output
-                .data
-                .get_mut("sessions")
-                .and_then(|sessions| sessions.as_array_mut())
-                .into_iter()
-                .flatten()
-                .for_each(rename);
+            for session in
+                output.data.get_mut("sessions").and_then(|sessions| sessions.as_array_mut()).into_iter().flatten()
+            {
+                rename(session);
+            }
         }
     }
 }

@@ -87,7 +87,9 @@ pub fn connect(address: &Address, start_daemon: bool) -> Result<UnixStream> {
 /// Keeps the script's local copy up to date, and has the console show that one.
 pub fn bring_home(address: &Address, updates: &mut [Update]) -> Result<()> {
     if matches!(address.place, Place::Server(_)) {
-        updates.iter_mut().for_each(|update| see_as_lessee(update, &lease::agent_of(address)));
+        for update in updates.iter_mut() {
+            see_as_lessee(update, &lease::agent_of(address));
+        }
     }
     if !updates.iter().any(|update| matches!(update, Update::Script(_) | Update::Status(_))) {
         return Ok(());
@@ -112,7 +114,11 @@ fn see_as_lessee(update: &mut Update, agent: &str) {
         _ => {}
     };
     match update {
-        Update::Steps(steps) => steps.iter_mut().for_each(|step| rename(&mut step.by)),
+        Update::Steps(steps) => {
+            for step in steps.iter_mut() {
+                rename(&mut step.by);
+            }
+        }
         Update::Status(status) => {
             rename(&mut status.opened_by);
             status.control.agents.retain(|name| name != agent);
