@@ -17,6 +17,7 @@ lint: node_modules
 	rustfmt --check --edition 2024 fuzz/targets/*.rs
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked -p tapdeck --test interop -- -D warnings
+	npx prettier --check "**/*.{js,mjs}"
 	npx oxlint --deny-warnings
 	npx tsc -p backends/src/web/probe
 	npx tsc -p backends/src/react

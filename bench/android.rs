@@ -13,7 +13,10 @@ pub fn run(_: &Site) {
     let server = AdbServer::start();
     let (phone, user) = (Phone::plugged_into(&server), server.user());
     user.ok(&format!("open {APP}"));
-    println!("| Nodes | XML, kB | Read | Identify and give refs | Print | Our share, ms |\n|---|---|---|---|---|---|");
+    println!(
+        "| Nodes | XML, kB | Read | Identify and give refs | Print | Our share, ms \
+         |\n|---|---|---|---|---|---|"
+    );
     for nodes in [500, 5_000, 50_000] {
         own_share(&phone, nodes);
     }
@@ -40,7 +43,10 @@ pub fn run(_: &Site) {
     user.ok(&format!("open {APP} --relaunch"));
     user.ok("snapshot");
     println!("\n| Command | Round trips with uiautomator | With the helper |\n|---|---|---|");
-    commands.iter().zip(plain).for_each(|(line, plain)| println!("| `{line}` | {plain} | {} |", trips(line)));
+    commands
+        .iter()
+        .zip(plain)
+        .for_each(|(line, plain)| println!("| `{line}` | {plain} | {} |", trips(line)));
 }
 
 /// From the device's XML to the printed text, with a label changed between one dump and the next.
@@ -68,8 +74,14 @@ fn own_share(phone: &Phone, nodes: i32) {
             let listed = tree.indices().filter(|&at| Shown::Content.includes(&tree, at));
             assert!(Outline::of(&tree, listed, usize::MAX).short_text().contains("Loaf 1"));
         });
-        times.iter_mut().zip([read, identify, print, read + identify + print]).for_each(|(all, ms)| all.push(ms));
+        times
+            .iter_mut()
+            .zip([read, identify, print, read + identify + print])
+            .for_each(|(all, ms)| all.push(ms));
     }
     let [read, identify, print, all] = times.map(|times| percentile(times, 50));
-    println!("| {nodes} | {} | {read:.1} | {identify:.1} | {print:.1} | {all:.1} |", dumps[0].len() / 1_000);
+    println!(
+        "| {nodes} | {} | {read:.1} | {identify:.1} | {print:.1} | {all:.1} |",
+        dumps[0].len() / 1_000
+    );
 }

@@ -1,4 +1,5 @@
-// Times a flow as bare DevTools calls on a browser's pipe. Playwright's own work on each new page would hide this floor.
+// Times a flow as bare DevTools calls on a browser's pipe. Playwright's own work on each new page
+// would hide this floor.
 
 import { spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
@@ -14,7 +15,8 @@ let unread = '';
 browser.stdio[4].setEncoding('utf8').on('data', (text) => {
   const messages = (unread + text).split('\0');
   unread = messages.pop();
-  for (const message of messages.map((json) => JSON.parse(json))) heard.emit(message.id ?? message.method, message);
+  for (const message of messages.map((json) => JSON.parse(json)))
+    heard.emit(message.id ?? message.method, message);
 });
 
 let calls = 0;

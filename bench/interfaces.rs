@@ -36,7 +36,8 @@ const OTHERS: [&str; 16] = [
 ];
 
 fn median(line: &str, mut run: impl FnMut(&str, usize)) -> String {
-    let times = (1..=ROUNDS).map(|round| time(|| run(&line.replace("{n}", &round.to_string()), round)));
+    let times =
+        (1..=ROUNDS).map(|round| time(|| run(&line.replace("{n}", &round.to_string()), round)));
     format!("{:.1}", percentile(times.collect(), 50))
 }
 
@@ -57,8 +58,10 @@ fn by_palette(user: &User, line: &str) -> String {
 fn by_mcp(user: &User, line: &str) -> String {
     let mut agent = Agent::new(user, "bench");
     median(line, |line, _| {
-        let action = commands::bind(&tapdeck_core::script::split(line).unwrap(), Dialect::Typed).unwrap();
-        let fields: Map<_, _> = action.fields().map(|(name, value)| (name.into(), value.into())).collect();
+        let action =
+            commands::bind(&tapdeck_core::script::split(line).unwrap(), Dialect::Typed).unwrap();
+        let fields: Map<_, _> =
+            action.fields().map(|(name, value)| (name.into(), value.into())).collect();
         let reply = agent.start(action.name(), Value::Object(fields)).reply();
         assert_ne!(reply["isError"], true, "{reply}");
     })
@@ -70,8 +73,12 @@ fn by_http(site: &Site, url: &str, line: &str) -> String {
     served.command(&lease, "open", &[url], json!({}));
     median(line, |line, _| {
         let words = words(line);
-        let (status, reply) =
-            served.command(&lease, &words[0], &words[1..].iter().map(String::as_str).collect::<Vec<_>>(), json!({}));
+        let (status, reply) = served.command(
+            &lease,
+            &words[0],
+            &words[1..].iter().map(String::as_str).collect::<Vec<_>>(),
+            json!({}),
+        );
         assert_eq!(status, 200, "{reply}");
     })
 }
@@ -89,12 +96,21 @@ pub fn run(site: &Site) {
         for line in EVERYWHERE {
             let cli = by_cli(&on(url), line);
             let (palette, mcp) = (by_palette(&on(url), line), by_mcp(&on(url), line));
-            println!("| `{}` | {rows} | {cli} | {palette} | {mcp} | {} |", words(line)[0], by_http(site, url, line));
+            println!(
+                "| `{}` | {rows} | {cli} | {palette} | {mcp} | {} |",
+                words(line)[0],
+                by_http(site, url, line)
+            );
         }
     }
     println!("\n| Through the CLI | 200 rows, ms | 2,000 rows |\n|---|---|---|");
     let users = sizes.map(|(_, url)| on(&url));
     for line in OTHERS {
-        println!("| `{}` | {} | {} |", line.replace("{n}", ""), by_cli(&users[0], line), by_cli(&users[1], line));
+        println!(
+            "| `{}` | {} | {} |",
+            line.replace("{n}", ""),
+            by_cli(&users[0], line),
+            by_cli(&users[1], line)
+        );
     }
 }

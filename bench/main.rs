@@ -21,7 +21,8 @@ use serde_json::Value;
 use support::{BINARY, ROOT, Site, User};
 
 fn main() {
-    let only: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let only: Vec<String> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let site = Site::new();
     let sections = [
         ("commands", commands::each as fn(&Site)),
@@ -78,9 +79,15 @@ fn node(user: &User, script: &str, input: &Value) -> Value {
 
 fn mcp(_: &Site) {
     let user = User::new();
-    let rows =
-        node(&user, "mcp.mjs", &serde_json::json!({ "tapdeck": BINARY, "browser": browser(), "dir": user.path("") }));
-    println!("| Server | Tool list, bytes | Calls | Bytes sent and received | Time, ms |\n|---|---|---|---|---|");
+    let rows = node(
+        &user,
+        "mcp.mjs",
+        &serde_json::json!({ "tapdeck": BINARY, "browser": browser(), "dir": user.path("") }),
+    );
+    println!(
+        "| Server | Tool list, bytes | Calls | Bytes sent and received | Time, ms \
+         |\n|---|---|---|---|---|"
+    );
     for row in rows.as_array().unwrap() {
         println!(
             "| {} | {} | {} | {} | {} |",

@@ -1,5 +1,6 @@
-// One task on the demo through each MCP server: sign in, add a loaf, open the cart and read the total.
-// Each is driven as a frugal agent would drive it: it takes a snapshot only when its last reply lacks the ref that it needs.
+// One task on the demo through each MCP server: sign in, add a loaf, open the cart and read the
+// total. Each is driven as a frugal agent would drive it: it takes a snapshot only when its last
+// reply lacks the ref that it needs.
 
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -18,15 +19,24 @@ const { tapdeck, browser, dir } = JSON.parse(process.argv[2]);
 const demo = spawn(tapdeck, ['demo', '--serve']);
 const url = String((await once(demo.stdout, 'data'))[0]).trim();
 const agentDeviceEnvironment = agentDevice.environment(dir, browser);
-const playwrightMcp = fileURLToPath(new URL('../tests/interop/node_modules/.bin/playwright-mcp', import.meta.url));
+const playwrightMcp = fileURLToPath(
+  new URL('../tests/interop/node_modules/.bin/playwright-mcp', import.meta.url),
+);
 const byLabel = (label, role) => ({ kind: 'selector', selector: `role=${role} label="${label}"` });
 
 const SERVERS = {
   tapdeck: {
-    start: { command: tapdeck, args: ['mcp'], env: { ...process.env, TAPDECK_SECRET_PASSWORD: 'open-sesame' } },
+    start: {
+      command: tapdeck,
+      args: ['mcp'],
+      env: { ...process.env, TAPDECK_SECRET_PASSWORD: 'open-sesame' },
+    },
     open: ['open', { app: url }],
     snapshot: ['snapshot', {}],
-    fill: (ref, text, label) => ['fill', { target: `@${ref}`, text: label === 'Password' ? '{{secret:PASSWORD}}' : text }],
+    fill: (ref, text, label) => [
+      'fill',
+      { target: `@${ref}`, text: label === 'Password' ? '{{secret:PASSWORD}}' : text },
+    ],
     press: (ref) => ['press', { target: `@${ref}` }],
     close: ['close', {}],
   },
@@ -36,16 +46,32 @@ const SERVERS = {
     snapshot: ['snapshot', {}],
     // Its refs end with every action, so selectors save it snapshots wherever they are unambiguous.
     fill: (_, text, label) => ['fill', { target: byLabel(label, 'textbox'), text }],
-    press: (ref, label, role) => ['click', { target: label === 'Add' ? { kind: 'ref', ref: `@${ref}` } : byLabel(label, role) }],
+    press: (ref, label, role) => [
+      'click',
+      { target: label === 'Add' ? { kind: 'ref', ref: `@${ref}` } : byLabel(label, role) },
+    ],
     close: ['close', {}],
   },
   Playwright: {
-    start: { command: playwrightMcp, args: ['--headless', '--isolated', '--executable-path', browser, ...(process.getuid() === 0 ? ['--no-sandbox'] : [])], env: process.env },
+    start: {
+      command: playwrightMcp,
+      args: [
+        '--headless',
+        '--isolated',
+        '--executable-path',
+        browser,
+        ...(process.getuid() === 0 ? ['--no-sandbox'] : []),
+      ],
+      env: process.env,
+    },
     open: ['browser_navigate', { url }],
     snapshot: ['browser_snapshot', {}],
     fill: (ref, text) => ['browser_type', { target: ref, text }],
     // The demo draws the link anew, and a selector saves a snapshot.
-    press: (ref, label, role) => ['browser_click', { target: role === 'link' ? `role=link[name="${label}"]` : ref }],
+    press: (ref, label, role) => [
+      'browser_click',
+      { target: role === 'link' ? `role=link[name="${label}"]` : ref },
+    ],
     close: ['browser_close', {}],
   },
 };
@@ -53,8 +79,15 @@ const SERVERS = {
 async function measure(name, server) {
   const client = new Client({ name: 'bench', version: '1' });
   await client.connect(new StdioClientTransport({ ...server.start, cwd: dir, stderr: 'ignore' }));
-  // `listTools` would have replies checked against their schemas, which agent-device's do not all meet.
-  const row = { name, list: JSON.stringify(await client.request({ method: 'tools/list' }, ListToolsResultSchema)).length, calls: 0, bytes: 0 };
+  // `listTools` would have replies checked against their schemas, which agent-device's do not all
+  // meet.
+  const row = {
+    name,
+    list: JSON.stringify(await client.request({ method: 'tools/list' }, ListToolsResultSchema))
+      .length,
+    calls: 0,
+    bytes: 0,
+  };
   const replies = [];
   const call = async ([tool, input]) => {
     const reply = await client.callTool({ name: tool, arguments: input });
@@ -68,7 +101,8 @@ async function measure(name, server) {
     replies.unshift({ text, deferred });
   };
   const line = async (pattern) => {
-    const seen = () => replies.flatMap((reply) => reply.text.split('\n')).find((text) => pattern.test(text));
+    const seen = () =>
+      replies.flatMap((reply) => reply.text.split('\n')).find((text) => pattern.test(text));
     if (!seen() && replies[0].deferred) {
       const text = replies[0].deferred();
       Object.assign(row, { calls: row.calls + 1, bytes: row.bytes + Buffer.byteLength(text) });
@@ -78,7 +112,8 @@ async function measure(name, server) {
     if (!seen()) throw new Error(`${name} never showed ${pattern}: ${replies[0].text}`);
     return seen();
   };
-  const ref = async (role, label) => /\be\d+\b/.exec(await line(new RegExp(`(?:${role}).{1,3}"${label}`)))[0];
+  const ref = async (role, label) =>
+    /\be\d+\b/.exec(await line(new RegExp(`(?:${role}).{1,3}"${label}`)))[0];
   const started = performance.now();
   await call(server.open);
   await call(server.fill(await ref('textbox|text-field', 'Email'), 'ada@example.com', 'Email'));

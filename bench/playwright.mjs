@@ -1,16 +1,28 @@
-// Times Playwright in its own process, or with `bare` the floor. Takes and gives JSON; see commands.rs.
+// Times Playwright in its own process, or with `bare` the floor. Takes and gives JSON; see
+// commands.rs.
 
 import { createRequire } from 'node:module';
 
 import { bareOperations } from './floor.mjs';
 
-const { chromium } = createRequire(new URL('../tests/interop/', import.meta.url))('@playwright/test');
-const { browser: executablePath, url, operations, rounds, bare, scripts, steps } = JSON.parse(process.argv[2]);
+const { chromium } = createRequire(new URL('../tests/interop/', import.meta.url))(
+  '@playwright/test',
+);
+const {
+  browser: executablePath,
+  url,
+  operations,
+  rounds,
+  bare,
+  scripts,
+  steps,
+} = JSON.parse(process.argv[2]);
 
 const button = (page, name) => page.getByRole('button', { name, exact: true });
 const snapshot = (page) => page.locator('body').ariaSnapshot();
 const press = (page) => button(page, 'Count').click();
-const fill = (page, text) => page.getByRole('textbox', { name: 'Name', exact: true }).fill(`text${text}`);
+const fill = (page, text) =>
+  page.getByRole('textbox', { name: 'Name', exact: true }).fill(`text${text}`);
 
 const OPERATIONS = {
   'snapshot after a change': snapshot,
@@ -18,7 +30,8 @@ const OPERATIONS = {
   fill,
   'open and snapshot': (page) => page.goto(url).then(() => snapshot(page)),
   hover: (page, round) => button(page, `Add ${1 + (round % 2)}`).hover(),
-  select: (page, round) => page.getByRole('combobox', { name: 'Size' }).selectOption(round % 2 ? 'Small' : 'Large'),
+  select: (page, round) =>
+    page.getByRole('combobox', { name: 'Size' }).selectOption(round % 2 ? 'Small' : 'Large'),
   type: (page) => page.keyboard.type('abc'),
   key: (page) => page.keyboard.press('Backspace'),
   scroll: (page) => page.mouse.wheel(0, 100),

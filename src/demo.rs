@@ -30,8 +30,9 @@ const VARIETIES: [&str; 5] = ["", "Seeded ", "Walnut ", "Spelt ", "Olive "];
 
 /// Starts serving, and returns the address.
 pub async fn serve() -> Result<String> {
-    let asset =
-        |kind: &'static str, body: &'static str| get(move || async move { ([(header::CONTENT_TYPE, kind)], body) });
+    let asset = |kind: &'static str, body: &'static str| {
+        get(move || async move { ([(header::CONTENT_TYPE, kind)], body) })
+    };
     let routes = axum::Router::new()
         .route("/", get(|| async { Html(include_str!("../assets/demo/index.html")) }))
         .route("/shop.css", asset("text/css", include_str!("../assets/demo/shop.css")))
@@ -41,7 +42,10 @@ pub async fn serve() -> Result<String> {
         .route(
             "/api/offers",
             get(|| async {
-                (StatusCode::INTERNAL_SERVER_ERROR, Json(json!({ "error": "the offers service is down" })))
+                (
+                    StatusCode::INTERNAL_SERVER_ERROR,
+                    Json(json!({ "error": "the offers service is down" })),
+                )
             }),
         )
         .route("/api/pay", post(pay));
@@ -66,19 +70,31 @@ pub fn serve_until_interrupted(printer: &Printer) -> Result<Output> {
 async fn sign_in(Json(form): Json<Value>) -> impl IntoResponse {
     let email = form["email"].as_str().and_then(|email| email.split_once('@'));
     match email.filter(|_| form["password"].as_str().is_some_and(|password| !password.is_empty())) {
-        Some((name, _)) => (StatusCode::OK, Json(json!({ "name": name, "token": "demo-5f2c9a71e4b8" }))),
-        None => (StatusCode::UNAUTHORIZED, Json(json!({ "error": "Enter any email address and any password." }))),
+        Some((name, _)) => {
+            (StatusCode::OK, Json(json!({ "name": name, "token": "demo-5f2c9a71e4b8" })))
+        }
+        None => (
+            StatusCode::UNAUTHORIZED,
+            Json(json!({ "error": "Enter any email address and any password." })),
+        ),
     }
 }
 
 async fn products() -> Json<Value> {
     let names = VARIETIES.into_iter().flat_map(|variety| {
-        LOAVES.map(|loaf| if variety.is_empty() { loaf.into() } else { variety.to_owned() + &loaf.to_lowercase() })
+        LOAVES.map(|loaf| {
+            if variety.is_empty() { loaf.into() } else { variety.to_owned() + &loaf.to_lowercase() }
+        })
     });
     Json(
         names
             .zip(0..)
-            .map(|(name, place): (String, u32)| json!({ "name": name, "cents": 250 + place * 7 % 12 * 35 }))
+            .map(|(name, place): (String, u32)| {
+                json!({
+                    "name": name,
+                    "cents": 250 + place * 7 % 12 * 35,
+                })
+            })
             .collect(),
     )
 }

@@ -16,7 +16,9 @@ pub fn variable(name: &str) -> Option<String> {
 }
 
 fn xdg() -> Result<Xdg> {
-    Xdg::new().map_err(|_| Failure::failed("There is no home directory.").hint("Set HOME, or TAPDECK_STATE_DIR."))
+    Xdg::new().map_err(|_| {
+        Failure::failed("There is no home directory.").hint("Set HOME, or TAPDECK_STATE_DIR.")
+    })
 }
 
 pub fn state_dir(chosen: Option<&str>) -> Result<PathBuf> {
@@ -32,7 +34,8 @@ pub fn session_home(state_dir: &Path, session: &str) -> PathBuf {
 }
 
 pub fn config_dir() -> Result<PathBuf> {
-    variable("TAPDECK_CONFIG_DIR").map_or_else(|| Ok(xdg()?.config_dir().join("tapdeck")), |dir| absolute(&dir))
+    variable("TAPDECK_CONFIG_DIR")
+        .map_or_else(|| Ok(xdg()?.config_dir().join("tapdeck")), |dir| absolute(&dir))
 }
 
 /// Also expands `~/`, which no shell does for the palette or for `--flag=~/file`.
@@ -49,7 +52,8 @@ pub fn socket(state_dir: &Path) -> Result<PathBuf> {
     if beside_state.as_os_str().len() <= LONGEST_SOCKET_PATH {
         return Ok(beside_state);
     }
-    Ok(private_temp_dir()?.join(format!("{:016x}.sock", fingerprint(state_dir.as_os_str().as_encoded_bytes()))))
+    Ok(private_temp_dir()?
+        .join(format!("{:016x}.sock", fingerprint(state_dir.as_os_str().as_encoded_bytes()))))
 }
 
 /// A short path that all of this user's daemons share.
@@ -57,8 +61,13 @@ pub fn private_temp_dir() -> Result<PathBuf> {
     let user = rustix::process::geteuid().as_raw();
     let dir = PathBuf::from(format!("/tmp/tapdeck-{user}"));
     make_dir(&dir)?;
-    if !dir.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0) {
-        return Err(Failure::failed(format!("{} is not ours alone.", dir.display())).hint("Remove it."));
+    if !dir
+        .symlink_metadata()
+        .is_ok_and(|found| found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0)
+    {
+        return Err(
+            Failure::failed(format!("{} is not ours alone.", dir.display())).hint("Remove it.")
+        );
     }
     Ok(dir)
 }

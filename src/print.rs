@@ -27,7 +27,11 @@ impl Printer {
 
     /// A line on the way to the answer. With `--json` it goes to standard error.
     pub fn progress(&self, line: &str) {
-        if self.json { self.remark(line) } else { write_line(std::io::stdout(), &text::clean(line)) }
+        if self.json {
+            self.remark(line)
+        } else {
+            write_line(std::io::stdout(), &text::clean(line))
+        }
     }
 
     pub fn remark(&self, line: &str) {
@@ -60,11 +64,16 @@ impl Printer {
     }
 
     fn print_json(&self, success: bool, name: &str, value: Value) {
-        let notices =
-            if self.notices.is_empty() { String::new() } else { format!(r#","notices":{}"#, json!(self.notices)) };
+        let notices = if self.notices.is_empty() {
+            String::new()
+        } else {
+            format!(r#","notices":{}"#, json!(self.notices))
+        };
         write_line(
             std::io::stdout(),
-            &text::terminal_safe_json(format!(r#"{{"success":{success},"{name}":{value}{notices}}}"#)),
+            &text::terminal_safe_json(format!(
+                r#"{{"success":{success},"{name}":{value}{notices}}}"#
+            )),
         );
     }
 }

@@ -120,8 +120,12 @@ pub struct LeaseRequest {
 impl LeaseRequest {
     /// For the device that a command means.
     pub fn of(invocation: &Invocation) -> Self {
-        let platform = invocation.device.platform.or(wants_web(invocation).then_some(Platform::Web));
-        Self { platform: platform.map(|platform| platform.to_string()), device: invocation.device.name.clone() }
+        let platform =
+            invocation.device.platform.or(wants_web(invocation).then_some(Platform::Web));
+        Self {
+            platform: platform.map(|platform| platform.to_string()),
+            device: invocation.device.name.clone(),
+        }
     }
 }
 

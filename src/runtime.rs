@@ -11,9 +11,11 @@ pub fn cannot_start(error: &std::io::Error) -> Failure {
         .hint("End some programs, or raise `ulimit -n` and `ulimit -u`.")
 }
 
-/// Runs `work` on this thread, and does not wait for what it leaves running, such as a read of standard input.
+/// Runs `work` on this thread, and does not wait for what it leaves running, such as a read of
+/// standard input.
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = Builder::new_current_thread().enable_all().build().map_err(|error| cannot_start(&error))?;
+    let runtime =
+        Builder::new_current_thread().enable_all().build().map_err(|error| cannot_start(&error))?;
     let result = runtime.block_on(work);
     runtime.shutdown_background();
     result
@@ -24,7 +26,8 @@ pub fn on_interrupt(interrupted: impl FnOnce() + Send + 'static) {
     let (listening, listens) = mpsc::channel::<()>();
     std::thread::spawn(move || -> std::io::Result<()> {
         Builder::new_current_thread().enable_io().build()?.block_on(async {
-            let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+            let (mut interrupt, mut terminate) =
+                (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
             drop(listening);
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
             interrupted();

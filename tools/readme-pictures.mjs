@@ -1,4 +1,5 @@
-// Runs the demo in tmux and photographs it for the README. Usage: readme-pictures.mjs TAPDECK FOLDER
+// Runs the demo in tmux and photographs it for the README. Usage: readme-pictures.mjs TAPDECK
+// FOLDER
 
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
@@ -10,7 +11,12 @@ import { photograph } from './terminal-picture.mjs';
 
 const [tapdeck, folder] = process.argv.slice(2).map((path) => resolve(path));
 const home = mkdtempSync(join(tmpdir(), 'pictures-'));
-const env = { ...process.env, TAPDECK_STATE_DIR: home, TAPDECK_CONFIG_DIR: home, COLORTERM: 'truecolor' };
+const env = {
+  ...process.env,
+  TAPDECK_STATE_DIR: home,
+  TAPDECK_CONFIG_DIR: home,
+  COLORTERM: 'truecolor',
+};
 const server = ['-u', '-S', join(home, 'tmux'), '-f', '/dev/null'];
 /** A person's pace, which spreads the steps along the time axis. */
 const PAUSE_MS = 2200;
@@ -18,7 +24,10 @@ const PAUSE_MS = 2200;
 /** @param {string[]} words */
 const tmux = (...words) => execFileSync('tmux', [...server, ...words], { env, encoding: 'utf8' });
 
-/** @param {string} keys @param {string} shown What the console shows once they have had their effect. */
+/**
+ * @param {string} keys
+ * @param {string} shown What the console shows once they have had their effect.
+ */
 async function type(keys, shown) {
   tmux('send-keys', '-l', keys);
   for (let tries = 0; !tmux('capture-pane', '-p').includes(shown); tries += 1) {

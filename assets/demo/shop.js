@@ -3,7 +3,13 @@
 /** @typedef {{name: string, cents: number}} Product */
 
 /** @type {Record<string, string>} The element to show for each address. */
-const SCREENS = { '': 'sign-in', '#shop': 'shop', '#cart': 'basket', '#checkout': 'checkout', '#done': 'done' };
+const SCREENS = {
+  '': 'sign-in',
+  '#shop': 'shop',
+  '#cart': 'basket',
+  '#checkout': 'checkout',
+  '#done': 'done',
+};
 const SLOW_SORT_MS = 220;
 
 /** @type {Product[]} */
@@ -20,8 +26,14 @@ const price = (cents) => `$${(cents / 100).toFixed(2)}`;
 
 /** @param {string} path @param {object} [body] */
 async function api(path, body) {
-  const headers = { 'Content-Type': 'application/json', ...(token && { Authorization: `Bearer ${token}` }) };
-  const response = await fetch(`/api/${path}`, body ? { method: 'POST', headers, body: JSON.stringify(body) } : { headers });
+  const headers = {
+    'Content-Type': 'application/json',
+    ...(token && { Authorization: `Bearer ${token}` }),
+  };
+  const response = await fetch(
+    `/api/${path}`,
+    body ? { method: 'POST', headers, body: JSON.stringify(body) } : { headers },
+  );
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.error);
   return answer;
@@ -44,7 +56,13 @@ function row(product, note, verb, act) {
 function showProducts() {
   const wanted = byId('search').value.trim().toLowerCase();
   const shown = products.filter((product) => product.name.toLowerCase().includes(wanted));
-  byId('products').replaceChildren(...shown.map((product) => row(product, price(product.cents), 'Add', () => setCount(product, (cart.get(product) ?? 0) + 1))));
+  byId('products').replaceChildren(
+    ...shown.map((product) =>
+      row(product, price(product.cents), 'Add', () =>
+        setCount(product, (cart.get(product) ?? 0) + 1),
+      ),
+    ),
+  );
 }
 
 /** @param {Product} product @param {number} count */
@@ -57,8 +75,13 @@ function setCount(product, count) {
 
 function showCart() {
   const lines = [...cart];
-  byId('lines').replaceChildren(...lines.map(([product, count]) => row(product, `${count} × ${price(product.cents)}`, 'Remove', () => setCount(product, 0))));
-  byId('total').textContent = `Total ${price(lines.reduce((sum, [product, count]) => sum + product.cents * count, 0))}`;
+  byId('lines').replaceChildren(
+    ...lines.map(([product, count]) =>
+      row(product, `${count} × ${price(product.cents)}`, 'Remove', () => setCount(product, 0)),
+    ),
+  );
+  byId('total').textContent =
+    `Total ${price(lines.reduce((sum, [product, count]) => sum + product.cents * count, 0))}`;
   byId('cart').textContent = `Cart (${lines.reduce((sum, [, count]) => sum + count, 0)})`;
   byId('to-checkout').disabled = cart.size === 0;
 }
@@ -69,7 +92,8 @@ function showScreen() {
   byId('cart').hidden = !token;
   byId('problem').hidden = true;
   scrollTo(0, 0);
-  if (current === 'basket') console.error(new TypeError("Cannot read properties of undefined (reading 'discount')"));
+  if (current === 'basket')
+    console.error(new TypeError("Cannot read properties of undefined (reading 'discount')"));
 }
 
 /** @param {string} id @param {() => Promise<void>} send */
@@ -84,7 +108,10 @@ function onSubmit(id, send) {
 }
 
 onSubmit('sign-in', async () => {
-  const session = await api('session', { email: byId('email').value, password: byId('password').value });
+  const session = await api('session', {
+    email: byId('email').value,
+    password: byId('password').value,
+  });
   token = session.token;
   console.info(`signed in as ${session.name}`);
   byId('greeting').textContent = `Hello, ${session.name}`;
@@ -97,7 +124,12 @@ onSubmit('sign-in', async () => {
 
 onSubmit('checkout', async () => {
   const items = [...cart].map(([{ name }, count]) => ({ name, count }));
-  const details = { name: byId('name').value, card: byId('card').value, delivery: byId('delivery').value, sliced: byId('sliced').checked };
+  const details = {
+    name: byId('name').value,
+    card: byId('card').value,
+    delivery: byId('delivery').value,
+    sliced: byId('sliced').checked,
+  };
   const { order } = await api('pay', { ...details, items });
   console.info(`order ${order} placed`);
   byId('thanks').textContent = `Thank you! Order ${order} is in the oven.`;

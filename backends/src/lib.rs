@@ -133,9 +133,11 @@ pub enum Sensing {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scrutiny {
-    /// Enough to find a target. On a large screen, rectangles and what styles have hidden may be out of date.
+    /// Enough to find a target. On a large screen, rectangles and what styles have hidden may be
+    /// out of date.
     Content,
-    /// As `Content`, but true of this element, of what is inside it, and of the containers around it.
+    /// As `Content`, but true of this element, of what is inside it, and of the containers around
+    /// it.
     Around(Key),
     Everything,
 }

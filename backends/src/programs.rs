@@ -1,4 +1,5 @@
-//! Runs the user's own tools, such as `xcrun` or `bundletool`, in the environment that their client sent.
+//! Runs the user's own tools, such as `xcrun` or `bundletool`, in the environment that their client
+//! sent.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -26,12 +27,19 @@ pub struct Program {
 
 impl Program {
     /// Looks on the PATH, and then in `folders`. `remedy` says how to get it.
-    pub fn find(name: &str, folders: &[PathBuf], environment: &Environment, remedy: &str) -> Result<Self> {
+    pub fn find(
+        name: &str,
+        folders: &[PathBuf],
+        environment: &Environment,
+        remedy: &str,
+    ) -> Result<Self> {
         let others = folders.iter().map(PathBuf::as_path).chain(USUAL_FOLDERS.map(Path::new));
         let path = which::which_in(name, environment.get("PATH"), "/")
             .ok()
             .or_else(|| others.map(|folder| folder.join(name)).find(|path| path.is_file()))
-            .ok_or_else(|| Failure::new(Code::ToolMissing, format!("`{name}` was not found.")).hint(remedy))?;
+            .ok_or_else(|| {
+                Failure::new(Code::ToolMissing, format!("`{name}` was not found.")).hint(remedy)
+            })?;
         Ok(Self { path, environment: environment.clone() })
     }
 
@@ -55,9 +63,14 @@ impl Program {
         self.finish(self.command(arguments), "").await
     }
 
-    /// Runs one of its commands to its end with this input. A failure quotes the tool's own complaint.
+    /// Runs one of its commands to its end with this input. A failure quotes the tool's own
+    /// complaint.
     pub async fn finish(&self, mut command: Command, input: &str) -> Result<String> {
-        let name = Path::new(command.as_std().get_program()).file_name().unwrap_or_default().display().to_string();
+        let name = Path::new(command.as_std().get_program())
+            .file_name()
+            .unwrap_or_default()
+            .display()
+            .to_string();
         let wire = self.wire();
         wire.sent(PROTOCOL, &name, command_line(command.as_std().get_args()));
         let running = async {
@@ -84,14 +97,18 @@ impl Program {
         wire.received(PROTOCOL, format_args!("{name} {}", output.status), said);
         match output.status.success() {
             true => Ok(String::from_utf8_lossy(&output.stdout).into()),
-            false => Err(complaint(&name, if output.stderr.is_empty() { &output.stdout } else { &output.stderr })),
+            false => Err(complaint(
+                &name,
+                if output.stderr.is_empty() { &output.stdout } else { &output.stderr },
+            )),
         }
     }
 
     /// Starts it for as long as the returned child lives. A shell watches our end of its input, so
     /// that it ends even if we are killed. All that it prints is on its standard output.
     pub fn follow(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Child> {
-        const TETHER: &str = r#"exec 3<&0; (cat <&3; kill $$) >/dev/null 2>&1 & exec "$@" </dev/null 2>&1 3<&-"#;
+        const TETHER: &str =
+            r#"exec 3<&0; (cat <&3; kill $$) >/dev/null 2>&1 & exec "$@" </dev/null 2>&1 3<&-"#;
         self.start_in_shell(TETHER, arguments)
     }
 
@@ -101,10 +118,19 @@ impl Program {
     }
 
     fn start_in_shell(&self, script: &str, arguments: &[impl AsRef<OsStr>]) -> Result<Child> {
-        self.wire().sent(PROTOCOL, self.path.file_name().unwrap_or_default().display(), command_line(arguments));
+        self.wire().sent(
+            PROTOCOL,
+            self.path.file_name().unwrap_or_default().display(),
+            command_line(arguments),
+        );
         let shell = Self { path: "/bin/sh".into(), environment: self.environment.clone() };
         let mut command = shell.command(&["-c", script, "sh"]);
-        command.arg(&self.path).args(arguments).stdin(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(false);
+        command
+            .arg(&self.path)
+            .args(arguments)
+            .stdin(Stdio::piped())
+            .stderr(Stdio::null())
+            .kill_on_drop(false);
         command.spawn().map_err(|error| {
             Failure::failed(format!("{} did not start: {error}.", self.path.display()))
                 .hint("Check that it is installed and may be run; `tapdeck doctor` helps.")
@@ -118,16 +144,21 @@ fn command_line(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Strin
 
 pub fn complaint(name: &str, said: &[u8]) -> Failure {
     let said = String::from_utf8_lossy(said);
-    let lines = said.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("at "));
+    let lines =
+        said.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("at "));
     let mut gist = lines.take(4).join(" ");
     tapdeck_core::text::cut(&mut gist, 500);
-    Failure::failed(format!("{name} failed: {}", if gist.is_empty() { "it gave no reason." } else { &gist }))
-        .hint("If that does not say what to do, `tapdeck doctor --platform NAME` may.")
+    Failure::failed(format!(
+        "{name} failed: {}",
+        if gist.is_empty() { "it gave no reason." } else { &gist }
+    ))
+    .hint("If that does not say what to do, `tapdeck doctor --platform NAME` may.")
 }
 
 /// A folder that goes away with the value.
 pub fn scratch() -> Result<tempfile::TempDir> {
     tempfile::tempdir().map_err(|error| {
-        Failure::failed(format!("Cannot make a temporary folder: {error}.")).hint("Free some space, or set TMPDIR.")
+        Failure::failed(format!("Cannot make a temporary folder: {error}."))
+            .hint("Free some space, or set TMPDIR.")
     })
 }

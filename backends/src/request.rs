@@ -80,7 +80,8 @@ impl Answer {
 
     pub fn apps(apps: Vec<String>) -> Self {
         let none = "No apps were installed by a user; --all lists the system's.";
-        Self::new(if apps.is_empty() { none.into() } else { apps.join("\n") }).with(json!({ "apps": apps }))
+        Self::new(if apps.is_empty() { none.into() } else { apps.join("\n") })
+            .with(json!({ "apps": apps }))
     }
 
     pub fn with(self, data: Value) -> Self {

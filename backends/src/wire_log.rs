@@ -29,13 +29,29 @@ impl WireLog {
         self.report(protocol, true, &topic, &payload);
     }
 
-    pub(crate) fn received(&self, protocol: &'static str, topic: impl Display, payload: impl Display) {
+    pub(crate) fn received(
+        &self,
+        protocol: &'static str,
+        topic: impl Display,
+        payload: impl Display,
+    ) {
         self.report(protocol, false, &topic, &payload);
     }
 
-    fn report(&self, protocol: &'static str, is_outgoing: bool, topic: &dyn Display, payload: &dyn Display) {
+    fn report(
+        &self,
+        protocol: &'static str,
+        is_outgoing: bool,
+        topic: &dyn Display,
+        payload: &dyn Display,
+    ) {
         if let Some(listener) = self.0.get() {
-            listener(WireMessage { protocol, is_outgoing, topic: topic.to_string(), payload: payload.to_string() });
+            listener(WireMessage {
+                protocol,
+                is_outgoing,
+                topic: topic.to_string(),
+                payload: payload.to_string(),
+            });
         }
     }
 }

@@ -9,7 +9,10 @@ use tapdeck_backends::ios::source;
 use tapdeck_core::tree::{Node, States};
 
 fn summary(nodes: &[Node]) -> Vec<(&str, &str, bool)> {
-    nodes.iter().map(|node| (node.role.as_str(), node.label.as_str(), node.is(States::CHECKED))).collect()
+    nodes
+        .iter()
+        .map(|node| (node.role.as_str(), node.label.as_str(), node.is(States::CHECKED)))
+        .collect()
 }
 
 #[test]
@@ -20,7 +23,11 @@ fn android_trees_may_use_either_quote_and_leave_checkable_out() {
         <node text="Rye" checked="true" bounds="[0,0][9,9]"/></node></hierarchy>"#;
     assert_eq!(
         summary(&hierarchy::read(xml.as_bytes()).unwrap().dump.nodes[1..]),
-        [("text", "No \"tea\" here", false), ("checkbox", "Ann's", false), ("checkbox", "Rye", true)]
+        [
+            ("text", "No \"tea\" here", false),
+            ("checkbox", "Ann's", false),
+            ("checkbox", "Rye", true)
+        ]
     );
 }
 
@@ -36,20 +43,23 @@ fn appiums_toast_is_no_app_and_its_dialog_is_not_the_screen() {
 #[test]
 fn a_serial_may_hold_a_space_and_a_state_several_words() {
     let listed = adb::read_list(
-        "List of devices attached\nadb-R5CX (2)._adb-tls-connect._tcp device product:a model:Pixel_9 device:b\n0A1B no permissions (user in plugdev group)\n",
+        "List of devices attached\nadb-R5CX (2)._adb-tls-connect._tcp device product:a \
+         model:Pixel_9 device:b\n0A1B no permissions (user in plugdev group)\n",
     );
     let listed: Vec<_> = listed.iter().map(|device| (&*device.serial, &*device.state)).collect();
-    assert_eq!(listed, [("adb-R5CX (2)._adb-tls-connect._tcp", "device"), ("0A1B", "no permissions")]);
+    assert_eq!(
+        listed,
+        [("adb-R5CX (2)._adb-tls-connect._tcp", "device"), ("0A1B", "no permissions")]
+    );
 }
 
 #[test]
 fn agent_devices_checkables_placeholders_and_scrolled_lists_are_read() {
     let rect = json!({ "x": 0, "y": 0, "width": 9, "height": 9 });
-    let snapshot = json!({ "visibility": { "partial": true }, "nodes": [
-        { "type": "Other", "label": "Seeds", "checked": true, "iosValueSemantics": { "role": "checkbox" }, "rect": rect },
-        { "kind": "radiobutton", "label": "Rye", "rect": rect },
-        { "type": "TextField", "label": "Email", "value": "you@shop", "placeholder": "you@shop", "rect": rect },
-    ] });
+    let snapshot = json!({
+        "visibility": { "partial": true },
+        "nodes": [ { "type": "Other", "label": "Seeds", "checked": true, "iosValueSemantics": { "role": "checkbox" }, "rect": rect }, { "kind": "radiobutton", "label": "Rye", "rect": rect }, { "type": "TextField", "label": "Email", "value": "you@shop", "placeholder": "you@shop", "rect": rect }, ],
+    });
     let dump = nodes::read(&snapshot, "ios".parse().unwrap());
     assert_eq!(
         summary(&dump.nodes),
@@ -61,11 +71,11 @@ fn agent_devices_checkables_placeholders_and_scrolled_lists_are_read() {
 #[test]
 fn ios_switch_rows_react_native_checkboxes_and_shown_passwords_are_read() {
     let rect = |x: u32, width: u32| json!({ "x": x, "y": 0, "width": width, "height": 40 });
-    let application = json!({ "type": "Application", "rect": rect(0, 400), "children": [
-        { "type": "Switch", "label": "Sliced", "value": "1", "rect": rect(0, 400), "children": [{ "type": "Switch", "rect": rect(340, 50) }] },
-        { "type": "Other", "label": "Seeds", "value": "checkbox, unchecked", "rect": rect(0, 400) },
-        { "type": "TextField", "label": "Password", "value": "hunter2", "rect": rect(0, 400) },
-    ] });
+    let application = json!({
+        "type": "Application",
+        "rect": rect(0, 400),
+        "children": [ { "type": "Switch", "label": "Sliced", "value": "1", "rect": rect(0, 400), "children": [{ "type": "Switch", "rect": rect(340, 50) }] }, { "type": "Other", "label": "Seeds", "value": "checkbox, unchecked", "rect": rect(0, 400) }, { "type": "TextField", "label": "Password", "value": "hunter2", "rect": rect(0, 400) }, ],
+    });
     let nodes = source::read(&application).nodes;
     assert_eq!(
         summary(&nodes),

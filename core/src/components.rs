@@ -35,9 +35,15 @@ impl Components {
 
     pub fn lines(&self) -> impl Iterator<Item = String> {
         let lines = self.components.iter().map(|component| {
-            let renders = if component.renders > 0 { format!(" ↻{}", component.renders) } else { String::new() };
+            let renders = if component.renders > 0 {
+                format!(" ↻{}", component.renders)
+            } else {
+                String::new()
+            };
             let indent = component.depth.min(24) * 2;
-            format!("{:indent$}{}{renders} {}", "", component.title(), component.fields().join(" ")).trim_end().into()
+            format!("{:indent$}{}{renders} {}", "", component.title(), component.fields().join(" "))
+                .trim_end()
+                .into()
         });
         lines.chain(self.truncated.then(|| "[truncated: the app has more components]".into()))
     }
@@ -50,13 +56,20 @@ impl Component {
     }
 
     pub fn title(&self) -> String {
-        if self.test_id.is_empty() { self.name.clone() } else { format!("{} #{}", self.name, self.test_id) }
+        if self.test_id.is_empty() {
+            self.name.clone()
+        } else {
+            format!("{} #{}", self.name, self.test_id)
+        }
     }
 
     /// Its key, state and props, each as `name=value`.
     pub fn fields(&self) -> Vec<String> {
         let key = (!self.key.is_empty()).then(|| format!("key={}", text::quote(&self.key)));
         let state = self.state.iter().map(|value| format!("state={value}"));
-        key.into_iter().chain(state).chain(self.props.iter().map(|(name, value)| format!("{name}={value}"))).collect()
+        key.into_iter()
+            .chain(state)
+            .chain(self.props.iter().map(|(name, value)| format!("{name}={value}")))
+            .collect()
     }
 }

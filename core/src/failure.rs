@@ -45,7 +45,8 @@ pub mod interruption {
     pub const DEVICE_LOST: &str = "device_lost";
     pub const CONNECTION_LOST: &str = "connection_lost";
     pub const NOT_RECORDED: &str = "not_recorded";
-    pub const ALL: [&str; 5] = [CANCELLED, TEST_TIMEOUT, DEVICE_LOST, CONNECTION_LOST, NOT_RECORDED];
+    pub const ALL: [&str; 5] =
+        [CANCELLED, TEST_TIMEOUT, DEVICE_LOST, CONNECTION_LOST, NOT_RECORDED];
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
@@ -78,7 +79,8 @@ impl Failure {
 
     /// For what should never happen, and is no mistake of the user's.
     pub fn unexpected(message: impl Into<String>) -> Self {
-        Self::failed(message).hint("Try again. If it goes on, please report it, with what `tapdeck doctor` prints.")
+        Self::failed(message)
+            .hint("Try again. If it goes on, please report it, with what `tapdeck doctor` prints.")
     }
 
     pub fn cancelled() -> Self {

@@ -7,7 +7,8 @@ const FRAME_MS: u64 = 16;
 const LONGEST_MS: u64 = 10_000;
 /// Half the distance between two fingers, as a share of the screen's shorter side.
 const FINGER_SPREAD: f32 = 0.15;
-/// Chromium does not zoom while the fingers are closer than about this, so they are kept apart where there is room.
+/// Chromium does not zoom while the fingers are closer than about this, so they are kept apart
+/// where there is room.
 const SMALLEST_PINCH: f32 = 128.0;
 
 /// Where every finger is at one moment. They touch at the first pose and lift after the last.
@@ -32,7 +33,12 @@ impl Default for Transform {
 }
 
 /// One finger that holds, moves and holds again, for these times in ms.
-pub fn line(from: Point, to: Point, [before, moving, after]: [u64; 3], screen: Rect) -> Result<Vec<Pose>> {
+pub fn line(
+    from: Point,
+    to: Point,
+    [before, moving, after]: [u64; 3],
+    screen: Rect,
+) -> Result<Vec<Pose>> {
     check_duration(before.saturating_add(moving).saturating_add(after))?;
     let mut poses = vec![Pose { at_ms: 0, fingers: vec![from] }];
     poses.extend(frames(moving).skip(1).map(|(at_ms, done)| Pose {
@@ -50,7 +56,12 @@ pub fn holds_first(poses: &[Pose]) -> bool {
     poses.get(1).is_some_and(|second| second.at_ms > 300)
 }
 
-pub fn two_fingers(center: Point, transform: Transform, ms: u64, screen: Rect) -> Result<Vec<Pose>> {
+pub fn two_fingers(
+    center: Point,
+    transform: Transform,
+    ms: u64,
+    screen: Rect,
+) -> Result<Vec<Pose>> {
     check_duration(ms)?;
     let Transform { shift, scale, degrees } = transform;
     if scale <= 0.0 {
@@ -63,7 +74,10 @@ pub fn two_fingers(center: Point, transform: Transform, ms: u64, screen: Rect) -
             let middle = center.offset(shift.x * done, shift.y * done);
             let (sin, cos) = (degrees * done).to_radians().sin_cos();
             let reach = radius * (1.0 + (scale - 1.0) * done);
-            Pose { at_ms, fingers: [-reach, reach].map(|arm| middle.offset(arm * cos, arm * sin)).into() }
+            Pose {
+                at_ms,
+                fingers: [-reach, reach].map(|arm| middle.offset(arm * cos, arm * sin)).into(),
+            }
         };
         on_screen(frames(ms).map(pose).collect(), screen)
     };
@@ -84,7 +98,10 @@ fn check_duration(ms: u64) -> Result<()> {
 }
 
 fn on_screen(poses: Vec<Pose>, screen: Rect) -> Result<Vec<Pose>> {
-    poses.iter().flat_map(|pose| &pose.fingers).try_for_each(|&finger| check_point(finger, screen))?;
+    poses
+        .iter()
+        .flat_map(|pose| &pose.fingers)
+        .try_for_each(|&finger| check_point(finger, screen))?;
     Ok(poses)
 }
 

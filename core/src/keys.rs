@@ -28,7 +28,9 @@ const NAMES: [(&str, &[&str]); 19] = [
 pub fn canonical(chord: &str) -> String {
     let mut spelled = chord.split('+').map(|key| {
         let mut known = NAMES.iter();
-        let found = known.find(|(name, aliases)| aliases.iter().chain([name]).any(|own| own.eq_ignore_ascii_case(key)));
+        let found = known.find(|(name, aliases)| {
+            aliases.iter().chain([name]).any(|own| own.eq_ignore_ascii_case(key))
+        });
         found.map_or(key, |(name, _)| name)
     });
     spelled.join("+")

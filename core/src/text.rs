@@ -43,7 +43,8 @@ pub fn clean(text: &str) -> Cow<'_, str> {
     static SEQUENCE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
             r"(?:\x1b\[|\x{9b})[0-?]*[ -/]*[@-~]",
-            r"|(?:\x1b[\]PX^_]|[\x{90}\x{98}\x{9d}-\x{9f}])[^\x07\x1b\x{9c}\n]*(?:\x07|\x1b\\|\x{9c})?",
+            r"|(?:\x1b[\]PX^_]|[\x{90}\x{98}\x{9d}-\x{9f}])",
+            r"[^\x07\x1b\x{9c}\n]*(?:\x07|\x1b\\|\x{9c})?",
             r"|\x1b[ -/]*[0-~]",
         ))
     });
@@ -105,14 +106,18 @@ pub fn size(bytes: u64) -> String {
 /// The known word that `typed` most likely misspells.
 pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed: String = typed.chars().take(40).flat_map(char::to_lowercase).collect();
-    let scored = known.into_iter().map(|word| (strsim::damerau_levenshtein(&typed, &word.to_lowercase()), word));
+    let scored = known
+        .into_iter()
+        .map(|word| (strsim::damerau_levenshtein(&typed, &word.to_lowercase()), word));
     let (distance, word) = scored.min_by_key(|&(distance, _)| distance)?;
     (distance <= (typed.chars().count() / 3).max(1)).then_some(word)
 }
 
 /// The hint for a mistyped word, if one of `known` is close to it.
 pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    closest(typed, known).filter(|&close| close != typed).map(|close| format!("Did you mean `{close}`?"))
+    closest(typed, known)
+        .filter(|&close| close != typed)
+        .map(|close| format!("Did you mean `{close}`?"))
 }
 
 /// Compiles a regular expression that is written in our source.

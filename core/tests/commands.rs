@@ -2,15 +2,18 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
-use tapdeck_core::commands::{self, Action, AgentAccess, Category, Form, Kind, LesseeAccess, Recorded, Spec};
+use tapdeck_core::commands::{
+    self, Action, AgentAccess, Category, Form, Kind, LesseeAccess, Recorded, Spec,
+};
 
 /// The form with every combination of its keywords, with and without its optional arguments.
 fn variants(spec: &'static Spec, form: &'static Form) -> Vec<Action> {
     form.params().fold(vec![Action::example(spec, form)], |actions, param| {
         let mut values: Vec<&str> = param.kind.choices().collect();
         values.extend(values.is_empty().then_some(param.kind.example()));
-        let given =
-            actions.iter().flat_map(|action| values.iter().map(|value| action.clone().with(&param.name, value)));
+        let given = actions
+            .iter()
+            .flat_map(|action| values.iter().map(|value| action.clone().with(&param.name, value)));
         given.chain(actions.iter().cloned()).collect()
     })
 }
@@ -22,13 +25,21 @@ fn every_action() -> impl Iterator<Item = Action> {
 #[test]
 fn every_form_parses_and_its_policy_fits_its_category() {
     for action in every_action() {
-        let policy = action.parse().unwrap_or_else(|failure| panic!("{action}: {failure}")).policy();
+        let policy =
+            action.parse().unwrap_or_else(|failure| panic!("{action}: {failure}")).policy();
         let is_step = matches!(action.category(), Category::Acts | Category::Checks);
         assert_eq!(policy.recorded != Recorded::Never, is_step, "{action}");
         assert_eq!(policy.needs, action.spec.needs(), "{action}");
-        assert!(policy.needs.is_none_or(|needed| <&str>::from(needed) == action.name()), "{action}");
+        assert!(
+            policy.needs.is_none_or(|needed| <&str>::from(needed) == action.name()),
+            "{action}"
+        );
         if matches!(action.category(), Category::Local | Category::Person) {
-            assert_eq!((policy.agent, policy.lessee), (AgentAccess::Withheld, LesseeAccess::Refused), "{action}");
+            assert_eq!(
+                (policy.agent, policy.lessee),
+                (AgentAccess::Withheld, LesseeAccess::Refused),
+                "{action}"
+            );
         }
     }
 }
@@ -70,7 +81,11 @@ const PASSED_ON: [&str; 28] = [
 fn every_argument_and_flag_reaches_the_typed_command() {
     let mut unread = Vec::new();
     for spec in commands::all() {
-        let params = spec.forms.iter().flat_map(Form::params).filter(|param| !matches!(param.kind, Kind::Choice(_)));
+        let params = spec
+            .forms
+            .iter()
+            .flat_map(Form::params)
+            .filter(|param| !matches!(param.kind, Kind::Choice(_)));
         let fields = params
             .map(|param| (param.name, param.kind, ""))
             .chain(spec.flags().map(|flag| (flag.name.into(), flag.kind, "--")));

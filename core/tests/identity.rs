@@ -19,7 +19,10 @@ fn list(items: &[u8], flat: bool) -> Tree {
     for (y, item) in items.iter().enumerate() {
         let depth = if flat { 2 } else { 3 };
         nodes.extend((!flat).then(|| node(2, "generic", "", y)));
-        nodes.extend([node(depth, "text", &format!("Order {item}"), y), node(depth, "button", "Add", y)]);
+        nodes.extend([
+            node(depth, "text", &format!("Order {item}"), y),
+            node(depth, "button", "Add", y),
+        ]);
     }
     Tree::new(Screen::default(), nodes)
 }
@@ -27,7 +30,11 @@ fn list(items: &[u8], flat: bool) -> Tree {
 fn button_keys(identities: &mut Identities, items: &[u8], flat: bool) -> Vec<(u8, Key)> {
     let mut tree = list(items, flat);
     identities.assign(&mut tree, false);
-    items.iter().copied().zip(tree.nodes().iter().filter(|node| node.role == "button").map(|node| node.key)).collect()
+    items
+        .iter()
+        .copied()
+        .zip(tree.nodes().iter().filter(|node| node.role == "button").map(|node| node.key))
+        .collect()
 }
 
 fn items() -> impl Strategy<Value = Vec<u8>> {
@@ -54,7 +61,12 @@ fn a_screen_with_another_heading_keeps_no_key() {
     let mut identities = Identities::default();
     let [alice, again, bob] = ["alice", "alice", "bob"].map(|name| {
         let nodes = [(0, "application", ""), (1, "heading", name), (1, "button", "Delete account")]
-            .map(|(depth, role, label)| Node { depth, role: role.into(), label: label.into(), ..Node::default() });
+            .map(|(depth, role, label)| Node {
+                depth,
+                role: role.into(),
+                label: label.into(),
+                ..Node::default()
+            });
         let mut tree = Tree::new(Screen::default(), nodes.into());
         identities.assign(&mut tree, false);
         tree[2].key

@@ -39,7 +39,13 @@ fn trace(items: Vec<Item>, finally: Vec<Item>, answers: &str) -> String {
 
 #[test]
 fn a_failure_ends_the_steps_and_not_the_clean_up() {
-    let run = |answers| trace(vec![key("a").into(), key("b").into(), key("c").into()], vec![key("z").into()], answers);
+    let run = |answers| {
+        trace(
+            vec![key("a").into(), key("b").into(), key("c").into()],
+            vec![key("z").into()],
+            answers,
+        )
+    };
     assert_eq!(run(""), "a b c z");
     assert_eq!(run("+--"), "a b z halt Some(2)");
     assert_eq!(run("+++-"), "a b c z halt None");
@@ -47,7 +53,9 @@ fn a_failure_ends_the_steps_and_not_the_clean_up() {
 
 #[test]
 fn only_a_condition_ends_a_loop_without_failing() {
-    let repeat = |times| block(Task::Repeat { times, checks: vec![key("if")], items: vec![key("a").into()] });
+    let repeat = |times| {
+        block(Task::Repeat { times, checks: vec![key("if")], items: vec![key("a").into()] })
+    };
     let run = |times, answers| trace(vec![repeat(times), key("b").into()], vec![], answers);
     assert_eq!(run(Some(2), ""), "if a if a b");
     assert_eq!(run(None, "++-"), "if a if b");
@@ -59,7 +67,9 @@ fn only_a_condition_ends_a_loop_without_failing() {
 #[test]
 fn retries_and_optional_steps_pass_over_the_app_and_not_over_a_cancel() {
     let retry = block(Task::Retry { attempts: 2, items: vec![key("a").into(), key("b").into()] });
-    let run = |optional, answers| trace(vec![Item { optional, ..retry.clone() }, key("c").into()], vec![], answers);
+    let run = |optional, answers| {
+        trace(vec![Item { optional, ..retry.clone() }, key("c").into()], vec![], answers)
+    };
     assert_eq!(run(false, "+-"), "a b again a b c");
     assert_eq!(run(false, "--"), "a again a halt Some(1)");
     assert_eq!(run(true, "--"), "a again a skipped c");

@@ -16,7 +16,8 @@ pub struct Key {
 }
 
 impl From<KeyEvent> for Key {
-    /// Shift is part of a character and of BackTab, and terminals differ on whether they also report it.
+    /// Shift is part of a character and of BackTab, and terminals differ on whether they also
+    /// report it.
     fn from(KeyEvent { code, modifiers, .. }: KeyEvent) -> Self {
         let shifted = modifiers.contains(KeyModifiers::SHIFT);
         let code = match code {
@@ -85,28 +86,38 @@ impl Keymap {
             line: file[..offset.min(file.len())].matches('\n').count() + 1,
             message,
         };
-        let layers: BTreeMap<Spanned<String>, BTreeMap<Spanned<String>, String>> = toml::from_str(file)
-            .map_err(|error| mistake(error.span().map_or(0, |span| span.start), error.message().into()))?;
+        let layers: BTreeMap<Spanned<String>, BTreeMap<Spanned<String>, String>> =
+            toml::from_str(file).map_err(|error| {
+                mistake(error.span().map_or(0, |span| span.start), error.message().into())
+            })?;
         let mut entries: Vec<_> = layers
             .iter()
-            .flat_map(|(layer, keys)| keys.iter().map(move |(keys, command)| (layer, keys, command)))
+            .flat_map(|(layer, keys)| {
+                keys.iter().map(move |(keys, command)| (layer, keys, command))
+            })
             .collect();
         entries.sort_by_key(|(_, keys, _)| keys.span().start);
 
         let mut keymap = self.clone();
         for (written_layer, label, command) in entries {
             let layer = written_layer.get_ref().to_lowercase();
-            if !self.bindings.is_empty() && self.bindings.iter().all(|binding| binding.layer != layer) {
-                return Err(mistake(written_layer.span().start, format!("there is no layer [{layer}]")));
+            if !self.bindings.is_empty()
+                && self.bindings.iter().all(|binding| binding.layer != layer)
+            {
+                return Err(mistake(
+                    written_layer.span().start,
+                    format!("there is no layer [{layer}]"),
+                ));
             }
             let at_line = |message| mistake(label.span().start, message);
-            let keys: Option<Vec<Key>> = label.get_ref().split_whitespace().map(Key::parse).collect();
+            let keys: Option<Vec<Key>> =
+                label.get_ref().split_whitespace().map(Key::parse).collect();
             let keys = keys
                 .filter(|keys| !keys.is_empty())
                 .ok_or_else(|| at_line(format!("`{}` is not a key", label.get_ref())))?;
-            keymap
-                .bindings
-                .retain(|old| old.layer != layer || !(old.keys.starts_with(&keys) || keys.starts_with(&old.keys)));
+            keymap.bindings.retain(|old| {
+                old.layer != layer || !(old.keys.starts_with(&keys) || keys.starts_with(&old.keys))
+            });
             if command != UNBOUND {
                 check(command).map_err(at_line)?;
                 let label = label.get_ref().clone();

@@ -11,26 +11,37 @@ use crate::layout::Pane;
 
 impl Deck {
     pub(crate) fn draw_header(&self, canvas: &mut Canvas) {
-        let (theme, status, screen) = (*canvas.theme, &self.mirror.status, &self.mirror.tree().screen);
+        let (theme, status, screen) =
+            (*canvas.theme, &self.mirror.status, &self.mirror.tree().screen);
         let mut left = vec![span(" tapdeck ", theme.accent.reversed().bold()), plain(" ")];
         if status.session.is_empty() {
             return canvas.row(0, left, Vec::new(), false);
         }
-        left.push(span(if screen.title.is_empty() { &status.app } else { &screen.title }, Style::new().bold()));
+        left.push(span(
+            if screen.title.is_empty() { &status.app } else { &screen.title },
+            Style::new().bold(),
+        ));
         left.push(span(
             format!(" · {} {}x{}", status.device, screen.viewport.width, screen.viewport.height),
             theme.faint,
         ));
         let script = status.script_path.rsplit('/').next().unwrap_or_default();
         let mut right = vec![match &self.mirror.past {
-            Some(past) => span(format!(" ◀ PAST, step {} ", past.step), theme.warning.reversed().bold()),
+            Some(past) => {
+                span(format!(" ◀ PAST, step {} ", past.step), theme.warning.reversed().bold())
+            }
             None if self.is_export => span(" EXPORT ", theme.accent.reversed()),
             None if self.read_only => span(" WATCHING ", theme.accent.reversed()),
             None => span(format!("● REC {script}"), theme.error),
         }];
-        right.extend(who_has_control(&status.control).filter(|_| !self.is_export).map(|(text, urgent)| {
-            span(format!("  {text}"), if urgent { theme.warning.bold() } else { theme.reference })
-        }));
+        right.extend(who_has_control(&status.control).filter(|_| !self.is_export).map(
+            |(text, urgent)| {
+                span(
+                    format!("  {text}"),
+                    if urgent { theme.warning.bold() } else { theme.reference },
+                )
+            },
+        ));
         right.push(plain(" "));
         canvas.row(0, left, right, false);
     }
@@ -43,8 +54,11 @@ impl Deck {
             return None;
         }
         if let Some(question) = status.control.questions.first() {
-            let (verb, yes, no) =
-                if question.needs_approval { ("wants to", "allow", "refuse") } else { ("asks:", "done", "decline") };
+            let (verb, yes, no) = if question.needs_approval {
+                ("wants to", "allow", "refuse")
+            } else {
+                ("asks:", "done", "decline")
+            };
             return Some(format!(
                 "[{} {yes}, {} {no}] {} {verb} {}",
                 key(Intent::Allow),
@@ -54,9 +68,16 @@ impl Deck {
             ));
         }
         let dialog = status.dialog.as_ref().map(|dialog| {
-            format!("[{} accept, {} dismiss] The app shows {dialog}", key(Intent::Allow), key(Intent::Refuse))
+            format!(
+                "[{} accept, {} dismiss] The app shows {dialog}",
+                key(Intent::Allow),
+                key(Intent::Refuse)
+            )
         });
-        let stopped = status.control.stopped.then(|| format!("Everything is stopped. {} resumes.", key(Intent::Stop)));
+        let stopped = status
+            .control
+            .stopped
+            .then(|| format!("Everything is stopped. {} resumes.", key(Intent::Stop)));
         stopped.or(dialog).or(status.trouble.clone())
     }
 
@@ -65,13 +86,22 @@ impl Deck {
         let pair = |key: &str, word: &str| {
             [span(format!(" {key}"), theme.accent.bold()), span(format!(" {word} "), theme.faint)]
         };
-        let bound = |(intent, word): &(Intent, &str)| self.key_for(*intent).map(|key| pair(key, word));
-        let always: Vec<Span> =
-            [(Intent::Palette, "command"), (Intent::Help, "help")].iter().filter_map(bound).flatten().collect();
+        let bound =
+            |(intent, word): &(Intent, &str)| self.key_for(*intent).map(|key| pair(key, word));
+        let always: Vec<Span> = [(Intent::Palette, "command"), (Intent::Help, "help")]
+            .iter()
+            .filter_map(bound)
+            .flatten()
+            .collect();
         let left: Vec<Span> = match (&self.mode, &self.message) {
-            (Mode::Prompt(prompt), _) if prompt.is_search() => return prompt.draw_in_footer(canvas),
+            (Mode::Prompt(prompt), _) if prompt.is_search() => {
+                return prompt.draw_in_footer(canvas);
+            }
             (Mode::Hints { .. }, _) => [
-                vec![span(" HINTS ", theme.warning.reversed()), plain(" Type a control's letters to press it. ")],
+                vec![
+                    span(" HINTS ", theme.warning.reversed()),
+                    plain(" Type a control's letters to press it. "),
+                ],
                 pair("esc", "cancel").into(),
             ]
             .concat(),
@@ -92,21 +122,24 @@ impl Deck {
                 let tabs = hidden
                     .iter()
                     .filter(|_| {
-                        hidden.len() + 1 < <Pane as strum::VariantArray>::VARIANTS.len() || canvas.area.width > 60
+                        hidden.len() + 1 < <Pane as strum::VariantArray>::VARIANTS.len()
+                            || canvas.area.width > 60
                     })
                     .map(|pane| pair(&pane.number().to_string(), &pane.to_string()));
-                let mut room =
-                    usize::from(canvas.area.width).saturating_sub(always.iter().map(Span::width).sum::<usize>() + 1);
+                let mut room = usize::from(canvas.area.width)
+                    .saturating_sub(always.iter().map(Span::width).sum::<usize>() + 1);
                 let all = self.likely_intents().iter().filter_map(bound).chain(tabs);
                 all.take_while(|pair| {
-                    room.checked_sub(pair[0].width() + pair[1].width()).map(|left| room = left).is_some()
+                    room.checked_sub(pair[0].width() + pair[1].width())
+                        .map(|left| room = left)
+                        .is_some()
                 })
                 .flatten()
                 .collect()
             }
         };
-        let is_long =
-            left.iter().map(Span::width).sum::<usize>() + 22 > canvas.area.width.into() && self.message.is_some();
+        let is_long = left.iter().map(Span::width).sum::<usize>() + 22 > canvas.area.width.into()
+            && self.message.is_some();
         canvas.row(0, left, if is_long { Vec::new() } else { always }, false);
     }
 
@@ -183,7 +216,8 @@ impl Deck {
 
 /// Also says whether it is out of the ordinary.
 fn who_has_control(control: &ControlStatus) -> Option<(String, bool)> {
-    let waiting = (control.waiting > 0).then(|| format!("{} waiting", plural(control.waiting, "agent")));
+    let waiting =
+        (control.waiting > 0).then(|| format!("{} waiting", plural(control.waiting, "agent")));
     let state = match control {
         ControlStatus { stopped: true, .. } => Some("STOPPED".into()),
         ControlStatus { taken_over: true, .. } => Some("you have control".into()),
@@ -191,8 +225,8 @@ fn who_has_control(control: &ControlStatus) -> Option<(String, bool)> {
         _ => None,
     };
     let urgent = state.is_some() || waiting.is_some();
-    let agents =
-        (!control.agents.is_empty() && waiting.is_none()).then(|| format!("with {}", control.agents.join(", ")));
+    let agents = (!control.agents.is_empty() && waiting.is_none())
+        .then(|| format!("with {}", control.agents.join(", ")));
     let parts: Vec<String> = state.into_iter().chain(agents).chain(waiting).collect();
     (!parts.is_empty()).then(|| (parts.join(" · "), urgent))
 }

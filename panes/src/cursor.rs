@@ -59,6 +59,7 @@ impl Cursor {
 
     /// Selects the row drawn at this line of the pane.
     pub fn click(&mut self, line: u16, rows: usize) {
-        self.selected = Some(self.top + usize::from(line)).filter(|&row| row < rows).or(self.selected);
+        self.selected =
+            Some(self.top + usize::from(line)).filter(|&row| row < rows).or(self.selected);
     }
 }

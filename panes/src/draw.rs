@@ -26,7 +26,10 @@ fn printable(text: &str) -> String {
 /// Any text as one safe piece of a line.
 pub fn span(text: impl AsRef<str>, style: Style) -> Span<'static> {
     let text = text.as_ref();
-    Span::styled(printable(&text[..text.floor_char_boundary(LONGEST_LINE)]).replace('\n', " ⏎ "), style)
+    Span::styled(
+        printable(&text[..text.floor_char_boundary(LONGEST_LINE)]).replace('\n', " ⏎ "),
+        style,
+    )
 }
 
 pub fn plain(text: impl AsRef<str>) -> Span<'static> {
@@ -45,7 +48,10 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
                 used > width && *at > 0
             });
             let Some((end, _)) = overflow else { break };
-            let end = rest[..end].rfind(' ').filter(|&space| space > end * 2 / 3).map_or(end, |space| space + 1);
+            let end = rest[..end]
+                .rfind(' ')
+                .filter(|&space| space > end * 2 / 3)
+                .map_or(end, |space| space + 1);
             lines.push(rest[..end].into());
             rest = &rest[end..];
         }
@@ -62,7 +68,8 @@ impl Canvas<'_> {
         }
         let area = Rect { y: self.area.y + line as u16, height: 1, ..self.area };
         let (left, right) = (Line::from(left), Line::from(right));
-        let reserved = if right.width() == 0 { 0 } else { (right.width() as u16 + 1).min(area.width * 2 / 3) };
+        let reserved =
+            if right.width() == 0 { 0 } else { (right.width() as u16 + 1).min(area.width * 2 / 3) };
         let room = area.width - reserved;
         let cut = left.width() > room.into() && room > 0;
         let (end, _) = self.buffer.set_line(area.x, area.y, &left, room - u16::from(cut));
@@ -72,14 +79,18 @@ impl Canvas<'_> {
         let shown = reserved.saturating_sub(1);
         self.buffer.set_line(area.right() - shown, area.y, &right, shown);
         if selected {
-            self.buffer
-                .set_style(area, if self.focused { self.theme.selection } else { Style::new().bold().underlined() });
+            self.buffer.set_style(
+                area,
+                if self.focused { self.theme.selection } else { Style::new().bold().underlined() },
+            );
         }
     }
 
     /// Says why a pane is empty.
     pub fn notice(&mut self, text: &str) {
         let area = self.area.inner(Margin::new(1, u16::from(self.area.height > 3)));
-        Paragraph::new(span(text, self.theme.faint)).wrap(Wrap { trim: true }).render(area, self.buffer);
+        Paragraph::new(span(text, self.theme.faint))
+            .wrap(Wrap { trim: true })
+            .render(area, self.buffer);
     }
 }

@@ -5,7 +5,15 @@ use tapdeck_core::commands;
 use tapdeck_core::text;
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr, strum::EnumIter, strum::EnumMessage,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::EnumIter,
+    strum::EnumMessage,
 )]
 #[strum(serialize_all = "kebab-case")]
 pub enum Intent {
@@ -205,14 +213,16 @@ pub struct Binding {
 pub fn check_command(command: &str) -> Result<(), String> {
     let Some(line) = command.strip_prefix(':') else {
         let suggestion = || {
-            text::closest(command, Intent::iter().map(Intent::name)).map(|close| format!("; did you mean `{close}`?"))
+            text::closest(command, Intent::iter().map(Intent::name))
+                .map(|close| format!("; did you mean `{close}`?"))
         };
-        return command
-            .parse::<Intent>()
-            .map(drop)
-            .map_err(|_| format!("`{command}` is not a console command{}", suggestion().unwrap_or_default()));
+        return command.parse::<Intent>().map(drop).map_err(|_| {
+            format!("`{command}` is not a console command{}", suggestion().unwrap_or_default())
+        });
     };
-    commands::find(line.split_whitespace().next().unwrap_or_default()).map(drop).map_err(|failure| failure.message)
+    commands::find(line.split_whitespace().next().unwrap_or_default())
+        .map(drop)
+        .map_err(|failure| failure.message)
 }
 
 pub fn describe(command: &str) -> String {

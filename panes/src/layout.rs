@@ -45,14 +45,23 @@ impl Arrangement {
     }
 }
 
-/// `shape` is the width of the app's screen in cells, for each row of its height. The focused pane is always placed.
-pub fn arrange(area: Rect, arrangement: Arrangement, focus: Pane, zoomed: bool, shape: f32) -> Vec<(Pane, Rect)> {
+/// `shape` is the width of the app's screen in cells, for each row of its height. The focused pane
+/// is always placed.
+pub fn arrange(
+    area: Rect,
+    arrangement: Arrangement,
+    focus: Pane,
+    zoomed: bool,
+    shape: f32,
+) -> Vec<(Pane, Rect)> {
     if zoomed || area.width < SMALLEST_GRID.0 || area.height < SMALLEST_GRID.1 {
         return vec![(focus, area)];
     }
-    let screen_width =
-        |height: u16, most: u16| ((f32::from(height.saturating_sub(2)) * shape) as u16 + 2).clamp(14.min(most), most);
-    let [top, bottom] = Layout::vertical([Fill(1), Length((area.height * 3 / 10).clamp(5, 14))]).areas(area);
+    let screen_width = |height: u16, most: u16| {
+        ((f32::from(height.saturating_sub(2)) * shape) as u16 + 2).clamp(14.min(most), most)
+    };
+    let [top, bottom] =
+        Layout::vertical([Fill(1), Length((area.height * 3 / 10).clamp(5, 14))]).areas(area);
     let [script, perf] = Layout::horizontal([Fill(3), Fill(2)]).areas(bottom);
     let streams = |area: Rect| {
         let [logs, network] = Layout::vertical([Fill(1), Fill(1)]).areas(area);
@@ -62,19 +71,30 @@ pub fn arrange(area: Rect, arrangement: Arrangement, focus: Pane, zoomed: bool, 
     let panes = match arrangement {
         Arrangement::Debugging => [streams(top), below].concat(),
         Arrangement::Driving => {
-            let [rest, screen] =
-                Layout::horizontal([Fill(1), Length(screen_width(area.height, area.width * 3 / 5))]).areas(area);
+            let [rest, screen] = Layout::horizontal([
+                Fill(1),
+                Length(screen_width(area.height, area.width * 3 / 5)),
+            ])
+            .areas(area);
             let [tree, script] = Layout::vertical([Fill(3), Fill(2)]).areas(rest);
             vec![(Pane::Tree, tree), (Pane::Screen, screen), (Pane::Script, script)]
         }
         Arrangement::Everything if area.width < NARROWEST_WITH_SCREEN => {
             let [tree, side] = Layout::horizontal([Fill(1), Fill(1)]).areas(top);
-            let side = if focus == Pane::Screen { vec![(Pane::Screen, side)] } else { streams(side).into() };
+            let side = if focus == Pane::Screen {
+                vec![(Pane::Screen, side)]
+            } else {
+                streams(side).into()
+            };
             [vec![(Pane::Tree, tree)], side, below.into()].concat()
         }
         Arrangement::Everything => {
-            let [tree, screen, side] =
-                Layout::horizontal([Fill(4), Length(screen_width(top.height, area.width / 3)), Fill(5)]).areas(top);
+            let [tree, screen, side] = Layout::horizontal([
+                Fill(4),
+                Length(screen_width(top.height, area.width / 3)),
+                Fill(5),
+            ])
+            .areas(top);
             [[(Pane::Tree, tree), (Pane::Screen, screen)], streams(side), below].concat()
         }
     };

@@ -34,7 +34,9 @@ impl Theme {
         Some(Self {
             base: Style { bg: colour("background"), ..text("text") },
             selection: colour("selection")
-                .map_or(Style::new().fg(Color::Reset).reversed(), |colour| Style::new().bg(colour).bold()),
+                .map_or(Style::new().fg(Color::Reset).reversed(), |colour| {
+                    Style::new().bg(colour).bold()
+                }),
             accent: text("accent"),
             faint: text("faint"),
             reference: text("reference"),

@@ -50,7 +50,15 @@ fn status(control: ControlStatus) -> Update {
     let names = ["shop", "Chrome", "you", "/shop/checkout.ad"].map(String::from);
     let [session, device, opened_by, script_path] = names;
     let lacking = vec![("home".into(), "a browser has no such hardware".into())];
-    Update::Status(Box::new(Status { session, device, opened_by, script_path, lacking, control, ..Status::default() }))
+    Update::Status(Box::new(Status {
+        session,
+        device,
+        opened_by,
+        script_path,
+        lacking,
+        control,
+        ..Status::default()
+    }))
 }
 
 fn requests() -> Vec<Request> {
@@ -82,15 +90,20 @@ fn session() -> Vec<Update> {
         duration_ms: Some(9),
         ..Step::default()
     };
-    let followed = Followed { added: 1, requests: 1, failed_requests: 1, errors: 1, ..Followed::default() };
+    let followed =
+        Followed { added: 1, requests: 1, failed_requests: 1, errors: 1, ..Followed::default() };
     let refused = Step {
         line: "press \"id=gone\"".into(),
         line_id: None,
         failure: Some("Nothing matches id=gone.".into()),
         ..step(3, "agent")
     };
-    let line =
-        |level, text: &str, detail: &str| LogLine { at: START + 204, level, text: text.into(), detail: detail.into() };
+    let line = |level, text: &str, detail: &str| LogLine {
+        at: START + 204,
+        level,
+        text: text.into(),
+        detail: detail.into(),
+    };
     let lines = vec![
         line(Level::Info, "tick", ""),
         line(Level::Info, "tick", ""),
@@ -130,7 +143,10 @@ fn after(keys: &str, theme: Theme) -> Deck {
     };
     let mut deck = Deck::new(theme, keymap.bindings().iter().map(shown).collect(), TimeZone::UTC);
     session().into_iter().for_each(|update| deck.apply(update));
-    for key in keys.chars().map(|key| KeyEvent::from(if key == '\r' { KeyCode::Enter } else { KeyCode::Char(key) })) {
+    for key in keys
+        .chars()
+        .map(|key| KeyEvent::from(if key == '\r' { KeyCode::Enter } else { KeyCode::Char(key) }))
+    {
         if !deck.take_key(key) {
             match keymap.look_up(&deck.layers(), &[key.into()]) {
                 Lookup::Command(command) => deck.command(command),
@@ -157,7 +173,12 @@ fn text(deck: &mut Deck, width: u16, height: u16) -> String {
     // The cell after a wide character is hidden by it.
     let hidden = |x: u16, y: u16| x > 0 && Span::raw(buffer[(x - 1, y)].symbol()).width() > 1;
     let row = |y| {
-        (0..width).filter(|&x| !hidden(x, y)).map(|x| buffer[(x, y)].symbol()).collect::<String>().trim_end().to_owned()
+        (0..width)
+            .filter(|&x| !hidden(x, y))
+            .map(|x| buffer[(x, y)].symbol())
+            .collect::<String>()
+            .trim_end()
+            .to_owned()
     };
     (0..height).map(row).collect::<Vec<_>>().join("\n")
 }
@@ -195,7 +216,8 @@ fn sheets_that_the_session_answers() {
     insta::assert_snapshot!("inspector", text(&mut deck, 80, 24));
 
     let mut request = requests().remove(1);
-    request.exchange_mut().response_body = Some(Body::Text(r#"{"z":12345678901234567890,"a":["x\",{",{}]}"#.into()));
+    request.exchange_mut().response_body =
+        Some(Body::Text(r#"{"z":12345678901234567890,"a":["x\",{",{}]}"#.into()));
     request.exchange_mut().request_headers = vec![("Authorization".into(), "••••".into())];
     deck.show_sheet(request_sheet(1, &request, &TimeZone::UTC));
     insta::assert_snapshot!("request", text(&mut deck, 80, 24));
@@ -220,7 +242,9 @@ fn a_question_rings_and_selects_its_target() {
     assert!(matches!(deck.take_effects()[..], [Effect::Ring]));
     insta::assert_snapshot!("question", text(&mut deck, 80, 24));
     deck.command("press");
-    assert!(matches!(&deck.take_effects()[..], [Effect::Run(action, _)] if action.to_string() == "press @e5"));
+    assert!(
+        matches!(&deck.take_effects()[..], [Effect::Run(action, _)] if action.to_string() == "press @e5")
+    );
 }
 
 #[test]
@@ -240,9 +264,16 @@ fn no_size_panics() {
 fn without_colour_the_selection_is_still_marked() {
     for (_, keys) in SCENES {
         let buffer = draw(&mut after(keys, Theme::colourless()), 80, 24);
-        assert!(buffer.content.iter().all(|cell| cell.fg == Color::Reset && cell.bg == Color::Reset), "{keys:?}");
+        assert!(
+            buffer.content.iter().all(|cell| cell.fg == Color::Reset && cell.bg == Color::Reset),
+            "{keys:?}"
+        );
     }
-    assert!(draw(&mut after("", Theme::colourless()), 80, 24)[(10, 3)].modifier.contains(Modifier::REVERSED));
+    assert!(
+        draw(&mut after("", Theme::colourless()), 80, 24)[(10, 3)]
+            .modifier
+            .contains(Modifier::REVERSED)
+    );
 }
 
 #[test]
@@ -253,7 +284,9 @@ fn a_pause_outlasts_a_change_of_filter() {
 #[test]
 fn a_long_question_shows_whole_and_a_popup_never_keeps_the_person_from_stopping() {
     let mut deck = typed("?!");
-    assert!(matches!(&deck.take_effects()[..], [Effect::Run(action, _)] if action.name() == "stop"));
+    assert!(
+        matches!(&deck.take_effects()[..], [Effect::Run(action, _)] if action.name() == "stop")
+    );
     let question = Question {
         text: "Is this what the ticket meant? ".repeat(6) + "Pay?",
         id: 1,

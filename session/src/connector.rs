@@ -14,7 +14,13 @@ pub const DEMO: &str = "tapdeck:demo";
 #[async_trait]
 pub trait Connector: Send + Sync {
     /// Connects to the device that an order names.
-    async fn connect(&self, session: &str, order: &ParsedOrder, sink: SharedSink, wire: WireLog) -> Result<Connected>;
+    async fn connect(
+        &self,
+        session: &str,
+        order: &ParsedOrder,
+        sink: SharedSink,
+        wire: WireLog,
+    ) -> Result<Connected>;
 
     /// The address that [`DEMO`] stands for.
     async fn demo_url(&self) -> Result<String>;

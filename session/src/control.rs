@@ -1,4 +1,5 @@
-//! Who may act: taking over and handing back, stopping, asking, and telling agents what they missed.
+//! Who may act: taking over and handing back, stopping, asking, and telling agents what they
+//! missed.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -105,13 +106,15 @@ impl Control {
             Role::Watcher => Err(Failure::new(Code::Unauthorized, "This console only watches.")
                 .hint("Attach without --read-only to act.")),
             Role::Person if *self.stopped.borrow() => {
-                Err(Failure::new(Code::DeviceInUse, "Everything is stopped.").hint("`resume` first."))
+                Err(Failure::new(Code::DeviceInUse, "Everything is stopped.")
+                    .hint("`resume` first."))
             }
-            _ if role.is_agent() && self.state.lock().hold.is_some() => {
-                Err(Failure::new(Code::DeviceInUse, "The person at the console has taken over the device.")
-                    .hint("Reading still works. `wait handback` returns when it is your turn.")
-                    .reason("human_control_active"))
-            }
+            _ if role.is_agent() && self.state.lock().hold.is_some() => Err(Failure::new(
+                Code::DeviceInUse,
+                "The person at the console has taken over the device.",
+            )
+            .hint("Reading still works. `wait handback` returns when it is your turn.")
+            .reason("human_control_active")),
             _ => Ok(()),
         }
     }
@@ -123,7 +126,9 @@ impl Control {
     pub fn note_step(&self, role: Role, line: &str) {
         if let Some(steps) = self.state.lock().hold.as_mut().filter(|_| role == Role::Person) {
             // Keys merged into one step arrive as that step, again and again.
-            steps.pop_if(|last| last.starts_with("type ") && line.starts_with(last.trim_end_matches('"')));
+            steps.pop_if(|last| {
+                last.starts_with("type ") && line.starts_with(last.trim_end_matches('"'))
+            });
             steps.push(line.into());
         }
     }
@@ -131,7 +136,8 @@ impl Control {
     /// Also answers calls for help. Returns whether anybody was held or waiting.
     pub fn hand_back(&self, how: &str, note: &str) -> bool {
         self.change(|state| {
-            let asked: Vec<_> = state.questions.extract_if(.., |(question, _)| !question.needs_approval).collect();
+            let asked: Vec<_> =
+                state.questions.extract_if(.., |(question, _)| !question.needs_approval).collect();
             let steps = state.hold.take();
             let mattered = steps.is_some() || !asked.is_empty();
             if mattered {
@@ -139,7 +145,9 @@ impl Control {
                 let steps = steps
                     .filter(|steps| !steps.is_empty())
                     .map(|steps| format!("Their steps:\n  {}", steps.join("\n  ")));
-                state.notices.push(Notice([how.into()].into_iter().chain(note).chain(steps).join("\n")));
+                state
+                    .notices
+                    .push(Notice([how.into()].into_iter().chain(note).chain(steps).join("\n")));
             }
             for (_, reply) in asked {
                 let _ = reply.send(PersonsAnswer { allowed: true, note: String::new() });
@@ -160,7 +168,8 @@ impl Control {
     pub fn greet(&self, client: &Identity) {
         let mut state = self.state.lock();
         if client.role.is_agent() && !state.agents.contains_key(&client.name) {
-            let notices_read = state.agents.values().map(|agent| agent.notices_read).max().unwrap_or(0);
+            let notices_read =
+                state.agents.values().map(|agent| agent.notices_read).max().unwrap_or(0);
             state.agents.insert(client.name.clone(), Agent { seen: Instant::now(), notices_read });
         }
     }
@@ -172,7 +181,10 @@ impl Control {
         }
         self.change(|state| {
             let agent = Agent { seen: Instant::now(), notices_read: state.notices.end() };
-            let read = state.agents.insert(client.name.clone(), agent).map_or(0, |agent| agent.notices_read);
+            let read = state
+                .agents
+                .insert(client.name.clone(), agent)
+                .map_or(0, |agent| agent.notices_read);
             state.notices.since(read).map(|(_, notice)| notice.0.clone()).collect()
         })
     }
@@ -196,7 +208,10 @@ impl Control {
     /// Answers the question with this id, or else the oldest.
     pub fn answer(&self, id: Option<u64>, answer: PersonsAnswer) -> Result<()> {
         self.change(|state| {
-            let place = state.questions.iter().position(|(question, _)| id.is_none_or(|id| id == question.id));
+            let place = state
+                .questions
+                .iter()
+                .position(|(question, _)| id.is_none_or(|id| id == question.id));
             let (_, reply) = state.questions.remove(place.ok_or_else(|| {
                 Failure::failed("No agent is waiting for that answer.")
                     .hint("It may have given up, or been answered in another console.")
@@ -207,7 +222,9 @@ impl Control {
     }
 
     pub fn console_arrived(&self) {
-        self.change(|state| (state.consoles, state.arrivals) = (state.consoles + 1, state.arrivals + 1));
+        self.change(|state| {
+            (state.consoles, state.arrivals) = (state.consoles + 1, state.arrivals + 1)
+        });
     }
 
     /// Returns a mark for [`Self::lapse`].

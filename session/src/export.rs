@@ -15,8 +15,12 @@ impl Session {
     /// A device that no longer answers still leaves everything up to then.
     pub(super) async fn export(&self) -> Export {
         let _ = self.look(Scrutiny::Everything).await;
-        let picture =
-            self.backend().screenshot(Framing::default()).await.ok().map(|png| BASE64_STANDARD.encode(png).into());
+        let picture = self
+            .backend()
+            .screenshot(Framing::default())
+            .await
+            .ok()
+            .map(|png| BASE64_STANDARD.encode(png).into());
         let (status, script) = (self.status(), self.recorder.lock().script.document().clone());
         let mut history = self.store.history();
         history.count_changes();
@@ -51,27 +55,51 @@ impl Session {
 /// HAR 1.2. The requests must already be masked.
 pub fn har(requests: &[Request]) -> Value {
     let creator = json!({ "name": "tapdeck", "version": env!("CARGO_PKG_VERSION") });
-    json!({ "log": { "version": "1.2", "creator": creator, "entries": requests.iter().map(entry).collect::<Vec<_>>() } })
+    json!({
+        "log": {
+            "version": "1.2",
+            "creator": creator,
+            "entries": requests.iter().map(entry).collect::<Vec<_>>(),
+        },
+    })
 }
 
 fn entry(request: &Request) -> Value {
     let exchange = request.exchange.clone().unwrap_or_default();
-    let pairs =
-        |pairs: &Headers| pairs.iter().map(|(name, value)| json!({ "name": name, "value": value })).collect::<Vec<_>>();
-    let query: Headers =
-        url::Url::parse(&request.url).map(|url| url.query_pairs().into_owned().collect()).unwrap_or_default();
+    let pairs = |pairs: &Headers| {
+        pairs
+            .iter()
+            .map(|(name, value)| json!({ "name": name, "value": value }))
+            .collect::<Vec<_>>()
+    };
+    let query: Headers = url::Url::parse(&request.url)
+        .map(|url| url.query_pairs().into_owned().collect())
+        .unwrap_or_default();
     let total = request.duration_ms.unwrap_or_default();
     let waited = request.waited_ms.unwrap_or(total).min(total);
     let mut entry = json!({
-        "startedDateTime": jiff::Timestamp::from_millisecond(request.at).unwrap_or_default().to_string(),
+        "startedDateTime": jiff::Timestamp::from_millisecond(request.at)
+            .unwrap_or_default()
+            .to_string(),
         "time": total,
         "request": {
-            "method": request.method, "url": request.url, "httpVersion": "", "cookies": [], "headersSize": -1, "bodySize": -1,
-            "headers": pairs(&exchange.request_headers), "queryString": pairs(&query),
+            "method": request.method,
+            "url": request.url,
+            "httpVersion": "",
+            "cookies": [],
+            "headersSize": -1,
+            "bodySize": -1,
+            "headers": pairs(&exchange.request_headers),
+            "queryString": pairs(&query),
         },
         "response": {
-            "status": request.status.unwrap_or_default(), "statusText": request.error.as_deref().unwrap_or_default(), "httpVersion": "",
-            "cookies": [], "headersSize": -1, "bodySize": -1, "headers": pairs(&exchange.response_headers),
+            "status": request.status.unwrap_or_default(),
+            "statusText": request.error.as_deref().unwrap_or_default(),
+            "httpVersion": "",
+            "cookies": [],
+            "headersSize": -1,
+            "bodySize": -1,
+            "headers": pairs(&exchange.response_headers),
             "redirectURL": request.redirected_to.as_deref().unwrap_or_default(),
             "content": { "size": request.size, "mimeType": request.mime_type },
         },
@@ -79,8 +107,12 @@ fn entry(request: &Request) -> Value {
         "timings": { "send": 0, "wait": waited, "receive": total - waited },
     });
     if let Some(text) = exchange.request_body.as_ref().and_then(Body::text) {
-        let kind = exchange.request_headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("content-type"));
-        entry["request"]["postData"] = json!({ "mimeType": kind.map_or("", |(_, value)| value), "text": text });
+        let kind = exchange
+            .request_headers
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case("content-type"));
+        entry["request"]["postData"] =
+            json!({ "mimeType": kind.map_or("", |(_, value)| value), "text": text });
     }
     match &exchange.response_body {
         Some(Body::Text(text)) => entry["response"]["content"]["text"] = text.as_str().into(),

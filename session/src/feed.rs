@@ -50,14 +50,21 @@ struct Sent {
 }
 
 impl Feed {
-    pub fn new(session: Arc<Session>, role: Role, wants_pictures: bool, is_paced: bool, hold_lapses_ms: u64) -> Self {
+    pub fn new(
+        session: Arc<Session>,
+        role: Role,
+        wants_pictures: bool,
+        is_paced: bool,
+        hold_lapses_ms: u64,
+    ) -> Self {
         let hold_lapses = (role == Role::Person).then(|| Duration::from_millis(hold_lapses_ms));
         if hold_lapses.is_some() {
             session.control.console_arrived();
         }
         let mut changed = session.store.changed.subscribe();
         changed.mark_changed();
-        let (stopped, _seat) = (session.control.stopped.subscribe(), session.take_seat(wants_pictures));
+        let (stopped, _seat) =
+            (session.control.stopped.subscribe(), session.take_seat(wants_pictures));
         Self {
             session,
             changed,
@@ -75,25 +82,29 @@ impl Feed {
     /// The next batch, or nothing once the session has closed.
     pub async fn next(&mut self) -> Option<Vec<Update>> {
         loop {
-            let rested = self.pacing.as_ref().and_then(Pacing::next_at).filter(|&at| at > Instant::now());
+            let rested =
+                self.pacing.as_ref().and_then(Pacing::next_at).filter(|&at| at > Instant::now());
+            let rest = sleep_until(rested.unwrap_or_else(Instant::now));
             tokio::select! {
-                            biased;
-                            () = self.session.closed.cancelled() => return None,
-                            () = self.seen.notified() => {
-            if let Some(pacing) = &mut self.pacing {
+                biased;
+                () = self.session.closed.cancelled() => return None,
+                () = self.seen.notified() => {
+                    if let Some(pacing) = &mut self.pacing {
                         pacing.acknowledge();
                     }
-            },
-                            _ = self.changed.changed() => {}
-                            _ = self.stopped.changed() => {}
-                            () = sleep_until(rested.unwrap_or_else(Instant::now)), if rested.is_some() => {}
-                        }
+                }
+                _ = self.changed.changed() => {}
+                _ = self.stopped.changed() => {}
+                () = rest, if rested.is_some() => {}
+            }
             if self.last_batch.elapsed() < SHORTEST_GAP {
                 sleep_until(self.last_batch + SHORTEST_GAP).await;
             }
             self.changed.mark_unchanged();
             let mut updates = self.gather();
-            if let Some((Update::Picture(picture), pacing)) = updates.last_mut().zip(self.pacing.as_mut()) {
+            if let Some((Update::Picture(picture), pacing)) =
+                updates.last_mut().zip(self.pacing.as_mut())
+            {
                 *picture = pacing.fit(picture.clone()).await;
             }
             if !updates.is_empty() {
@@ -138,8 +149,11 @@ impl Feed {
         let (cause, requests) = {
             let mut history = store.history();
             let cause = history.cause.clone()?;
-            let finished = history.fresh_requests().filter(|request| request.is_call() && request.status.is_some());
-            let requests: Vec<_> = finished.take(3).map(|request| request.without_exchange()).collect();
+            let finished = history
+                .fresh_requests()
+                .filter(|request| request.is_call() && request.status.is_some());
+            let requests: Vec<_> =
+                finished.take(3).map(|request| request.without_exchange()).collect();
             let basis = (cause.step, Arc::as_ptr(&cause.after) as usize, requests.len());
             if std::mem::replace(&mut self.sent.aftermath, basis) == basis {
                 return None;
@@ -149,11 +163,17 @@ impl Feed {
         };
         let diff = Diff::between(&cause.before, &cause.after);
         let secrets = store.secrets.read();
-        let offers =
-            assertions((&cause.before, &cause.after), &diff, requests.iter(), &|text| !secrets.appear_in(text));
-        let refs = |indices: &[usize]| indices.iter().map(|&at| cause.after[at].reference).collect();
+        let offers = assertions((&cause.before, &cause.after), &diff, requests.iter(), &|text| {
+            !secrets.appear_in(text)
+        });
+        let refs =
+            |indices: &[usize]| indices.iter().map(|&at| cause.after[at].reference).collect();
         // On a new page everything is new, and marking it all would say nothing.
-        let added = if diff.added.len() == cause.after.nodes().len() { Vec::new() } else { refs(&diff.added) };
+        let added = if diff.added.len() == cause.after.nodes().len() {
+            Vec::new()
+        } else {
+            refs(&diff.added)
+        };
         Some(Aftermath {
             added,
             changed: refs(&diff.changed),
@@ -162,13 +182,19 @@ impl Feed {
     }
 
     fn gather_streams(&mut self, history: &History, updates: &mut Vec<Update>) {
-        let is_rested =
-            self.pacing.as_ref().is_none_or(|pacing| pacing.next_at().is_some_and(|at| at <= Instant::now()));
+        let is_rested = self
+            .pacing
+            .as_ref()
+            .is_none_or(|pacing| pacing.next_at().is_some_and(|at| at <= Instant::now()));
         let sent = &mut self.sent;
         if sent.logs < history.logs.end() || sent.logs_cleared != history.logs_cleared {
             let first = sent.logs.max(history.logs.first());
-            let lines: Vec<_> =
-                history.logs.since(first).take(LOG_LINES_AT_ONCE).map(|(_, line)| line.clone()).collect();
+            let lines: Vec<_> = history
+                .logs
+                .since(first)
+                .take(LOG_LINES_AT_ONCE)
+                .map(|(_, line)| line.clone())
+                .collect();
             (sent.logs, sent.logs_cleared) = (first + lines.len() as u64, history.logs_cleared);
             updates.push(Update::Logs { cleared: history.logs_cleared, first, lines });
             if sent.logs < history.logs.end() {
@@ -176,37 +202,46 @@ impl Feed {
             }
         }
         if sent.samples < history.samples.end() {
-            updates.push(Update::Samples(history.samples.since(sent.samples).map(|(_, sample)| *sample).collect()));
+            updates.push(Update::Samples(
+                history.samples.since(sent.samples).map(|(_, sample)| *sample).collect(),
+            ));
             sent.samples = history.samples.end();
         }
 
-        let mut touched: Vec<Touched> =
-            match sent.touched.replace(history.touched.end()).filter(|&seen| seen >= history.touched.first()) {
-                Some(seen) => history.touched.since(seen).map(|(_, touched)| *touched).collect(),
-                None => {
-                    let requests = (history.requests.first()..history.requests.end()).map(Touched::Request);
-                    requests.chain(history.steps.iter().map(|step| Touched::Step(step.number))).collect()
-                }
-            };
+        let mut touched: Vec<Touched> = match sent
+            .touched
+            .replace(history.touched.end())
+            .filter(|&seen| seen >= history.touched.first())
+        {
+            Some(seen) => history.touched.since(seen).map(|(_, touched)| *touched).collect(),
+            None => {
+                let requests =
+                    (history.requests.first()..history.requests.end()).map(Touched::Request);
+                requests
+                    .chain(history.steps.iter().map(|step| Touched::Step(step.number)))
+                    .collect()
+            }
+        };
         touched.sort_unstable();
         touched.dedup();
         let (mut requests, mut steps) = (Vec::new(), Vec::new());
         for touched in touched {
             match touched {
-                Touched::Request(number) => {
-                    requests.extend(history.requests.get(number).map(|request| (number, request.without_exchange())))
-                }
+                Touched::Request(number) => requests.extend(
+                    history
+                        .requests
+                        .get(number)
+                        .map(|request| (number, request.without_exchange())),
+                ),
                 Touched::Step(number) => steps.extend(history.steps.get(number - 1).cloned()),
             }
         }
         updates.extend((!requests.is_empty()).then_some(Update::Requests(requests)));
         updates.extend((!steps.is_empty()).then_some(Update::Steps(steps)));
 
-        if let Some(picture) = history
-            .picture
-            .as_ref()
-            .filter(|&picture| self.wants_pictures && is_rested && sent.picture.as_ref() != Some(picture))
-        {
+        if let Some(picture) = history.picture.as_ref().filter(|&picture| {
+            self.wants_pictures && is_rested && sent.picture.as_ref() != Some(picture)
+        }) {
             sent.picture = Some(picture.clone());
             updates.push(Update::Picture(picture.clone()));
         }

@@ -10,7 +10,9 @@ use tapdeck_core::text;
 
 /// FNV-1a, which unlike the standard hasher is the same in every build.
 pub fn fingerprint(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    })
 }
 
 pub fn cannot(verb: &str, path: &Path, error: &io::Error) -> Failure {
@@ -43,7 +45,8 @@ pub fn make_dir(dir: &Path) -> Result<()> {
 pub fn draft_beside(path: &Path) -> Result<tempfile::NamedTempFile> {
     let dir = path.parent().unwrap_or(Path::new("/"));
     make_dir(dir)?;
-    tempfile::NamedTempFile::new_in(dir).map_err(|error| cannot("write", path, &error.kind().into()))
+    tempfile::NamedTempFile::new_in(dir)
+        .map_err(|error| cannot("write", path, &error.kind().into()))
 }
 
 pub fn open_to_append(path: &Path) -> io::Result<File> {
@@ -56,7 +59,11 @@ pub fn read_text(path: &Path, most_bytes: usize) -> Result<String> {
         .and_then(|file| file.take(most_bytes as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| cannot("read", path, &error))?;
     if bytes.len() > most_bytes {
-        let message = format!("{} is larger than the limit of {}.", path.display(), text::size(most_bytes as u64));
+        let message = format!(
+            "{} is larger than the limit of {}.",
+            path.display(),
+            text::size(most_bytes as u64)
+        );
         return Err(Failure::invalid(message).hint("Split it into smaller files."));
     }
     // Such a file would be one line, and pass unseen if it began with a comment.
@@ -64,8 +71,9 @@ pub fn read_text(path: &Path, most_bytes: usize) -> Result<String> {
         return Err(Failure::invalid(format!("The lines of {} end in CR alone.", path.display()))
             .hint("Save it with LF or CRLF line endings."));
     }
-    String::from_utf8(bytes)
-        .map_err(|_| Failure::invalid(format!("{} is not UTF-8 text.", path.display())).hint("Save it as UTF-8."))
+    String::from_utf8(bytes).map_err(|_| {
+        Failure::invalid(format!("{} is not UTF-8 text.", path.display())).hint("Save it as UTF-8.")
+    })
 }
 
 pub fn write_whole(path: &Path, contents: &[u8], overwrite: bool) -> Result<()> {
@@ -81,8 +89,8 @@ pub fn write_whole(path: &Path, contents: &[u8], overwrite: bool) -> Result<()> 
     kept.map(drop).map_err(|failed| unwritten(failed.error))
 }
 
-/// A picture, film or report may replace an earlier one, but not a script that was named by mistake.
-/// `is_like` gets the first bytes of the file that is there.
+/// A picture, film or report may replace an earlier one, but not a script that was named by
+/// mistake. `is_like` gets the first bytes of the file that is there.
 pub fn check_kind(path: &Path, is_like: impl Fn(&[u8]) -> bool) -> Result<()> {
     let mut signature = Vec::new();
     if path.is_file() {
@@ -91,8 +99,11 @@ pub fn check_kind(path: &Path, is_like: impl Fn(&[u8]) -> bool) -> Result<()> {
             .map_err(|error| cannot("read", path, &error))?;
     }
     if !signature.is_empty() && !is_like(&signature) {
-        return Err(Failure::invalid(format!("{} already exists, and is another kind of file.", path.display()))
-            .hint("Choose another name."));
+        return Err(Failure::invalid(format!(
+            "{} already exists, and is another kind of file.",
+            path.display()
+        ))
+        .hint("Choose another name."));
     }
     Ok(())
 }
@@ -104,24 +115,34 @@ pub fn replace_its_like(path: &Path, contents: &[u8]) -> Result<()> {
 
 /// Whether a file is a Maestro flow, as opposed to a script.
 pub fn is_flow(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("yaml") || ending.eq_ignore_ascii_case("yml"))
+    path.extension().is_some_and(|ending| {
+        ending.eq_ignore_ascii_case("yaml") || ending.eq_ignore_ascii_case("yml")
+    })
 }
 
 /// A name that sorts by time, such as `20270131-142501`.
 pub fn timestamp() -> String {
-    jiff::tz::TimeZone::system().to_datetime(jiff::Timestamp::now()).strftime("%Y%m%d-%H%M%S").to_string()
+    jiff::tz::TimeZone::system()
+        .to_datetime(jiff::Timestamp::now())
+        .strftime("%Y%m%d-%H%M%S")
+        .to_string()
 }
 
-/// Calls `changed` whenever something in the folder does. Editors save by renaming, so a file itself cannot be watched.
-pub fn watch(dir: &Path, mut changed: impl FnMut(&[PathBuf]) + Send + 'static) -> Result<notify::RecommendedWatcher> {
+/// Calls `changed` whenever something in the folder does. Editors save by renaming, so a file
+/// itself cannot be watched.
+pub fn watch(
+    dir: &Path,
+    mut changed: impl FnMut(&[PathBuf]) + Send + 'static,
+) -> Result<notify::RecommendedWatcher> {
     use notify::Watcher;
     let on_event = move |event: notify::Result<notify::Event>| {
         if let Some(event) = event.ok().filter(|event| !event.kind.is_access()) {
             changed(&event.paths);
         }
     };
-    let watching = notify::recommended_watcher(on_event)
-        .and_then(|mut watcher| watcher.watch(dir, notify::RecursiveMode::NonRecursive).map(|()| watcher));
+    let watching = notify::recommended_watcher(on_event).and_then(|mut watcher| {
+        watcher.watch(dir, notify::RecursiveMode::NonRecursive).map(|()| watcher)
+    });
     watching.map_err(|error| {
         Failure::failed(format!("Cannot watch {}: {error}.", dir.display()))
             .hint("Check that the folder exists; on Linux, raise fs.inotify.max_user_instances.")

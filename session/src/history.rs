@@ -89,7 +89,9 @@ impl History {
             picture: self.picture.clone(),
         });
         let mut nodes: usize = self.moments.iter().map(|moment| moment.tree.nodes().len()).sum();
-        while self.moments.len() > MOST_MOMENTS || nodes > MOST_NODES_IN_MOMENTS && self.moments.len() > 1 {
+        while self.moments.len() > MOST_MOMENTS
+            || nodes > MOST_NODES_IN_MOMENTS && self.moments.len() > 1
+        {
             nodes -= self.moments.pop_front().map_or(0, |moment| moment.tree.nodes().len());
         }
         self.steps.push(step);
@@ -102,13 +104,18 @@ impl History {
         self.touched.push(Touched::Step(number));
     }
 
-    /// Brings the latest action's count of changed nodes up to date. It is left until someone looks.
+    /// Brings the latest action's count of changed nodes up to date. It is left until someone
+    /// looks.
     pub fn count_changes(&mut self) {
         let Some(Cause { step, before, after, .. }) = &self.cause else { return };
         let diff = Diff::between(before, after).shown(before, after, Shown::Content);
         let Some(counted) = self.steps.get(step - 1).map(|step| step.followed) else { return };
-        let followed =
-            Followed { added: diff.added.len(), removed: diff.removed.len(), changed: diff.changed.len(), ..counted };
+        let followed = Followed {
+            added: diff.added.len(),
+            removed: diff.removed.len(),
+            changed: diff.changed.len(),
+            ..counted
+        };
         if followed != counted {
             self.amend_step(*step, |step| step.followed = followed);
         }
@@ -121,8 +128,10 @@ impl History {
     /// Extends the moments from the latest action on, and counts an effect against it.
     fn follow(&mut self, count: Option<fn(&mut Followed)>) {
         let Some(step) = self.recent_cause().map(|cause| cause.step) else { return };
-        for moment in self.moments.iter_mut().rev().take_while(|moment| moment.step >= step).take(8) {
-            (moment.until, moment.tree, moment.picture) = (now(), self.tree.clone(), self.picture.clone());
+        for moment in self.moments.iter_mut().rev().take_while(|moment| moment.step >= step).take(8)
+        {
+            (moment.until, moment.tree, moment.picture) =
+                (now(), self.tree.clone(), self.picture.clone());
         }
         if let Some(count) = count {
             self.amend_step(step, |step| count(&mut step.followed));
@@ -156,7 +165,8 @@ impl History {
 
     pub fn sample(&mut self, sample: Sample) {
         self.samples.push(sample);
-        if sample.is_slow_frame() && self.cause.as_ref().is_some_and(|cause| cause.at <= sample.at) {
+        if sample.is_slow_frame() && self.cause.as_ref().is_some_and(|cause| cause.at <= sample.at)
+        {
             self.follow(Some(|followed| followed.slow_frames += 1));
         }
     }
@@ -202,6 +212,8 @@ impl History {
     }
 
     pub fn fresh_requests(&self) -> impl Iterator<Item = &Request> {
-        self.requests.since(self.cause.as_ref().map_or(0, |cause| cause.first_request)).map(|(_, request)| request)
+        self.requests
+            .since(self.cause.as_ref().map_or(0, |cause| cause.first_request))
+            .map(|(_, request)| request)
     }
 }

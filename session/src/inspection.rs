@@ -62,7 +62,8 @@ impl Session {
             ScriptOp::LoadCopy { name, script } => {
                 let name = name.file_name().unwrap_or_default().display();
                 let path = self.dir.join(format!("{:08x}-{name}", fastrand::u32(..)));
-                files::write_whole(&path, script.as_bytes(), false).and_then(|()| recorder.script.load(&path))
+                files::write_whole(&path, script.as_bytes(), false)
+                    .and_then(|()| recorder.script.load(&path))
             }
             ScriptOp::Adopt(copy) => recorder.adopt(&copy, &self.dir),
             ScriptOp::Refresh => recorder.script.take_in_outside_edit().map(drop),
@@ -73,9 +74,11 @@ impl Session {
 
     /// The screen as a step left it.
     pub fn moment(&self, step: u64) -> Result<Moment> {
-        let moment = self.store.history().moments.iter().find(|moment| moment.step == step).cloned();
-        let moment = moment
-            .ok_or_else(|| Failure::failed("That moment is too far back to be kept.").hint("Choose a later step."))?;
+        let moment =
+            self.store.history().moments.iter().find(|moment| moment.step == step).cloned();
+        let moment = moment.ok_or_else(|| {
+            Failure::failed("That moment is too far back to be kept.").hint("Choose a later step.")
+        })?;
         let tree = self.store.masked(Patch::between(&Tree::default(), &moment.tree));
         Ok(Moment { step, until: moment.until, tree, picture: moment.picture })
     }
@@ -87,8 +90,13 @@ impl Session {
         }
         let request = self.store.history().requests.get(number).cloned();
         let request = request.ok_or_else(|| {
-            Failure::failed("That request is too far back to be kept.").hint("Make the app send it again.")
+            Failure::failed("That request is too far back to be kept.")
+                .hint("Make the app send it again.")
         })?;
-        Ok(if reveal { self.store.secrets.read().revealed(request) } else { self.store.masked(request) })
+        Ok(if reveal {
+            self.store.secrets.read().revealed(request)
+        } else {
+            self.store.masked(request)
+        })
     }
 }

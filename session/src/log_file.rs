@@ -22,16 +22,28 @@ pub struct LogFile {
 
 impl LogFile {
     pub fn new(path: PathBuf) -> Self {
-        Self { file: files::open_to_append(&path).ok().map(BufWriter::new), path, written: 0, zone: TimeZone::system() }
+        Self {
+            file: files::open_to_append(&path).ok().map(BufWriter::new),
+            path,
+            written: 0,
+            zone: TimeZone::system(),
+        }
     }
 
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// A line as it stands in the file. Its further lines are indented, so that none can pose as an entry.
+    /// A line as it stands in the file. Its further lines are indented, so that none can pose as an
+    /// entry.
     pub fn format(&self, line: &LogLine) -> String {
-        let whole = format!("{} {} {}\n{}", clock(line.at, &self.zone), line.level.letter(), line.text, line.detail);
+        let whole = format!(
+            "{} {} {}\n{}",
+            clock(line.at, &self.zone),
+            line.level.letter(),
+            line.text,
+            line.detail
+        );
         whole.trim_end().replace('\n', "\n    ")
     }
 

@@ -23,7 +23,8 @@ pub enum Role {
     Agent,
     /// An agent whose use of secrets and of destructive commands is restricted.
     Guarded,
-    /// A client of `tapdeck serve`. It may edit its script, and the machine's owner can take over from it.
+    /// A client of `tapdeck serve`. It may edit its script, and the machine's owner can take over
+    /// from it.
     Lessee,
 }
 
@@ -83,7 +84,8 @@ pub struct RunOptions {
     pub merge_typing: bool,
     /// The time left for a test.
     pub budget_ms: Option<u64>,
-    /// Use one browser for all the sessions that ask so, for as long as their clients stay connected.
+    /// Use one browser for all the sessions that ask so, for as long as their clients stay
+    /// connected.
     pub share_browser: bool,
     /// The port of the proxy that confines a lessee's browser.
     pub fence: Option<u16>,

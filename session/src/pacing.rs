@@ -29,7 +29,10 @@ impl Pacing {
 
     pub async fn fit(&mut self, picture: Picture) -> Picture {
         let (side, whole) = (SIDES[self.slowness], picture.clone());
-        let small = tokio::task::spawn_blocking(move || tapdeck_backends::pictures::shrink_again(&whole, side)).await;
+        let small = tokio::task::spawn_blocking(move || {
+            tapdeck_backends::pictures::shrink_again(&whole, side)
+        })
+        .await;
         self.sent = Some(Instant::now());
         small.ok().flatten().unwrap_or(picture)
     }
@@ -37,7 +40,8 @@ impl Pacing {
     pub fn acknowledge(&mut self) {
         let Some(took) = self.sent.take().map(|sent| sent.elapsed()) else { return };
         self.rests_until = Instant::now() + took;
-        self.slowness =
-            (self.slowness + usize::from(took > SLOW)).saturating_sub(usize::from(took < QUICK)).min(SIDES.len() - 1);
+        self.slowness = (self.slowness + usize::from(took > SLOW))
+            .saturating_sub(usize::from(took < QUICK))
+            .min(SIDES.len() - 1);
     }
 }

@@ -80,9 +80,9 @@ impl Attachment {
     pub fn into_bytes(self) -> Result<Vec<u8>, Failure> {
         match self {
             Self::Text(text) => Ok(text.into()),
-            Self::Png(encoded) => {
-                BASE64_STANDARD.decode(encoded).map_err(|_| Failure::unexpected("The daemon sent a damaged picture."))
-            }
+            Self::Png(encoded) => BASE64_STANDARD
+                .decode(encoded)
+                .map_err(|_| Failure::unexpected("The daemon sent a damaged picture.")),
         }
     }
 }
@@ -114,8 +114,9 @@ impl Output {
 
     /// For an answer whose data is one serialized value.
     pub fn read<T: DeserializeOwned>(self) -> Result<T, Failure> {
-        serde_json::from_value(self.data)
-            .map_err(|error| Failure::unexpected(format!("The daemon's answer cannot be read: {error}.")))
+        serde_json::from_value(self.data).map_err(|error| {
+            Failure::unexpected(format!("The daemon's answer cannot be read: {error}."))
+        })
     }
 
     pub fn file(file: Attachment) -> Self {

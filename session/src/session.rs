@@ -68,12 +68,17 @@ impl Session {
         let dir = fresh_dir(home)?;
         let store = Arc::new(Store::new(dir.join("app.log")));
         let parts = async {
-            let script =
-                ScriptFile::new(dir.join("script.ad"), open.save_script.map(|path| (path.into(), open.force)))?;
+            let script = ScriptFile::new(
+                dir.join("script.ad"),
+                open.save_script.map(|path| (path.into(), open.force)),
+            )?;
             if let Some(path) = &open.wire_log {
                 store.wire.start(Path::new(path))?;
             }
-            Ok::<_, Failure>((script, connector.connect(name, order, store.clone(), store.wire.log.clone()).await?))
+            Ok::<_, Failure>((
+                script,
+                connector.connect(name, order, store.clone(), store.wire.log.clone()).await?,
+            ))
         };
         let (mut script, connected) = parts.await.inspect_err(|_| {
             store.flush_wire_log();
@@ -156,7 +161,8 @@ impl Session {
             Failure::failed("The app does not answer; it may be stuck.")
                 .hint("Wait for it, or `close` the session and open it again.")
         };
-        let seen = tokio::time::timeout(LOOK_WITHIN, looking).await.unwrap_or_else(|_| Err(stuck()));
+        let seen =
+            tokio::time::timeout(LOOK_WITHIN, looking).await.unwrap_or_else(|_| Err(stuck()));
         let blindness = seen.as_ref().err().map(Failure::message_and_hint);
         if std::mem::replace(&mut *self.blindness.lock(), blindness.clone()) != blindness {
             self.store.announce();
@@ -173,7 +179,8 @@ impl Session {
         };
         let (app, blindness) = (self.home().app, self.blindness.lock().clone());
         let dialog = backend.dialog();
-        let lacking = commands::all().filter_map(|spec| Some((spec.name.into(), why_not(&*backend, spec)?.into())));
+        let lacking = commands::all()
+            .filter_map(|spec| Some((spec.name.into(), why_not(&*backend, spec)?.into())));
         let status = Status {
             session: self.name.clone(),
             opened_by: self.control.opener.name.clone(),
@@ -207,7 +214,8 @@ impl Session {
         };
         saved?;
         let closed = format!("Closed {}. The script is {path}", self.name);
-        released.map_err(|failure| Failure { message: format!("{closed}\n{failure}"), ..failure })?;
+        released
+            .map_err(|failure| Failure { message: format!("{closed}\n{failure}"), ..failure })?;
         Ok(Output::new(closed).with(json!({ "session": self.name, "scriptPath": path })))
     }
 
@@ -227,7 +235,9 @@ pub(crate) fn why_not(backend: &dyn Backend, spec: &Spec) -> Option<&'static str
 /// A folder for this run of the session, so that no earlier recording is overwritten.
 fn fresh_dir(home: &Path) -> Result<PathBuf> {
     let stamp = files::timestamp();
-    let mut names = (1..).map(|count| home.join(if count == 1 { stamp.clone() } else { format!("{stamp}-{count}") }));
+    let mut names = (1..).map(|count| {
+        home.join(if count == 1 { stamp.clone() } else { format!("{stamp}-{count}") })
+    });
     let dir = names.find(|dir| !dir.exists()).unwrap_or_default();
     files::make_dir(&dir).map(|()| dir)
 }

@@ -20,7 +20,8 @@ use super::wire_file::WireFile;
 
 pub struct Store {
     history: Mutex<History>,
-    /// The history holds raw values. They are masked with these on their way to a client or a file.
+    /// The history holds raw values. They are masked with these on their way to a client or a
+    /// file.
     pub secrets: RwLock<Secrets>,
     pub log_file: Mutex<LogFile>,
     pub wire: WireFile,
@@ -131,8 +132,11 @@ impl Sink for Store {
 
     fn explain(&self, stream: Stream, reason: &str) {
         let mut sourceless = self.sourceless.lock();
-        let earlier =
-            if reason.is_empty() { sourceless.remove(&stream) } else { sourceless.insert(stream, reason.into()) };
+        let earlier = if reason.is_empty() {
+            sourceless.remove(&stream)
+        } else {
+            sourceless.insert(stream, reason.into())
+        };
         if earlier.unwrap_or_default() != reason {
             self.announce();
         }
@@ -149,7 +153,11 @@ impl Sink for Store {
             ..Step::default()
         };
         let number = self.change(|history| history.begin_step(step, true));
-        self.log(LogLine::new(tapdeck_backends::now(), Level::Mark, format!("{number} {by} {line}")));
+        self.log(LogLine::new(
+            tapdeck_backends::now(),
+            Level::Mark,
+            format!("{number} {by} {line}"),
+        ));
     }
 
     fn conceal(&self, text: &str) -> String {

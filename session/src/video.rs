@@ -34,9 +34,26 @@ impl Video {
     ) -> Result<Self> {
         files::make_dir(path.parent().unwrap_or(path))?;
         let mut command = tokio::process::Command::new("ffmpeg");
-        command.args(["-v", "error", "-y", "-f", "image2pipe", "-framerate", &fps.to_string(), "-i", "pipe:0"]);
+        command.args([
+            "-v",
+            "error",
+            "-y",
+            "-f",
+            "image2pipe",
+            "-framerate",
+            &fps.to_string(),
+            "-i",
+            "pipe:0",
+        ]);
         command
-            .args(["-vf", EVEN_SIDES, "-pix_fmt", "yuv420p", "-crf", if high_quality { "18" } else { "26" }])
+            .args([
+                "-vf",
+                EVEN_SIDES,
+                "-pix_fmt",
+                "yuv420p",
+                "-crf",
+                if high_quality { "18" } else { "26" },
+            ])
             .arg(path);
         command
             .env_clear()
@@ -51,7 +68,8 @@ impl Video {
         })?;
         // It makes the file only at the first picture, and would let other users read it.
         files::open_to_append(path).map_err(|error| files::cannot("write", path, &error))?;
-        let (store, seat, stop) = (session.store.clone(), session.take_seat(true), CancellationToken::new());
+        let (store, seat, stop) =
+            (session.store.clone(), session.take_seat(true), CancellationToken::new());
         let stopped = stop.clone();
         let encoding = tokio::spawn(async move {
             let mut input = ffmpeg.stdin.take().ok_or(std::io::ErrorKind::BrokenPipe)?;
@@ -62,7 +80,9 @@ impl Video {
                 ticks.tick().await;
                 let picture = store.history().picture.clone();
                 patience = if picture.is_some() { 0 } else { patience.saturating_sub(1) };
-                let frame = picture.and_then(|picture| BASE64_STANDARD.decode(&*picture).ok()).unwrap_or_default();
+                let frame = picture
+                    .and_then(|picture| BASE64_STANDARD.decode(&*picture).ok())
+                    .unwrap_or_default();
                 if input.write_all(&frame).await.is_err() {
                     break;
                 }
@@ -77,7 +97,11 @@ impl Video {
         self.stop.cancel();
         let said = match self.encoding.await {
             Ok(Ok(output)) if output.status.success() => return Ok(self.path),
-            Ok(Ok(output)) => String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or_default().to_owned(),
+            Ok(Ok(output)) => String::from_utf8_lossy(&output.stderr)
+                .lines()
+                .next()
+                .unwrap_or_default()
+                .to_owned(),
             _ => "it was cut off".into(),
         };
         Err(Failure::failed(format!("ffmpeg could not write {}: {said}", self.path.display()))

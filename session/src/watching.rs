@@ -1,4 +1,5 @@
-//! Keeps the tree, samples and picture fresh while anybody watches, and costs nothing while nobody does.
+//! Keeps the tree, samples and picture fresh while anybody watches, and costs nothing while nobody
+//! does.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +12,8 @@ use crate::files;
 
 const SAMPLE_EVERY: Duration = Duration::from_secs(1);
 const LOG_FLUSHED_WITHIN: Duration = Duration::from_millis(200);
-/// Styles and values can change without a sign, so a quiet screen is still read, less and less often.
+/// Styles and values can change without a sign, so a quiet screen is still read, less and less
+/// often.
 const QUICKEST_POLL: Duration = Duration::from_millis(150);
 const SLOWEST_POLL: Duration = Duration::from_millis(1_000);
 const SLOWEST_DUMP: Duration = Duration::from_secs(4);
@@ -98,7 +100,10 @@ impl Session {
             drop(self.turn.lock().await);
             stirred.mark_unchanged();
             let before = self.store.tree();
-            let changed = self.look(Scrutiny::Everything).await.is_ok_and(|after| !Arc::ptr_eq(&before, &after));
+            let changed = self
+                .look(Scrutiny::Everything)
+                .await
+                .is_ok_and(|after| !Arc::ptr_eq(&before, &after));
             poll = if changed { QUICKEST_POLL } else { (poll * 2).min(SLOWEST_DUMP) };
             sleep(QUICKEST_POLL).await;
             let _ = tokio::time::timeout(poll, stirred.changed()).await;
@@ -107,7 +112,8 @@ impl Session {
 
     async fn follow_changes(&self) {
         let mut stirred = self.store.stirred.subscribe();
-        let (mut poll, mut scrutiny, mut last_thorough) = (QUICKEST_POLL, Scrutiny::Everything, Instant::now());
+        let (mut poll, mut scrutiny, mut last_thorough) =
+            (QUICKEST_POLL, Scrutiny::Everything, Instant::now());
         let (mut quick, mut thorough) = (Budget(last_thorough), Budget(last_thorough));
         loop {
             self.until_watched().await;
@@ -119,7 +125,8 @@ impl Session {
                 drop(self.turn.lock().await);
             }
             let (before, started) = (self.store.tree(), Instant::now());
-            let changed = self.look(scrutiny).await.is_ok_and(|after| !Arc::ptr_eq(&before, &after));
+            let changed =
+                self.look(scrutiny).await.is_ok_and(|after| !Arc::ptr_eq(&before, &after));
             if scrutiny == Scrutiny::Everything {
                 thorough.spend(started, REST_PER_THOROUGH_LOOK);
                 last_thorough = Instant::now();
@@ -128,7 +135,8 @@ impl Session {
             }
             poll = if changed { QUICKEST_POLL } else { (poll * 2).min(SLOWEST_POLL) };
             sleep_until(quick.allows_at().max(Instant::now() + SHORTEST_GAP)).await;
-            // Quick looks follow the app's changes, and thorough ones between them keep the rectangles right.
+            // Quick looks follow the app's changes, and thorough ones between them keep the
+            // rectangles right.
             let due = thorough.allows_at().max(last_thorough + poll);
             let _ = tokio::time::timeout_at(due, stirred.changed()).await;
             scrutiny = if Instant::now() < due { Scrutiny::Content } else { Scrutiny::Everything };

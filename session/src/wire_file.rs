@@ -25,7 +25,8 @@ const LARGEST_PAYLOAD: usize = 1_000_000;
 const LONGEST_SHOWN: usize = 4_000;
 const MOST_QUEUED_BYTES: usize = 16_000_000;
 /// In these fields DevTools and WebDriver carry base64 or raw headers, which no mask could read.
-const OPAQUE_FIELDS: [&str; 7] = ["data", "bytes", "body", "chunk", "file", "headersText", "requestHeadersText"];
+const OPAQUE_FIELDS: [&str; 7] =
+    ["data", "bytes", "body", "chunk", "file", "headersText", "requestHeadersText"];
 
 #[derive(Default)]
 pub struct WireFile {
@@ -59,7 +60,11 @@ impl Drop for Withholding {
 impl Queue {
     fn push(&mut self, mut message: WireMessage) {
         if self.withholding > 0 || message.payload.len() > LARGEST_PAYLOAD {
-            let why = if self.withholding > 0 { "a secret is being entered".into() } else { size_of(&message.payload) };
+            let why = if self.withholding > 0 {
+                "a secret is being entered".into()
+            } else {
+                size_of(&message.payload)
+            };
             message.payload = format!("[left out: {why}]");
         }
         self.bytes += message.topic.len() + message.payload.len();
@@ -77,7 +82,10 @@ impl WireFile {
         if file.as_ref().is_some_and(|(own, _)| own.path() == path) {
             return Ok(());
         }
-        files::replace_its_like(path, format!("{HEADING} {}\n", env!("CARGO_PKG_VERSION")).as_bytes())?;
+        files::replace_its_like(
+            path,
+            format!("{HEADING} {}\n", env!("CARGO_PKG_VERSION")).as_bytes(),
+        )?;
         *file = Some((LogFile::new(path.into()), 0));
         let (queue, queued) = (self.queue.clone(), self.queued.clone());
         self.log.turn_on(move |message| {
@@ -109,13 +117,19 @@ impl WireFile {
             file.append(&format!("{} {}", clock(at, &zone), describe(message, secrets)));
         }
         if dropped > 0 {
-            file.append(&format!("[{} came too fast to be written]", text::plural(dropped, "message")));
+            file.append(&format!(
+                "[{} came too fast to be written]",
+                text::plural(dropped, "message")
+            ));
         }
         file.flush();
     }
 }
 
-fn describe(WireMessage { protocol, is_outgoing, topic, payload }: WireMessage, secrets: &Secrets) -> String {
+fn describe(
+    WireMessage { protocol, is_outgoing, topic, payload }: WireMessage,
+    secrets: &Secrets,
+) -> String {
     let payload = match serde_json::from_str(&payload) {
         Ok(mut json @ (Value::Object(_) | Value::Array(_))) => {
             redact(&mut json, secrets);
@@ -145,7 +159,9 @@ fn redact(json: &mut Value, secrets: &Secrets) {
                     Value::String(opaque) if OPAQUE_FIELDS.contains(&name.as_str()) => {
                         *opaque = format!("[{}]", size_of(opaque));
                     }
-                    _ if is_token_name(name) || name.to_lowercase().contains("cookie") => *value = DOTS.into(),
+                    _ if is_token_name(name) || name.to_lowercase().contains("cookie") => {
+                        *value = DOTS.into()
+                    }
                     _ => redact(value, secrets),
                 }
             }

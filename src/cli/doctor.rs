@@ -21,13 +21,13 @@ pub fn run(invocation: &Invocation, app: Option<&str>) -> Result<Output> {
     let Checkup(findings) = crate::runtime::block_on(async {
         Ok(examine(&invocation.device, app, &crate::client::environment().into()).await)
     })?;
-    let heading = format!("tapdeck {VERSION} on {} {}", std::env::consts::OS, std::env::consts::ARCH);
+    let heading =
+        format!("tapdeck {VERSION} on {} {}", std::env::consts::OS, std::env::consts::ARCH);
     let report = [heading].into_iter().chain(findings.iter().map(line)).join("\n");
     match findings.iter().filter(|finding| finding.status == Health::Failed).count() {
         0 => Ok(Output::new(report).with(json!({ "version": VERSION, "checks": findings }))),
-        failed => {
-            Err(Failure::failed(format!("{} failed.\n{report}", plural(failed, "check"))).detail("checks", findings))
-        }
+        failed => Err(Failure::failed(format!("{} failed.\n{report}", plural(failed, "check")))
+            .detail("checks", findings)),
     }
 }
 
@@ -44,7 +44,8 @@ fn line(Finding { name, status, found, fix, ms }: &Finding) -> String {
 async fn examine(wanted: &DeviceChoice, app: Option<&str>, environment: &Environment) -> Checkup {
     let mut checkup = Checkup::default();
     // A WebDriverAgent alone needs no Xcode here.
-    let platform = wanted.platform.filter(|_| wanted.named_platform.is_some() || wanted.name.is_some());
+    let platform =
+        wanted.platform.filter(|_| wanted.named_platform.is_some() || wanted.name.is_some());
     let health = if platform.is_some() { Health::Failed } else { Health::Absent };
     let covers = |own: Platform| platform.is_none_or(|wanted| own.fits(wanted));
     if covers(Platform::Web) {
@@ -54,12 +55,18 @@ async fn examine(wanted: &DeviceChoice, app: Option<&str>, environment: &Environ
             })
             .await;
     }
-    let has_adb = covers(Platform::Android) && android::doctor::check_server(&mut checkup, health, environment).await;
-    let has_xcode = covers(Platform::Ios) && ios::doctor::check_xcode(&mut checkup, health, environment).await;
+    let has_adb = covers(Platform::Android)
+        && android::doctor::check_server(&mut checkup, health, environment).await;
+    let has_xcode =
+        covers(Platform::Ios) && ios::doctor::check_xcode(&mut checkup, health, environment).await;
     if platform.is_some() && (has_adb || has_xcode) {
-        let choosing = async { choice::choose(wanted, environment).await.map(|device| (device.clone(), device.name)) };
+        let choosing = async {
+            choice::choose(wanted, environment).await.map(|device| (device.clone(), device.name))
+        };
         match checkup.get("choice", health, choosing).await {
-            Some(device) if has_adb => android::doctor::check_device(&mut checkup, &device, app, environment).await,
+            Some(device) if has_adb => {
+                android::doctor::check_device(&mut checkup, &device, app, environment).await
+            }
             Some(device) => ios::doctor::check_device(&mut checkup, &device, environment).await,
             None => {}
         }
@@ -68,8 +75,13 @@ async fn examine(wanted: &DeviceChoice, app: Option<&str>, environment: &Environ
         let daemon = bridge::Daemon::of(environment);
         let finding = async {
             match daemon.sessions().await {
-                Ok(sessions) => Ok(((), format!("its daemon answers, with {}", plural(sessions.len(), "session")))),
-                Err(_) => daemon.program().map(|program| ((), program.path().display().to_string())),
+                Ok(sessions) => Ok((
+                    (),
+                    format!("its daemon answers, with {}", plural(sessions.len(), "session")),
+                )),
+                Err(_) => {
+                    daemon.program().map(|program| ((), program.path().display().to_string()))
+                }
             }
         };
         checkup.get("agent-device", health, finding).await;

@@ -28,15 +28,16 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
     let flags = || arguments.iter().take_while(|&argument| argument != "--");
     let mut printer = Printer::new(flags().any(|argument| argument == "--json"));
     let wants_help = flags().any(|argument| argument == "--help" || argument == "-h");
-    let result = words(&arguments).and_then(|words| match words.first().map(|word| word.text.as_str()) {
-        Some("--version" | "-V" | "version") => {
-            Ok(Output::new(format!("tapdeck {VERSION}")).with(serde_json::json!({ "version": VERSION })))
-        }
-        name if wants_help => Ok(Output::new(
-            name.and_then(|name| commands::find(name).ok()).map_or_else(commands::overview, commands::Spec::help),
-        )),
-        _ => run(words, &mut printer),
-    });
+    let result =
+        words(&arguments).and_then(|words| match words.first().map(|word| word.text.as_str()) {
+            Some("--version" | "-V" | "version") => Ok(Output::new(format!("tapdeck {VERSION}"))
+                .with(serde_json::json!({ "version": VERSION }))),
+            name if wants_help => Ok(Output::new(
+                name.and_then(|name| commands::find(name).ok())
+                    .map_or_else(commands::overview, commands::Spec::help),
+            )),
+            _ => run(words, &mut printer),
+        });
     printer.finish(result)
 }
 
@@ -44,16 +45,24 @@ pub fn main(arguments: Vec<OsString>) -> ExitCode {
 fn words(arguments: &[OsString]) -> Result<Vec<Word>> {
     let texts = arguments.iter().map(|argument| {
         argument.to_str().ok_or_else(|| {
-            Failure::invalid("An argument is not UTF-8 text.").hint("Rename the file, or set the terminal to UTF-8.")
+            Failure::invalid("An argument is not UTF-8 text.")
+                .hint("Rename the file, or set the terminal to UTF-8.")
         })
     });
-    let mut words: Vec<Word> =
-        texts.map(|text| text.map(|text| Word { text: text.into(), ..Word::default() })).collect::<Result<_>>()?;
+    let mut words: Vec<Word> = texts
+        .map(|text| text.map(|text| Word { text: text.into(), ..Word::default() }))
+        .collect::<Result<_>>()?;
     let mut leading = 0;
     while let Some(flag) = words.get(leading).and_then(|word| {
-        commands::COMMON.iter().find(|flag| word.text.split('=').next() == Some(&format!("--{}", flag.name)))
+        commands::COMMON
+            .iter()
+            .find(|flag| word.text.split('=').next() == Some(&format!("--{}", flag.name)))
     }) {
-        leading += if flag.kind == commands::Kind::Switch || words[leading].text.contains('=') { 1 } else { 2 };
+        leading += if flag.kind == commands::Kind::Switch || words[leading].text.contains('=') {
+            1
+        } else {
+            2
+        };
     }
     // An app's name is no command, and stays behind the flags that say so.
     let is_app = |word: &Word| {
@@ -81,11 +90,15 @@ fn run(mut words: Vec<Word>, printer: &mut Printer) -> Result<Output> {
     let command_line = CommandLine { parsed: action.parse()?, action };
     let CommandLine { action, parsed } = &command_line;
     match &parsed.command {
-        _ if implied == Some("open") => console::run(&parsed.session, Start::for_target(action, parsed)),
+        _ if implied == Some("open") => {
+            console::run(&parsed.session, Start::for_target(action, parsed))
+        }
         Command::Local(local) => run_here(&command_line, local, printer),
         Command::DiffScreenshot(diff) => pictures::compare(diff, &mut client(parsed)?),
         Command::Screenshot(screenshot) if screenshot.in_terminal => show_screenshot(&command_line),
-        Command::Device(DeviceCommand::Prepare(_)) => prepare(action.clone(), &mut client(parsed)?, printer),
+        Command::Device(DeviceCommand::Prepare(_)) => {
+            prepare(action.clone(), &mut client(parsed)?, printer)
+        }
         _ => printer.accept(client(parsed)?.run(action.clone(), RunOptions::default())),
     }
 }
@@ -102,7 +115,9 @@ fn run_here(command_line: &CommandLine, local: &Local, printer: &mut Printer) ->
         Local::Completions(shell) => shell::completions(shell).map(Output::new),
         Local::Help { style, topic } => help(*style, topic.as_deref()).map(Output::new),
         Local::Demo { only_serve: true } => demo::serve_until_interrupted(printer),
-        Local::Demo { .. } if std::io::stdout().is_terminal() && std::io::stdin().is_terminal() => console(Start::Demo),
+        Local::Demo { .. } if std::io::stdout().is_terminal() && std::io::stdin().is_terminal() => {
+            console(Start::Demo)
+        }
         Local::Demo { .. } => runner::demo(command_line, printer),
         Local::Attach { read_only } => console(Start::Attach { read_only: *read_only }),
         Local::View(file) => console(Start::View(file.clone())),
@@ -113,7 +128,9 @@ fn run_here(command_line: &CommandLine, local: &Local, printer: &mut Printer) ->
         Local::Test(test) => runner::test(command_line, test, printer),
         Local::Check(check) => scripts::check(invocation, check, printer),
         Local::Convert(convert) => scripts::convert(invocation, convert, printer),
-        Local::Batch(batch) => runner::batch(batch, invocation.json, &mut client(invocation)?, printer),
+        Local::Batch(batch) => {
+            runner::batch(batch, invocation.json, &mut client(invocation)?, printer)
+        }
         Local::Mcp { only_print_config: true } => Ok(Output::new(mcp::config(&invocation.session))),
         Local::Mcp { .. } => mcp::run(&invocation.session),
     }
@@ -156,13 +173,16 @@ fn prepare(action: Action, client: &mut Client, printer: &mut Printer) -> Result
 /// Returns only once the daemon has gone.
 fn stop_daemon(address: &Address) -> Result<Output> {
     let mut connection = match Connection::open(address, false) {
-        Err(failure) if failure.code == Code::SessionNotFound => return Ok(Output::new("No daemon is running.")),
+        Err(failure) if failure.code == Code::SessionNotFound => {
+            return Ok(Output::new("No daemon is running."));
+        }
         connection => connection?,
     };
     connection.send(&address.call(Op::Stop))?;
     let stopped = connection.receive::<tapdeck_session::Reply>()?.result;
     if address.place == crate::client::Place::Here {
-        let _ = std::fs::File::open(address.state_dir.join("daemon.lock")).and_then(|lock| lock.lock());
+        let _ =
+            std::fs::File::open(address.state_dir.join("daemon.lock")).and_then(|lock| lock.lock());
     }
     stopped
 }

@@ -18,7 +18,10 @@ use tapdeck_session::Output;
 use tapdeck_session::files;
 
 pub fn check(invocation: &Invocation, check: &Check, printer: &Printer) -> Result<Output> {
-    let (inputs, paths) = (Inputs::new(&check.env, invocation.device.named_platform)?, runner::discover(&check.files)?);
+    let (inputs, paths) = (
+        Inputs::new(&check.env, invocation.device.named_platform)?,
+        runner::discover(&check.files)?,
+    );
     let (mut errors, mut warnings, mut listed) = (0, 0, Vec::new());
     for path in &paths {
         let plan = match inputs.read(path) {
@@ -26,9 +29,12 @@ pub fn check(invocation: &Invocation, check: &Check, printer: &Printer) -> Resul
             Err(failure) => {
                 errors += 1;
                 printer.progress(&failure.report());
-                listed.push(
-                    json!({ "file": path, "severity": "error", "message": failure.message, "hint": failure.hint }),
-                );
+                listed.push(json!({
+                    "file": path,
+                    "severity": "error",
+                    "message": failure.message,
+                    "hint": failure.hint,
+                }));
                 continue;
             }
         };
@@ -38,8 +44,10 @@ pub fn check(invocation: &Invocation, check: &Check, printer: &Printer) -> Resul
             printer.progress(&message);
             listed.push(json!({ "file": path, "severity": "error", "message": message }));
         }
-        for diagnostic in
-            plan.diagnostics.iter().filter(|found| found.severity != Severity::Portability || check.portable)
+        for diagnostic in plan
+            .diagnostics
+            .iter()
+            .filter(|found| found.severity != Severity::Portability || check.portable)
         {
             let is_error = matches!(diagnostic.severity, Severity::Error | Severity::Portability);
             *if is_error { &mut errors } else { &mut warnings } += 1;
@@ -49,8 +57,12 @@ pub fn check(invocation: &Invocation, check: &Check, printer: &Printer) -> Resul
             listed.push(as_json(diagnostic, is_error));
         }
     }
-    let summary =
-        format!("{}: {}, {}.", plural(paths.len(), "file"), plural(errors, "error"), plural(warnings, "warning"));
+    let summary = format!(
+        "{}: {}, {}.",
+        plural(paths.len(), "file"),
+        plural(errors, "error"),
+        plural(warnings, "warning")
+    );
     if errors > 0 {
         return Err(Failure::invalid(summary).detail("diagnostics", listed));
     }
@@ -60,7 +72,14 @@ pub fn check(invocation: &Invocation, check: &Check, printer: &Printer) -> Resul
 fn as_json(diagnostic: &Diagnostic, is_error: bool) -> Value {
     let Diagnostic { source, failure, .. } = diagnostic;
     let severity = if is_error { "error" } else { "warning" };
-    json!({ "file": source.file, "line": source.line, "column": diagnostic.column(), "severity": severity, "message": failure.message, "hint": failure.hint })
+    json!({
+        "file": source.file,
+        "line": source.line,
+        "column": diagnostic.column(),
+        "severity": severity,
+        "message": failure.message,
+        "hint": failure.hint,
+    })
 }
 
 fn render(Diagnostic { source, span, failure, .. }: &Diagnostic, is_error: bool) -> String {
@@ -69,8 +88,12 @@ fn render(Diagnostic { source, span, failure, .. }: &Diagnostic, is_error: bool)
         .line_start(source.line)
         .path(&*source.file)
         .annotation(AnnotationKind::Primary.span(marked));
-    let report = if is_error { Level::ERROR } else { Level::WARNING }.primary_title(&failure.message).element(snippet);
-    Renderer::plain().render(&[report.elements(failure.hint.as_ref().map(|hint| Level::HELP.message(hint)))]) + "\n"
+    let report = if is_error { Level::ERROR } else { Level::WARNING }
+        .primary_title(&failure.message)
+        .element(snippet);
+    Renderer::plain()
+        .render(&[report.elements(failure.hint.as_ref().map(|hint| Level::HELP.message(hint)))])
+        + "\n"
 }
 
 pub fn convert(invocation: &Invocation, wanted: &Convert, printer: &Printer) -> Result<Output> {
@@ -80,23 +103,29 @@ pub fn convert(invocation: &Invocation, wanted: &Convert, printer: &Printer) -> 
         "js" | "mjs" | "ts" => Some(Format::Playwright),
         _ => None,
     };
-    let format = wanted
-        .format
-        .or_else(by_ending)
-        .ok_or_else(|| Failure::invalid("Which format?").hint("Pass --to maestro or --to playwright."))?;
+    let format = wanted.format.or_else(by_ending).ok_or_else(|| {
+        Failure::invalid("Which format?").hint("Pass --to maestro or --to playwright.")
+    })?;
     let path = Path::new(&wanted.file);
     let mut inputs = Inputs::new(&[], invocation.device.named_platform)?;
     (inputs.variables.symbolic, inputs.variables.given) = (true, Default::default());
     let plan = inputs.read(path)?;
-    runner::refuse(plan.diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error))?;
-    let converted = convert::convert(&plan, &path.file_stem().unwrap_or_default().to_string_lossy(), format);
-    let notes: Vec<String> =
-        converted.notes.iter().map(|(source, note)| format!("{}:{}: {note}", source.file, source.line)).collect();
+    runner::refuse(
+        plan.diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error),
+    )?;
+    let converted =
+        convert::convert(&plan, &path.file_stem().unwrap_or_default().to_string_lossy(), format);
+    let notes: Vec<String> = converted
+        .notes
+        .iter()
+        .map(|(source, note)| format!("{}:{}: {note}", source.file, source.line))
+        .collect();
     for note in notes.iter() {
         printer.remark(note);
     }
     let Some(out) = out.map(paths::absolute).transpose()? else {
-        return Ok(Output::new(converted.text.trim_end()).with(json!({ "text": converted.text, "notes": notes })));
+        return Ok(Output::new(converted.text.trim_end())
+            .with(json!({ "text": converted.text, "notes": notes })));
     };
     files::write_whole(&out, converted.text.as_bytes(), invocation.file.force == Some(true))?;
     Ok(Output::new(format!("Saved {}", out.display())).with(json!({ "path": out, "notes": notes })))

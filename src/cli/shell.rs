@@ -28,7 +28,10 @@ pub fn completions(shell: &str) -> Result<String> {
         // For fish, the generator leaves arguments out.
         Shell::Fish => commands::all().fold(script.into(), |script, command| {
             let (name, words) = (command.name, keywords(command).join(" "));
-            format!("{script}complete -c {NAME} -n '__fish_{NAME}_using_subcommand {name}' -a '{words}'\n")
+            format!(
+                "{script}complete -c {NAME} -n '__fish_{NAME}_using_subcommand {name}' -a \
+                 '{words}'\n"
+            )
         }),
         _ => script.into(),
     })
@@ -36,7 +39,13 @@ pub fn completions(shell: &str) -> Result<String> {
 
 /// A command's forms differ, so every word of them is offered at every place.
 fn keywords(command: &Spec) -> Vec<&'static str> {
-    command.forms.iter().flat_map(|form| form.params()).flat_map(|param| param.kind.choices()).unique().collect()
+    command
+        .forms
+        .iter()
+        .flat_map(|form| form.params())
+        .flat_map(|param| param.kind.choices())
+        .unique()
+        .collect()
 }
 
 fn subcommand(command: &'static Spec) -> clap::Command {
@@ -45,7 +54,10 @@ fn subcommand(command: &'static Spec) -> clap::Command {
         none if none.is_empty() => words.value_hint(ValueHint::AnyPath),
         keywords => words.value_parser(PossibleValuesParser::new(keywords)),
     };
-    clap::Command::new(command.name).about(command.about).args(command.flags().map(option)).arg(words)
+    clap::Command::new(command.name)
+        .about(command.about)
+        .args(command.flags().map(option))
+        .arg(words)
 }
 
 fn option(flag: &'static Flag) -> Arg {
@@ -64,7 +76,8 @@ pub fn man_page() -> String {
         page.control("TP", []).text([bold(term)]).text([roman(about)]);
     };
     page.control("TH", ["TAPDECK", "1", "\"\"", &format!("{NAME} {VERSION}")]);
-    page.control("SH", ["NAME"]).text([roman("tapdeck - a terminal console for an app on a device")]);
+    page.control("SH", ["NAME"])
+        .text([roman("tapdeck - a terminal console for an app on a device")]);
     page.control("SH", ["SYNOPSIS"]);
     for (usage, about) in commands::WAYS_IN.iter() {
         entry(&mut page, usage, about);

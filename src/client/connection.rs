@@ -55,7 +55,8 @@ impl Hangup {
 impl Connection {
     pub fn open(address: &Address, start_daemon: bool) -> Result<Self> {
         let stream = match address.place {
-            Place::Here => dial(&address.state_dir, start_daemon)?.ok_or_else(|| no_session(&address.session))?,
+            Place::Here => dial(&address.state_dir, start_daemon)?
+                .ok_or_else(|| no_session(&address.session))?,
             _ => remote::connect(address, start_daemon)?,
         };
         Ok(Self { stream: BufReader::with_capacity(1 << 16, stream) })
@@ -70,7 +71,8 @@ impl Connection {
         let mut line = serde_json::to_vec(call)
             .map_err(|error| Failure::invalid(format!("The command cannot be sent: {error}.")))?;
         if line.len() >= LARGEST_CALL {
-            return Err(Failure::invalid("The command is larger than the limit of 16 MB.").hint("Send less at once."));
+            return Err(Failure::invalid("The command is larger than the limit of 16 MB.")
+                .hint("Send less at once."));
         }
         line.push(b'\n');
         self.stream.get_mut().write_all(&line).map_err(|_| cut_off())
@@ -97,13 +99,17 @@ pub fn dial(state_dir: &Path, start_daemon: bool) -> Result<Option<UnixStream>> 
 
 pub fn cut_off() -> Failure {
     Failure::failed("The connection to the daemon ended before it answered.")
-        .hint("The recording is kept. If the session is still there, `events` shows what ran; else `tapdeck open` starts another.")
+        .hint(
+            "The recording is kept. If the session is still there, `events` shows what ran; else \
+             `tapdeck open` starts another.",
+        )
         .reason(interruption::CONNECTION_LOST)
 }
 
 fn start(state_dir: &Path, socket: &Path) -> Result<UnixStream> {
     files::make_dir(state_dir)?;
-    let program = std::env::current_exe().map_err(|error| files::cannot("find", Path::new("tapdeck"), &error))?;
+    let program = std::env::current_exe()
+        .map_err(|error| files::cannot("find", Path::new("tapdeck"), &error))?;
     let mut command = Command::new(&program);
     command.arg(DAEMON_ARGUMENT).arg(state_dir).current_dir("/").env_clear();
     command.envs(["TZ"].into_iter().filter_map(|name| Some((name, paths::variable(name)?))));
@@ -121,8 +127,9 @@ fn start(state_dir: &Path, socket: &Path) -> Result<UnixStream> {
             if let Some(mut errors) = daemon.stderr.take() {
                 let _ = errors.read_to_string(&mut said);
             }
-            return Err(serde_json::from_str(&said)
-                .unwrap_or_else(|_| Failure::unexpected(format!("The daemon did not start: {}", said.trim()))));
+            return Err(serde_json::from_str(&said).unwrap_or_else(|_| {
+                Failure::unexpected(format!("The daemon did not start: {}", said.trim()))
+            }));
         }
         std::thread::sleep(Duration::from_millis(1));
     }

@@ -42,8 +42,11 @@ impl Address {
             || session.starts_with('.')
             || !session.chars().all(fits_session_name)
         {
-            let failure = Failure::invalid(format!("{} cannot name a session.", text::quote(&session)));
-            return Err(failure.hint(format!("Use up to {LONGEST_SESSION_NAME} letters, digits, `-`, `_` and `.`.")));
+            let failure =
+                Failure::invalid(format!("{} cannot name a session.", text::quote(&session)));
+            return Err(failure.hint(format!(
+                "Use up to {LONGEST_SESSION_NAME} letters, digits, `-`, `_` and `.`."
+            )));
         }
         Ok(Self {
             place: Place::named_by(choice)?,
@@ -54,7 +57,12 @@ impl Address {
     }
 
     pub fn call(&self, op: Op) -> Call {
-        Call { version: VERSION.into(), session: self.session.clone(), client: self.identity.clone(), op }
+        Call {
+            version: VERSION.into(),
+            session: self.session.clone(),
+            client: self.identity.clone(),
+            op,
+        }
     }
 }
 
@@ -67,8 +75,12 @@ fn default_session() -> Result<String> {
     let here = paths::absolute(".")?;
     let root = here.ancestors().find(|dir| dir.join(".git").exists()).unwrap_or(&here);
     let name = root.file_name().unwrap_or_default().to_string_lossy();
-    let name: String =
-        name.trim_start_matches('.').chars().filter(|&c| c.is_ascii() && fits_session_name(c)).take(32).collect();
+    let name: String = name
+        .trim_start_matches('.')
+        .chars()
+        .filter(|&c| c.is_ascii() && fits_session_name(c))
+        .take(32)
+        .collect();
     Ok(format!("{name}-{:06x}", files::fingerprint(root.as_os_str().as_encoded_bytes()) >> 40))
 }
 
@@ -101,8 +113,11 @@ impl Client {
             && acts
             && failure.delivery().is_none()
         {
-            let delivery =
-                if failure.has_reason(interruption::CONNECTION_LOST) { Delivery::MaybeSent } else { Delivery::NotSent };
+            let delivery = if failure.has_reason(interruption::CONNECTION_LOST) {
+                Delivery::MaybeSent
+            } else {
+                Delivery::NotSent
+            };
             failure.details.insert("delivery".into(), delivery.to_string().into());
         }
         reply
@@ -113,7 +128,8 @@ impl Client {
         let starts_daemon = action.can_run_alone() || matches!(command, Command::ListSessions);
         let order = preparing::order(action, &command, options, &self.secrets)?;
         let reply = self.exchange(Op::Run(Box::new(order), None), starts_daemon);
-        let is_other_version = reply.result.as_ref().is_err_and(|failure| failure.has_reason(OTHER_VERSION));
+        let is_other_version =
+            reply.result.as_ref().is_err_and(|failure| failure.has_reason(OTHER_VERSION));
         Ok(if is_other_version && matches!(command, Command::Device(DeviceCommand::Close { .. })) {
             self.exchange(Op::Close, false)
         } else {
@@ -122,7 +138,9 @@ impl Client {
     }
 
     pub fn list_sessions(&mut self) -> Result<SessionList> {
-        self.run(Action::new("session", [("action", "list")])?, RunOptions::default()).result?.read()
+        self.run(Action::new("session", [("action", "list")])?, RunOptions::default())
+            .result?
+            .read()
     }
 
     pub fn ask(&mut self, op: Op) -> Result<Output> {
@@ -138,7 +156,10 @@ impl Client {
     /// For a session whose recording nobody asked for.
     pub fn discard_session(&mut self) {
         self.close_session();
-        let _ = std::fs::remove_dir_all(paths::session_home(&self.address.state_dir, &self.address.session));
+        let _ = std::fs::remove_dir_all(paths::session_home(
+            &self.address.state_dir,
+            &self.address.session,
+        ));
     }
 
     fn exchange(&mut self, op: Op, starts_daemon: bool) -> Reply {
@@ -149,7 +170,8 @@ impl Client {
         }
     }
 
-    /// Has the daemon close the session once the returned connection ends, however this program does.
+    /// Has the daemon close the session once the returned connection ends, however this program
+    /// does.
     pub fn hold(&self) -> Result<Connection> {
         let mut connection = Connection::open(&self.address, true)?;
         connection.send(&self.address.call(Op::Hold))?;

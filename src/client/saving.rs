@@ -12,7 +12,11 @@ use crate::paths;
 
 pub fn save(invocation: &Invocation, mut output: Output) -> Result<Output> {
     let Some(file) = output.file.take() else { return Ok(output) };
-    let path = invocation.file.path.as_deref().map_or_else(|| fresh_path(&invocation.command), paths::absolute)?;
+    let path = invocation
+        .file
+        .path
+        .as_deref()
+        .map_or_else(|| fresh_path(&invocation.command), paths::absolute)?;
     let bytes = file.into_bytes()?;
     match invocation.file.force {
         Some(force) => files::write_whole(&path, &bytes, force)?,

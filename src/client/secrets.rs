@@ -30,21 +30,29 @@ pub fn known() -> Result<Vec<NamedSecret>> {
             Entry::Plain(value) => (value, Vec::new()),
             Entry::Scoped { value, origins } => (value, origins),
         };
-        secrets.insert(name.to_uppercase(), NamedSecret { name: name.to_uppercase(), value, origins });
+        secrets
+            .insert(name.to_uppercase(), NamedSecret { name: name.to_uppercase(), value, origins });
     }
     for (variable, value) in std::env::vars_os() {
-        if let Some((name, value)) =
-            variable.to_str().and_then(|name| name.strip_prefix("TAPDECK_SECRET_")).zip(value.to_str())
+        if let Some((name, value)) = variable
+            .to_str()
+            .and_then(|name| name.strip_prefix("TAPDECK_SECRET_"))
+            .zip(value.to_str())
         {
             let origins = secrets.remove(name).map(|secret| secret.origins).unwrap_or_default();
-            secrets.insert(name.into(), NamedSecret { name: name.into(), value: value.into(), origins });
+            secrets.insert(
+                name.into(),
+                NamedSecret { name: name.into(), value: value.into(), origins },
+            );
         }
     }
     Ok(secrets.into_values().filter(|secret| !secret.value.is_empty()).collect())
 }
 
 fn from_file() -> Result<BTreeMap<String, Entry>> {
-    let Some(path) = paths::config_dir().ok().map(|dir| dir.join("secrets.toml")).filter(|path| path.exists()) else {
+    let Some(path) =
+        paths::config_dir().ok().map(|dir| dir.join("secrets.toml")).filter(|path| path.exists())
+    else {
         return Ok(BTreeMap::new());
     };
     paths::check_owner_only(&path)?;

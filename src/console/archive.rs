@@ -46,7 +46,9 @@ impl Archive {
             Update::Script(export.script.clone()),
             Update::Steps(export.steps.clone()),
             Update::Logs { cleared: 0, first: export.dropped_logs, lines: export.logs.clone() },
-            Update::Requests((0..).zip(export.requests.iter().map(Request::without_exchange)).collect()),
+            Update::Requests(
+                (0..).zip(export.requests.iter().map(Request::without_exchange)).collect(),
+            ),
             Update::Samples(export.samples.clone()),
         ];
         if let Some(last) = export.moments.last().and_then(|last| self.moment(last.step)) {
@@ -58,11 +60,16 @@ impl Archive {
 
     pub fn moment(&self, step: u64) -> Option<Moment> {
         let place = self.0.moments.iter().position(|moment| moment.step == step)?;
-        let tree = self.0.moments[..=place].iter().fold(Tree::default(), |tree, moment| moment.tree.apply(&tree));
-        // A step that failed last has no picture of its own in a test run, and nothing has changed since.
+        let tree = self.0.moments[..=place]
+            .iter()
+            .fold(Tree::default(), |tree, moment| moment.tree.apply(&tree));
+        // A step that failed last has no picture of its own in a test run, and nothing has changed
+        // since.
         let is_last = place + 2 == self.0.moments.len();
-        let picture =
-            self.0.moments[place..].iter().take(1 + usize::from(is_last)).find_map(|moment| moment.picture.clone());
+        let picture = self.0.moments[place..]
+            .iter()
+            .take(1 + usize::from(is_last))
+            .find_map(|moment| moment.picture.clone());
         Some(Moment {
             step,
             until: self.0.moments[place].until,

@@ -8,19 +8,26 @@ use super::settings::{Configuration, Graphics};
 use crate::paths;
 
 pub async fn check_terminal(checkup: &mut Checkup) {
-    let reading = async { Ok((Configuration::current()?, format!("from {}", paths::config_dir()?.display()))) };
+    let reading = async {
+        Ok((Configuration::current()?, format!("from {}", paths::config_dir()?.display())))
+    };
     if let Some(configuration) = checkup.get("settings", Health::Failed, reading).await {
         checkup.wants("graphics", async { graphics(&configuration) }).await;
-        checkup.wants("clipboard", async { clipboard::describe(configuration.settings.clipboard) }).await;
+        checkup
+            .wants("clipboard", async { clipboard::describe(configuration.settings.clipboard) })
+            .await;
     }
 }
 
 fn graphics(configuration: &Configuration) -> Result<String> {
     let (drawn, fix) = match configuration.graphics() {
-        Graphics::Wireframe => ("a wireframe", "For pictures, unset NO_COLOR or change `graphics` in settings.toml."),
+        Graphics::Wireframe => {
+            ("a wireframe", "For pictures, unset NO_COLOR or change `graphics` in settings.toml.")
+        }
         Graphics::Auto | Graphics::Blocks => (
             "half blocks",
-            "For sharp pictures use Kitty, Ghostty, iTerm2, WezTerm or foot. In tmux, name its protocol as `graphics` in settings.toml.",
+            "For sharp pictures use Kitty, Ghostty, iTerm2, WezTerm or foot. In tmux, name its \
+             protocol as `graphics` in settings.toml.",
         ),
         protocol => return Ok(format!("{protocol:?}'s protocol")),
     };

@@ -18,7 +18,8 @@ pub struct Clipboard(Option<arboard::Clipboard>);
 
 /// Over SSH, the native clipboard belongs to the wrong machine.
 fn tries_native(route: ClipboardRoute) -> bool {
-    let is_remote = ["SSH_CONNECTION", "SSH_TTY"].into_iter().any(|name| paths::variable(name).is_some());
+    let is_remote =
+        ["SSH_CONNECTION", "SSH_TTY"].into_iter().any(|name| paths::variable(name).is_some());
     route == ClipboardRoute::Native || route == ClipboardRoute::Auto && !is_remote
 }
 
@@ -27,12 +28,20 @@ pub fn describe(route: ClipboardRoute) -> Result<String> {
         return Ok("this machine's own".into());
     }
     Err(Failure::failed("Copies go through the terminal, by OSC 52, which it does not confirm.")
-        .hint("If `y` copies nothing, allow clipboard access in the terminal's settings, and in tmux `set -g set-clipboard on`."))
+        .hint(
+            "If `y` copies nothing, allow clipboard access in the terminal's settings, and in \
+             tmux `set -g set-clipboard on`.",
+        ))
 }
 
 impl Clipboard {
     /// Returns what to tell the person.
-    pub fn copy(&mut self, text: &str, route: ClipboardRoute, screen: &mut Screen) -> Result<String> {
+    pub fn copy(
+        &mut self,
+        text: &str,
+        route: ClipboardRoute,
+        screen: &mut Screen,
+    ) -> Result<String> {
         let start = text.lines().next().unwrap_or_default();
         if tries_native(route) {
             self.0 = self.0.take().or_else(|| arboard::Clipboard::new().ok());
@@ -41,10 +50,16 @@ impl Clipboard {
             }
         }
         if text.len() > LONGEST_FOR_TERMINAL {
-            let path =
-                std::env::temp_dir().join(format!("tapdeck-copy-{}-{}.txt", std::process::id(), files::timestamp()));
+            let path = std::env::temp_dir().join(format!(
+                "tapdeck-copy-{}-{}.txt",
+                std::process::id(),
+                files::timestamp()
+            ));
             files::write_whole(&path, text.as_bytes(), false)?;
-            return Ok(format!("Too long for the terminal's clipboard; saved to {}", path.display()));
+            return Ok(format!(
+                "Too long for the terminal's clipboard; saved to {}",
+                path.display()
+            ));
         }
         let mut sequence = String::new();
         let _ = CopyToClipboard::to_clipboard_from(text).write_ansi(&mut sequence);

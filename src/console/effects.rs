@@ -42,8 +42,12 @@ impl Console {
             Effect::Undo => self.edit_script(Ok(ScriptOp::Undo)),
             Effect::Load(path) => self.edit_script(paths::absolute(&path).map(ScriptOp::Load)),
             Effect::OpenRequest { number, reveal } => {
-                let format = move |request: Request| request_sheet(number, &request, &jiff::tz::TimeZone::system());
-                self.with_request(number, reveal, format, |console, sheet| console.deck.show_sheet(sheet));
+                let format = move |request: Request| {
+                    request_sheet(number, &request, &jiff::tz::TimeZone::system())
+                };
+                self.with_request(number, reveal, format, |console, sheet| {
+                    console.deck.show_sheet(sheet)
+                });
             }
             // A request without its cookies would not repeat.
             Effect::CopyRequest(number) => self.with_request(
@@ -52,10 +56,12 @@ impl Console {
                 |request| request.as_curl(),
                 |console, curl| console.copy(&curl),
             ),
-            Effect::MockRequest(number) => self.with_request(number, false, mock_of, |console, mock| match mock {
-                Ok(mock) => console.deck.run(mock, Job::Key),
-                Err(failure) => console.deck.report(Err(failure)),
-            }),
+            Effect::MockRequest(number) => {
+                self.with_request(number, false, mock_of, |console, mock| match mock {
+                    Ok(mock) => console.deck.run(mock, Job::Key),
+                    Err(failure) => console.deck.report(Err(failure)),
+                })
+            }
             Effect::FetchMoment(step) => match &self.archive {
                 Some(archive) => {
                     if let Some(moment) = archive.moment(step) {
@@ -73,12 +79,15 @@ impl Console {
             Effect::FetchObstacle(reference) => self.link.at_once(
                 move |client| client.ask(Op::Obstacle(reference)),
                 move |console, answer| {
-                    console.deck.inspect(reference, answer.ok().map(|output| output.text).as_deref());
+                    console
+                        .deck
+                        .inspect(reference, answer.ok().map(|output| output.text).as_deref());
                 },
             ),
-            Effect::ListFolder(folder) => {
-                self.link.at_once(move |_| entries_of(&folder), |console, paths| console.deck.set_paths(paths))
-            }
+            Effect::ListFolder(folder) => self.link.at_once(
+                move |_| entries_of(&folder),
+                |console, paths| console.deck.set_paths(paths),
+            ),
             Effect::ListSessions => self.list_sessions(),
             Effect::FetchComponents if self.reads_components => {}
             Effect::FetchComponents => self.follow_components(Duration::ZERO),
@@ -116,7 +125,10 @@ impl Console {
             crate::runner::look_beside(self.deck.status().script_path.as_ref(), &mut action);
         }
         // Stopping an action must not wait behind it.
-        let is_urgent = action.parse().is_ok_and(|parsed| matches!(parsed.command, Command::Supervise(command) if !matches!(command, Supervision::HandBack { .. })));
+        let is_urgent = match action.parse().map(|parsed| parsed.command) {
+            Ok(Command::Supervise(command)) => !matches!(command, Supervision::HandBack { .. }),
+            _ => false,
+        };
         let options = RunOptions {
             line: if let Job::Line(id) = job { Some(id) } else { None },
             merge_typing: job == Job::Typing,
@@ -126,7 +138,11 @@ impl Console {
         let finish = move |console: &mut Self, result: Result<tapdeck_session::Output>| {
             console.deck.finished(
                 job,
-                result.map(|output| Finished { text: output.text, delivery: output.delivery, line: output.line }),
+                result.map(|output| Finished {
+                    text: output.text,
+                    delivery: output.delivery,
+                    line: output.line,
+                }),
             );
         };
         if is_urgent { self.link.at_once(work, finish) } else { self.link.in_turn(work, finish) }
@@ -180,16 +196,19 @@ impl Console {
     }
 
     fn copy(&mut self, text: &str) {
-        let copied = self.clipboard.copy(text, self.configuration.settings.clipboard, &mut self.screen);
+        let copied =
+            self.clipboard.copy(text, self.configuration.settings.clipboard, &mut self.screen);
         self.deck.report(copied);
     }
 
     fn remember(&self, line: &str) {
         let path = self.link.history_path();
         if path.metadata().is_ok_and(|found| found.len() > LARGEST_HISTORY) {
-            let _ = files::write_whole(&path, (self.deck.history.join("\n") + "\n").as_bytes(), true);
+            let _ =
+                files::write_whole(&path, (self.deck.history.join("\n") + "\n").as_bytes(), true);
         } else {
-            let _ = files::open_to_append(&path).and_then(|mut file| file.write_all(format!("{line}\n").as_bytes()));
+            let _ = files::open_to_append(&path)
+                .and_then(|mut file| file.write_all(format!("{line}\n").as_bytes()));
         }
     }
 
@@ -211,26 +230,46 @@ fn mock_of(request: Request) -> Result<Action> {
     let status = request
         .status
         .ok_or_else(|| {
-            Failure::failed("This request has no answer to repeat.").hint("`network mock` takes any answer.")
+            Failure::failed("This request has no answer to repeat.")
+                .hint("`network mock` takes any answer.")
         })?
         .to_string();
-    let body =
-        request.exchange.as_ref().and_then(|exchange| exchange.response_body.as_ref()).map_or(Some(""), Body::text);
-    let body = body
-        .ok_or_else(|| Failure::failed("This request's answer was not kept.").hint("Write one with `network mock`."))?;
+    let body = request
+        .exchange
+        .as_ref()
+        .and_then(|exchange| exchange.response_body.as_ref())
+        .map_or(Some(""), Body::text);
+    let body = body.ok_or_else(|| {
+        Failure::failed("This request's answer was not kept.")
+            .hint("Write one with `network mock`.")
+    })?;
     let mock = Action::new(
         "network",
-        [("action", "mock"), ("method", &request.method), ("url", request.path()), ("status", &status), ("body", body)],
+        [
+            ("action", "mock"),
+            ("method", &request.method),
+            ("url", request.path()),
+            ("status", &status),
+            ("body", body),
+        ],
     )?;
-    Ok(if request.mime_type == "application/json" { mock } else { mock.with("content-type", &request.mime_type) })
+    Ok(if request.mime_type == "application/json" {
+        mock
+    } else {
+        mock.with("content-type", &request.mime_type)
+    })
 }
 
 fn entries_of(folder: &str) -> Vec<String> {
-    let entries =
-        paths::absolute(if folder.is_empty() { "." } else { folder }).ok().and_then(|folder| folder.read_dir().ok());
+    let entries = paths::absolute(if folder.is_empty() { "." } else { folder })
+        .ok()
+        .and_then(|folder| folder.read_dir().ok());
     let names =
         entries.into_iter().flatten().flatten().take(FOLDER_ENTRIES_READ).filter_map(|entry| {
-            Some(entry.file_name().into_string().ok()? + if entry.path().is_dir() { "/" } else { "" })
+            Some(
+                entry.file_name().into_string().ok()?
+                    + if entry.path().is_dir() { "/" } else { "" },
+            )
         });
     let mut names: Vec<String> = names.collect();
     names.sort();

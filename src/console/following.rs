@@ -58,18 +58,25 @@ impl Follower {
         }
     }
 
-    /// A new feed begins with all that the session has, so nothing that happened meanwhile is missed.
+    /// A new feed begins with all that the session has, so nothing that happened meanwhile is
+    /// missed.
     fn reconnect(&self) -> Option<Connection> {
         while self.address.place != Place::Here && !self.hangup.is_cancelled() {
             self.tell(|console| {
-                console.deck.set_trouble("The connection has dropped. Reconnecting; the session goes on.")
+                console
+                    .deck
+                    .set_trouble("The connection has dropped. Reconnecting; the session goes on.")
             })?;
             match begin_watching(&self.address, self.hold_lapses_ms) {
                 Ok(connection) => {
                     self.hangup.attach(&connection).ok()?;
                     return self.tell(|console| console.deck.forget_streams()).map(|()| connection);
                 }
-                Err(failure) if matches!(failure.code, Code::SessionNotFound | Code::Unauthorized) => return None,
+                Err(failure)
+                    if matches!(failure.code, Code::SessionNotFound | Code::Unauthorized) =>
+                {
+                    return None;
+                }
                 Err(_) => std::thread::sleep(TRIES_EVERY),
             }
         }

@@ -91,7 +91,8 @@ impl Link {
         work: impl FnOnce(&mut Client) -> T + Send + 'static,
         finish: impl FnOnce(&mut Console, T) + Send + 'static,
     ) {
-        let _ = self.queue.send((self.cancels.load(SeqCst), self.address.clone(), join(work, finish)));
+        let _ =
+            self.queue.send((self.cancels.load(SeqCst), self.address.clone(), join(work, finish)));
     }
 
     /// Does `work` now, whatever else is running.
@@ -100,7 +101,8 @@ impl Link {
         work: impl FnOnce(&mut Client) -> T + Send + 'static,
         finish: impl FnOnce(&mut Console, T) + Send + 'static,
     ) {
-        let (mut client, messages, work) = (Client::new(self.address.clone()), self.sender(), join(work, finish));
+        let (mut client, messages, work) =
+            (Client::new(self.address.clone()), self.sender(), join(work, finish));
         std::thread::spawn(move || drop(messages.blocking_send(Message::Done(work(&mut client)))));
     }
 

@@ -62,9 +62,12 @@ pub enum Start {
 
 impl Start {
     pub fn for_target(action: &Action, parsed: &Invocation) -> Self {
-        let (device, open) = (&parsed.device, parsed.command.as_open().cloned().unwrap_or_default());
-        let names_a_device =
-            device.platform.is_some() || device.name.is_some() || open.as_phone || device.route != Route::default();
+        let (device, open) =
+            (&parsed.device, parsed.command.as_open().cloned().unwrap_or_default());
+        let names_a_device = device.platform.is_some()
+            || device.name.is_some()
+            || open.as_phone
+            || device.route != Route::default();
         match open.app {
             Some(path) if path.ends_with(".ad") && !path.contains("://") => Self::Script(path),
             None if !names_a_device => Self::Whatever,
@@ -100,10 +103,13 @@ struct Console {
 
 pub fn run(session: &SessionChoice, start: Start) -> Result<Output> {
     if !std::io::stdout().is_terminal() || !std::io::stdin().is_terminal() {
-        return Err(Failure::invalid("The console needs a terminal.")
-            .hint("Without one, use commands such as `tapdeck open URL` and `tapdeck snapshot`; see `tapdeck help`."));
+        return Err(Failure::invalid("The console needs a terminal.").hint(
+            "Without one, use commands such as `tapdeck open URL` and `tapdeck snapshot`; see \
+             `tapdeck help`.",
+        ));
     }
-    let role = if let Start::Attach { read_only: true } = start { Role::Watcher } else { Role::Person };
+    let role =
+        if let Start::Attach { read_only: true } = start { Role::Watcher } else { Role::Person };
     let address = Address::new(session, "you", role)?;
     // Before the terminal is taken over, so that a failure is printed like any other.
     let archive = prepare(&start, &mut Client::new(address.clone()))?;
@@ -117,7 +123,10 @@ pub fn run(session: &SessionChoice, start: Start) -> Result<Output> {
                 }
             }
             None => match console.attach() {
-                Err(failure) if failure.code == Code::SessionNotFound && matches!(start, Start::Whatever) => {
+                Err(failure)
+                    if failure.code == Code::SessionNotFound
+                        && matches!(start, Start::Whatever) =>
+                {
                     console.list_sessions()
                 }
                 attached => attached?,
@@ -160,12 +169,20 @@ impl Console {
     fn new(link: Link, archive: Option<Archive>) -> Result<Self> {
         let mut configuration = Configuration::preset()?;
         let mistake = configuration.reload().err();
-        let mut deck = Deck::new(configuration.theme(), configuration.bindings(), jiff::tz::TimeZone::system());
-        (deck.read_only, deck.is_export) = (link.address.identity.role == Role::Watcher, archive.is_some());
+        let mut deck = Deck::new(
+            configuration.theme(),
+            configuration.bindings(),
+            jiff::tz::TimeZone::system(),
+        );
+        (deck.read_only, deck.is_export) =
+            (link.address.identity.role == Role::Watcher, archive.is_some());
         let variables = Inputs::new(&[], None).map(|inputs| inputs.variables).unwrap_or_default();
         deck.variables = tapdeck_core::script::Variables { rest_are_secrets: true, ..variables };
-        deck.history =
-            std::fs::read_to_string(link.history_path()).unwrap_or_default().lines().map(String::from).collect();
+        deck.history = std::fs::read_to_string(link.history_path())
+            .unwrap_or_default()
+            .lines()
+            .map(String::from)
+            .collect();
         let screen = Screen::enter(configuration.settings.mouse).map_err(|error| {
             Failure::failed(format!("The terminal cannot be set up: {error}."))
                 .hint("Check TERM, or use commands such as `tapdeck snapshot`.")
@@ -192,10 +209,12 @@ impl Console {
     }
 
     fn configure(&mut self) {
-        (self.deck.theme, self.deck.bindings) = (self.configuration.theme(), self.configuration.bindings());
+        (self.deck.theme, self.deck.bindings) =
+            (self.configuration.theme(), self.configuration.bindings());
         let graphics = self.configuration.graphics();
         self.painter.use_graphics(graphics);
-        self.deck.configure_screen(graphics == settings::Graphics::Wireframe, self.painter.cell_shape());
+        self.deck
+            .configure_screen(graphics == settings::Graphics::Wireframe, self.painter.cell_shape());
     }
 
     fn watch_configuration(&self) -> Option<notify::RecommendedWatcher> {
@@ -214,9 +233,12 @@ impl Console {
                 }
                 console.deck.say("Reloaded the keymap and settings.");
             }
-            Err(mistake) => console.deck.complain(format!("{mistake} The earlier ones stay in force.")),
+            Err(mistake) => {
+                console.deck.complain(format!("{mistake} The earlier ones stay in force."))
+            }
         };
-        files::watch(&dir, move |_| drop(sender.blocking_send(Message::Done(Box::new(reload))))).ok()
+        files::watch(&dir, move |_| drop(sender.blocking_send(Message::Done(Box::new(reload)))))
+            .ok()
     }
 
     fn attach(&mut self) -> Result<()> {
@@ -229,8 +251,11 @@ impl Console {
     }
 
     async fn serve(&mut self, mut messages: mpsc::Receiver<Message>) -> std::io::Result<()> {
-        let (mut terminate, mut hangup, mut interrupt) =
-            (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?, signal(SignalKind::interrupt())?);
+        let (mut terminate, mut hangup, mut interrupt) = (
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::hangup())?,
+            signal(SignalKind::interrupt())?,
+        );
         let (mut stale, mut drawn) = (true, Instant::now() - FRAME);
         while self.leaving.is_none() {
             let input = self.input.get_or_insert_default();
@@ -265,9 +290,9 @@ impl Console {
             Event::Key(key) => {
                 self.keys.push(key.into());
                 match self.configuration.keymap.look_up(&self.deck.layers(), &self.keys) {
-                    Lookup::Prefix(continuations) => {
-                        self.deck.await_keys(continuations.into_iter().map(settings::for_display).collect())
-                    }
+                    Lookup::Prefix(continuations) => self
+                        .deck
+                        .await_keys(continuations.into_iter().map(settings::for_display).collect()),
                     Lookup::Command(command) => {
                         self.keys.clear();
                         self.deck.command(command);
@@ -324,10 +349,15 @@ impl Console {
             _ if self.link.has_ended => format!("The session has ended. The script is {script}"),
             Some(true) => {
                 let closed = client.run(Action::bare("close")?, Default::default()).result?;
-                format!("{}\nReplay it with: tapdeck replay {script}{}", closed.text, client.address.place.flag())
+                format!(
+                    "{}\nReplay it with: tapdeck replay {script}{}",
+                    closed.text,
+                    client.address.place.flag()
+                )
             }
             _ => format!(
-                "The session {0} is still running; `tapdeck attach --session {0}{1}` joins it.\nThe script is {script}",
+                "The session {0} is still running; `tapdeck attach --session {0}{1}` joins \
+                 it.\nThe script is {script}",
                 status.session,
                 client.address.place.flag()
             ),

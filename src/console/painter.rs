@@ -20,7 +20,8 @@ use tapdeck_session::imaging;
 /// For a terminal that does not say how large its cells are.
 const USUAL_CELL: (u16, u16) = (10, 20);
 
-/// Over SSH, pictures get this much of the link. The other two estimate what one costs, for each half block.
+/// Over SSH, pictures get this much of the link. The other two estimate what one costs, for each
+/// half block.
 const SSH_BYTES_PER_MS: usize = 100;
 const BLOCK_BYTES_PER_PIXEL: usize = 20;
 const GRAPHIC_BYTES_PER_PIXEL: usize = 150;
@@ -33,7 +34,9 @@ pub struct Painter {
 }
 
 pub fn cell_size() -> (u16, u16) {
-    let window = crossterm::terminal::window_size().ok().filter(|window| window.columns > 0 && window.rows > 0);
+    let window = crossterm::terminal::window_size()
+        .ok()
+        .filter(|window| window.columns > 0 && window.rows > 0);
     window
         .map(|window| (window.width / window.columns, window.height / window.rows))
         .filter(|&(width, height)| width > 0 && height > 0)
@@ -48,7 +51,10 @@ pub fn picker_for(graphics: Graphics) -> Option<Picker> {
         _ => return None,
     };
     let (width, height) = cell_size();
-    #[expect(deprecated, reason = "its successor asks the terminal, and waits two seconds for one that is silent")]
+    #[expect(
+        deprecated,
+        reason = "its successor asks the terminal, and waits two seconds for one that is silent"
+    )]
     let mut picker = Picker::from_fontsize(FontSize::new(width, height));
     picker.set_protocol_type(protocol);
     Some(picker)
@@ -62,16 +68,22 @@ pub fn graphic_of(
     mark: impl FnOnce(RgbImage) -> RgbImage,
 ) -> Option<Protocol> {
     let FontSize { width, height } = picker.font_size();
-    let (width, height) = (u32::from(area.width) * u32::from(width), u32::from(area.height) * u32::from(height));
+    let (width, height) =
+        (u32::from(area.width) * u32::from(width), u32::from(area.height) * u32::from(height));
     let fitted = imageops::resize(image, width, height, imageops::FilterType::Triangle);
     picker.new_protocol(mark(fitted).into(), area.as_size(), Resize::Fit(None)).ok()
 }
 
 /// The terminal's nearest colour to a pixel's.
 pub fn palette() -> impl Fn(&image::Rgb<u8>) -> Color + Copy {
-    let has_true_colour = paths::variable("COLORTERM").is_some_and(|depth| depth == "truecolor" || depth == "24bit");
+    let has_true_colour =
+        paths::variable("COLORTERM").is_some_and(|depth| depth == "truecolor" || depth == "24bit");
     move |&image::Rgb([r, g, b])| {
-        if has_true_colour { Color::Rgb(r, g, b) } else { Color::Indexed(nearest_of_256([r, g, b])) }
+        if has_true_colour {
+            Color::Rgb(r, g, b)
+        } else {
+            Color::Indexed(nearest_of_256([r, g, b]))
+        }
     }
 }
 
@@ -91,8 +103,14 @@ impl Painter {
         f32::from(height) / f32::from(width)
     }
 
-    /// Orders the picture if it is a new one, and draws the latest graphic unless something lies over it.
-    pub fn paint(&mut self, wanted_picture: Option<WantedPicture>, is_covered: bool, buffer: &mut Buffer) {
+    /// Orders the picture if it is a new one, and draws the latest graphic unless something lies
+    /// over it.
+    pub fn paint(
+        &mut self,
+        wanted_picture: Option<WantedPicture>,
+        is_covered: bool,
+        buffer: &mut Buffer,
+    ) {
         let Some(wanted_picture) = wanted_picture else { return };
         if let Some((area, graphic)) =
             self.graphic.as_ref().filter(|(area, _)| *area == wanted_picture.area && !is_covered)
@@ -122,7 +140,8 @@ fn work(orders: &Receiver<(WantedPicture, Option<Picker>)>, messages: &mpsc::Sen
             );
         }
         let Some((_, image)) = &decoded else { continue };
-        let (columns, rows) = (u32::from(wanted_picture.area.width), u32::from(wanted_picture.area.height));
+        let (columns, rows) =
+            (u32::from(wanted_picture.area.width), u32::from(wanted_picture.area.height));
         if shrunk.dimensions() != (columns, 2 * rows) {
             shrunk = imageops::thumbnail(image, columns, 2 * rows);
         }
@@ -131,7 +150,9 @@ fn work(orders: &Receiver<(WantedPicture, Option<Picker>)>, messages: &mpsc::Sen
             pixels: outlined(shrunk.clone(), &wanted_picture, 1.0).pixels().map(colour).collect(),
         };
         let graphic = picker.and_then(|picker| {
-            graphic_of(&picker, image, wanted_picture.area, |fitted| outlined(fitted, &wanted_picture, 2.0))
+            graphic_of(&picker, image, wanted_picture.area, |fitted| {
+                outlined(fitted, &wanted_picture, 2.0)
+            })
         });
         // What a frame sends cannot be taken back, so text would wait behind it in ssh's buffers.
         let changed = blocks.pixels.iter().zip(&shown).filter(|(new, old)| new != old).count()
@@ -159,7 +180,12 @@ fn work(orders: &Receiver<(WantedPicture, Option<Picker>)>, messages: &mpsc::Sen
 fn outlined(mut image: RgbImage, wanted_picture: &WantedPicture, thickness: f32) -> RgbImage {
     if let Some(shares) = wanted_picture.outline {
         let (bounds, rect) = (
-            tapdeck_core::geometry::Rect::new(0.0, 0.0, image.width() as f32, image.height() as f32),
+            tapdeck_core::geometry::Rect::new(
+                0.0,
+                0.0,
+                image.width() as f32,
+                image.height() as f32,
+            ),
             shares.scale(image.width() as f32, image.height() as f32),
         );
         let around = tapdeck_core::geometry::Rect::new(
@@ -176,10 +202,13 @@ fn outlined(mut image: RgbImage, wanted_picture: &WantedPicture, thickness: f32)
 /// The nearer of the palette's colour cube and its ramp of greys.
 fn nearest_of_256(colour: [u8; 3]) -> u8 {
     const LEVELS: [u8; 6] = [0, 95, 135, 175, 215, 255];
-    let distance =
-        |other: [u8; 3]| colour.into_iter().zip(other).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>();
-    let steps = colour.map(|channel| (0..6).min_by_key(|&step| LEVELS[step].abs_diff(channel)).unwrap_or(0));
-    let grey = ((colour.into_iter().map(u32::from).sum::<u32>() / 3).saturating_sub(3) / 10).min(23) as u8;
+    let distance = |other: [u8; 3]| {
+        colour.into_iter().zip(other).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>()
+    };
+    let steps = colour
+        .map(|channel| (0..6).min_by_key(|&step| LEVELS[step].abs_diff(channel)).unwrap_or(0));
+    let grey =
+        ((colour.into_iter().map(u32::from).sum::<u32>() / 3).saturating_sub(3) / 10).min(23) as u8;
     if distance([8 + 10 * grey; 3]) < distance(steps.map(|step| LEVELS[step])) {
         232 + grey
     } else {

@@ -30,19 +30,27 @@ fn sessions(client: &mut Client) -> Vec<Offer> {
         })
     };
     let listed = client.list_sessions().unwrap_or_default();
-    listed.sessions.into_iter().map(offer).chain(listed.agent_device_sessions.into_iter().filter_map(theirs)).collect()
+    listed
+        .sessions
+        .into_iter()
+        .map(offer)
+        .chain(listed.agent_device_sessions.into_iter().filter_map(theirs))
+        .collect()
 }
 
 fn devices(client: &mut Client) -> Vec<Offer> {
     let offer = |Device { platform, id, name, state }| {
-        let open = Action::new("open", [("platform", platform.to_string()), ("device", id.clone())]).ok()?;
+        let open =
+            Action::new("open", [("platform", platform.to_string()), ("device", id.clone())])
+                .ok()?;
         Some(Offer {
             name: format!("{name} ({id})"),
             about: format!("{platform}, {state}"),
             effect: Effect::Open(open.into()),
         })
     };
-    let listed = Action::bare("devices").and_then(|list| client.run(list, RunOptions::default()).result?.read());
+    let listed = Action::bare("devices")
+        .and_then(|list| client.run(list, RunOptions::default()).result?.read());
     let DeviceList { devices } = listed.unwrap_or_default();
     devices.into_iter().filter(|device| !device.platform.is_browser()).filter_map(offer).collect()
 }

@@ -70,19 +70,30 @@ pub struct Configuration {
 }
 
 pub fn for_display(binding: &tapdeck_keymaps::Binding) -> Binding {
-    Binding { layer: binding.layer.clone(), keys: binding.label.clone(), command: binding.command.clone() }
+    Binding {
+        layer: binding.layer.clone(),
+        keys: binding.label.clone(),
+        command: binding.command.clone(),
+    }
 }
 
 impl Configuration {
     pub fn preset() -> Result<Self> {
         let preset = Keymap::preset(&check_command)
             .map_err(|mistake| Failure::unexpected(format!("The built-in keymap, {mistake}.")))?;
-        Ok(Self { settings: Settings::default(), keymap: preset.clone(), preset, read: Default::default() })
+        Ok(Self {
+            settings: Settings::default(),
+            keymap: preset.clone(),
+            preset,
+            read: Default::default(),
+        })
     }
 
     pub fn current() -> Result<Self> {
         let mut configuration = Self::preset()?;
-        configuration.reload().map_err(|mistake| Failure::invalid(mistake).hint("Mend that line, or remove it."))?;
+        configuration
+            .reload()
+            .map_err(|mistake| Failure::invalid(mistake).hint("Mend that line, or remove it."))?;
         Ok(configuration)
     }
 
@@ -90,7 +101,9 @@ impl Configuration {
     pub fn reload(&mut self) -> Result<bool, String> {
         let dir = paths::config_dir().map_err(|failure| failure.message)?;
         let read = |name: &str| match dir.join(name) {
-            path if path.exists() => files::read_text(&path, LARGEST_FILE).map_err(|failure| failure.message),
+            path if path.exists() => {
+                files::read_text(&path, LARGEST_FILE).map_err(|failure| failure.message)
+            }
             _ => Ok(String::new()),
         };
         let texts = [read("settings.toml")?, read("keymap.toml")?];
@@ -99,7 +112,8 @@ impl Configuration {
         }
         self.read.clone_from(&texts);
         let [settings, keymap] = &texts;
-        let at = |name: &str, line: usize, message: &str| format!("{name}, line {line}: {message}.");
+        let at =
+            |name: &str, line: usize, message: &str| format!("{name}, line {line}: {message}.");
         let parsed = toml::from_str(&settings.to_ascii_lowercase()).map_err(|error| {
             at(
                 "settings.toml",
@@ -107,10 +121,9 @@ impl Configuration {
                 error.message(),
             )
         })?;
-        let keymap = self
-            .preset
-            .with(keymap, &check_command)
-            .map_err(|mistake| at("keymap.toml", mistake.line, mistake.message.trim_end_matches(['.', '?'])))?;
+        let keymap = self.preset.with(keymap, &check_command).map_err(|mistake| {
+            at("keymap.toml", mistake.line, mistake.message.trim_end_matches(['.', '?']))
+        })?;
         (self.settings, self.keymap) = (parsed, keymap);
         Ok(true)
     }
@@ -125,7 +138,8 @@ impl Configuration {
             .unwrap_or_else(Theme::colourless)
     }
 
-    /// Asking the terminal costs two seconds where it does not answer, so `auto` goes by what it calls itself.
+    /// Asking the terminal costs two seconds where it does not answer, so `auto` goes by what it
+    /// calls itself.
     pub fn graphics(&self) -> Graphics {
         let names = ["TERM", "TERM_PROGRAM", "LC_TERMINAL"]
             .map(|name| paths::variable(name).unwrap_or_default().to_lowercase())
@@ -147,12 +161,18 @@ impl Configuration {
 pub fn key_reference() -> Result<String> {
     let bindings = Configuration::preset()?.bindings();
     let mut page = String::from(
-        "# Keys\n\nGenerated from `keymaps/default.toml` by `make docs`. `?` shows the same in the console, and \
-         [Settings](settings.md#keymap) says how to change them.\n",
+        "# Keys\n\nGenerated from `keymaps/default.toml` by `make docs`. `?` shows the same in \
+         the console, and [Settings](settings.md#keymap) says how to change them.\n",
     );
     for (layer, title) in Deck::layer_titles() {
-        let _ = write!(page, "\n## {title}\n\nLayer `[{layer}]`.\n\n| Key | Command | What it does |\n|---|---|---|\n");
-        for Binding { keys, command, .. } in bindings.iter().filter(|binding| binding.layer == *layer) {
+        let _ = write!(
+            page,
+            "\n## {title}\n\nLayer `[{layer}]`.\n\n| Key | Command | What it does \
+             |\n|---|---|---|\n"
+        );
+        for Binding { keys, command, .. } in
+            bindings.iter().filter(|binding| binding.layer == *layer)
+        {
             let about = if command.starts_with(':') { "" } else { &describe(command) };
             let _ = writeln!(page, "| `{keys}` | `{command}` | {about} |");
         }

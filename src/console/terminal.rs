@@ -4,7 +4,9 @@ use std::io::{self, Stdout, Write};
 use std::path::Path;
 
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
-use crossterm::terminal::{BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen};
+use crossterm::terminal::{
+    BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen,
+};
 use crossterm::{cursor, execute, queue, terminal};
 use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::Buffer;
@@ -13,7 +15,8 @@ use rustix::process::Signal;
 
 use crate::paths;
 
-/// Buttons and drags, in the form that has no limit on columns. Bare movement would only cost bytes over SSH.
+/// Buttons and drags, in the form that has no limit on columns. Bare movement would only cost bytes
+/// over SSH.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l";
 
@@ -41,7 +44,8 @@ impl Screen {
         std::panic::set_hook(Box::new(move |panic| {
             restore();
             report(panic);
-            // A panic on another thread would leave the console drawing on a terminal that it has given back.
+            // A panic on another thread would leave the console drawing on a terminal that it has
+            // given back.
             std::process::exit(101);
         }));
         let mut screen = Self {
@@ -100,12 +104,16 @@ impl Screen {
         self.take()
     }
 
-    /// Returns whether the editor ran and ended well. Its setting may carry arguments, so a shell reads it.
+    /// Returns whether the editor ran and ended well. Its setting may carry arguments, so a shell
+    /// reads it.
     pub fn edit(&mut self, path: &Path) -> io::Result<bool> {
-        let editor = ["VISUAL", "EDITOR"].into_iter().find_map(paths::variable).unwrap_or("vi".into());
+        let editor =
+            ["VISUAL", "EDITOR"].into_iter().find_map(paths::variable).unwrap_or("vi".into());
         restore();
-        let status =
-            std::process::Command::new("sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(path).status();
+        let status = std::process::Command::new("sh")
+            .args(["-c", &format!("{editor} \"$1\""), "sh"])
+            .arg(path)
+            .status();
         self.take()?;
         Ok(status.is_ok_and(|status| status.success()))
     }

@@ -23,7 +23,8 @@ pub async fn serve(stream: UnixStream, sessions: Arc<Sessions>) {
         return;
     }
     let (reader, mut writer) = stream.into_split();
-    let mut lines = FramedRead::new(reader, LinesCodec::new_with_max_length(LARGEST_CALL)).peekable();
+    let mut lines =
+        FramedRead::new(reader, LinesCodec::new_with_max_length(LARGEST_CALL)).peekable();
     let mut _shared_browser = None;
     while let Some(Some(line)) = sessions.stopping.run_until_cancelled(lines.next()).await {
         let call = line
@@ -31,15 +32,19 @@ pub async fn serve(stream: UnixStream, sessions: Arc<Sessions>) {
             .and_then(|line| parse(&line));
         let reply = match call {
             Err(failure) => Err(failure).into(),
-            Ok(Call { op: Op::Watch { pictures, paced, hold_lapses_ms }, session, client, .. }) => {
-                match sessions.get(&session) {
-                    Ok(session) => {
-                        return push(Feed::new(session, client.role, pictures, paced, hold_lapses_ms), lines, writer)
-                            .await;
-                    }
-                    Err(failure) => Err(failure).into(),
+            Ok(Call {
+                op: Op::Watch { pictures, paced, hold_lapses_ms }, session, client, ..
+            }) => match sessions.get(&session) {
+                Ok(session) => {
+                    return push(
+                        Feed::new(session, client.role, pictures, paced, hold_lapses_ms),
+                        lines,
+                        writer,
+                    )
+                    .await;
                 }
-            }
+                Err(failure) => Err(failure).into(),
+            },
             Ok(Call { op: Op::Hold, session, .. }) => {
                 let _ = write(&mut writer, &Reply::from(Ok(Output::default()))).await;
                 sessions.stopping.run_until_cancelled(lines.next()).await;
@@ -70,16 +75,18 @@ pub async fn serve(stream: UnixStream, sessions: Arc<Sessions>) {
 }
 
 fn parse(line: &str) -> Result<Call> {
-    let unreadable =
-        |error: serde_json::Error| Failure::invalid(format!("The call cannot be read, at column {}.", error.column()));
-    let Call { version, session, client, op } = serde_json::from_str::<Call<&RawValue>>(line).map_err(unreadable)?;
+    let unreadable = |error: serde_json::Error| {
+        Failure::invalid(format!("The call cannot be read, at column {}.", error.column()))
+    };
+    let Call { version, session, client, op } =
+        serde_json::from_str::<Call<&RawValue>>(line).map_err(unreadable)?;
     match serde_json::from_str(op.get()) {
         Ok(op @ (Op::Close | Op::Stop)) => Ok(Call { version, session, client, op }),
-        _ if version != VERSION => {
-            Err(Failure::failed(format!("The running daemon is tapdeck {VERSION}, and this is {version}."))
-                .hint("When its sessions are no longer needed, run `tapdeck daemon stop`.")
-                .reason(OTHER_VERSION))
-        }
+        _ if version != VERSION => Err(Failure::failed(format!(
+            "The running daemon is tapdeck {VERSION}, and this is {version}."
+        ))
+        .hint("When its sessions are no longer needed, run `tapdeck daemon stop`.")
+        .reason(OTHER_VERSION)),
         op => Ok(Call { version, session, client, op: op.map_err(unreadable)? }),
     }
 }
@@ -89,14 +96,20 @@ async fn answer(sessions: &Arc<Sessions>, call: Call, cancel: &CancellationToken
     let session = || sessions.get(&name);
     let answer = Output::default();
     let result = match op {
-        Op::Run(order, Some(remote)) => return sessions.run_remote(&name, *order, remote, &client, cancel).await,
+        Op::Run(order, Some(remote)) => {
+            return sessions.run_remote(&name, *order, remote, &client, cancel).await;
+        }
         Op::Run(order, None) => return sessions.run(&name, *order, &client, cancel).await,
         Op::Close => match Action::bare("close") {
             Ok(close) => return sessions.run(&name, Order::new(close), &client, cancel).await,
             Err(failure) => Err(failure),
         },
-        Op::Put { name: file, chunk } => sessions.transfers(&name).and_then(|own| own.put(&file, &chunk)),
-        Op::Get { name: file, offset } => sessions.transfers(&name).and_then(|own| own.get(&file, offset)),
+        Op::Put { name: file, chunk } => {
+            sessions.transfers(&name).and_then(|own| own.put(&file, &chunk))
+        }
+        Op::Get { name: file, offset } => {
+            sessions.transfers(&name).and_then(|own| own.get(&file, offset))
+        }
         Op::Outcome(id) => Ok(answer.with(sessions.outcomes.of(&name, id).await)),
         Op::Stop => {
             let closed = sessions.close_all().await;
@@ -109,11 +122,16 @@ async fn answer(sessions: &Arc<Sessions>, call: Call, cancel: &CancellationToken
         Op::Request { number, reveal } => session()
             .and_then(|session| session.request(number, reveal, client.role))
             .map(|request| answer.with(request)),
-        Op::Moment { step } => session().and_then(|session| session.moment(step)).map(|moment| answer.with(moment)),
-        Op::Obstacle(reference) => {
-            async { Ok(Output::new(session()?.obstacle(reference).await.unwrap_or_default())) }.await
+        Op::Moment { step } => {
+            session().and_then(|session| session.moment(step)).map(|moment| answer.with(moment))
         }
-        Op::Watch { .. } | Op::Seen | Op::Hold => Err(Failure::invalid("That call does not belong here.")),
+        Op::Obstacle(reference) => {
+            async { Ok(Output::new(session()?.obstacle(reference).await.unwrap_or_default())) }
+                .await
+        }
+        Op::Watch { .. } | Op::Seen | Op::Hold => {
+            Err(Failure::invalid("That call does not belong here."))
+        }
     };
     result.into()
 }
@@ -139,7 +157,10 @@ async fn push(mut feed: Feed, mut lines: impl Stream + Unpin, mut writer: impl A
     }
 }
 
-async fn write<T: Serialize>(writer: &mut (impl AsyncWrite + Unpin), message: &T) -> std::io::Result<()> {
+async fn write<T: Serialize>(
+    writer: &mut (impl AsyncWrite + Unpin),
+    message: &T,
+) -> std::io::Result<()> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
     writer.write_all(&line).await

@@ -22,8 +22,9 @@ pub fn start_log(state_dir: &Path) -> Option<WorkerGuard> {
         .max_log_files(3)
         .build(dir)
         .ok()?;
-    let (writer, guard) =
-        tracing_appender::non_blocking::NonBlockingBuilder::default().buffered_lines_limit(1_000).finish(appender);
+    let (writer, guard) = tracing_appender::non_blocking::NonBlockingBuilder::default()
+        .buffered_lines_limit(1_000)
+        .finish(appender);
     tracing_subscriber::fmt().with_writer(writer).init();
     Some(guard)
 }
@@ -37,10 +38,14 @@ pub fn remove_leftovers(state_dir: &Path) {
 
 /// Deletes the oldest logs until the rest fit.
 pub fn prune_logs(state_dir: &Path) {
-    let pattern = format!("{}/sessions/*/*/app.log*", glob::Pattern::escape(&state_dir.to_string_lossy()));
+    let pattern =
+        format!("{}/sessions/*/*/app.log*", glob::Pattern::escape(&state_dir.to_string_lossy()));
     let paths = glob::glob(&pattern).into_iter().flatten().flatten();
-    let mut logs: Vec<_> =
-        paths.filter_map(|path| path.metadata().ok().map(|found| (found.modified().ok(), found.len(), path))).collect();
+    let mut logs: Vec<_> = paths
+        .filter_map(|path| {
+            path.metadata().ok().map(|found| (found.modified().ok(), found.len(), path))
+        })
+        .collect();
     logs.sort_by(|a, b| b.cmp(a));
     let mut total = 0;
     for (_, size, path) in logs {

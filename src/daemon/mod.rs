@@ -47,7 +47,8 @@ pub fn main(state_dir: &Path) -> Result<()> {
 /// The lock that makes us this directory's only daemon, or nothing if another one answers.
 fn claim(state_dir: &Path, socket: &Path) -> Result<Option<std::fs::File>> {
     let path = state_dir.join("daemon.lock");
-    let lock = files::open_to_append(&path).map_err(|error| files::cannot("write", &path, &error))?;
+    let lock =
+        files::open_to_append(&path).map_err(|error| files::cannot("write", &path, &error))?;
     let deadline = Instant::now() + PREDECESSOR_LEAVES_WITHIN;
     while lock.try_lock().is_err() {
         if std::os::unix::net::UnixStream::connect(socket).is_ok() || Instant::now() > deadline {
@@ -60,14 +61,16 @@ fn claim(state_dir: &Path, socket: &Path) -> Result<Option<std::fs::File>> {
 
 fn listen(socket: &Path) -> Result<UnixListener> {
     let _ = std::fs::remove_file(socket);
-    let listening = UnixListener::bind(socket)
-        .and_then(|listener| std::fs::set_permissions(socket, PermissionsExt::from_mode(0o600)).map(|()| listener));
+    let listening = UnixListener::bind(socket).and_then(|listener| {
+        std::fs::set_permissions(socket, PermissionsExt::from_mode(0o600)).map(|()| listener)
+    });
     listening.map_err(|error| files::cannot("listen on", socket, &error))
 }
 
 async fn serve(sessions: Arc<Sessions>, socket: &Path) -> Result<()> {
     let mut listener = listen(socket)?;
-    let mut terminated = signal(SignalKind::terminate()).map_err(|error| Failure::unexpected(error.to_string()))?;
+    let mut terminated =
+        signal(SignalKind::terminate()).map_err(|error| Failure::unexpected(error.to_string()))?;
     let mut connections = JoinSet::new();
     tracing::info!(version = crate::protocol::VERSION, "started");
     loop {

@@ -1,4 +1,5 @@
-//! What became of remote clients' latest orders, for one whose connection dropped before the answer.
+//! What became of remote clients' latest orders, for one whose connection dropped before the
+//! answer.
 
 use std::collections::VecDeque;
 
@@ -12,7 +13,8 @@ const KEPT: usize = 256;
 pub struct Outcomes(Mutex<VecDeque<(String, u64, watch::Receiver<Value>)>>);
 
 impl Outcomes {
-    /// Where to put the reply. There is nowhere if the order has come before, or has been given up on.
+    /// Where to put the reply. There is nowhere if the order has come before, or has been given up
+    /// on.
     pub fn begin(&self, session: &str, id: u64) -> Option<watch::Sender<Value>> {
         let mut known = self.0.lock();
         if known.iter().any(|(own, known, _)| own == session && *known == id) {
@@ -34,6 +36,10 @@ impl Outcomes {
             .find(|(own, known, _)| own == session && *known == id)
             .map(|(.., outcome)| outcome.clone());
         let Some(mut outcome) = outcome else { return Value::Null };
-        outcome.wait_for(|reply| !reply.is_null()).await.map(|reply| reply.clone()).unwrap_or_default()
+        outcome
+            .wait_for(|reply| !reply.is_null())
+            .await
+            .map(|reply| reply.clone())
+            .unwrap_or_default()
     }
 }

@@ -37,7 +37,8 @@ pub struct Sessions {
 /// It becomes the name of a folder.
 pub fn check_name(name: &str) -> Result<()> {
     match name.starts_with('.') || name.contains('/') || name.is_empty() {
-        true => Err(Failure::invalid("That cannot name a session.").hint("Use letters, digits, `-` and `_`.")),
+        true => Err(Failure::invalid("That cannot name a session.")
+            .hint("Use letters, digits, `-` and `_`.")),
         false => Ok(()),
     }
 }
@@ -69,7 +70,13 @@ impl Sessions {
         open
     }
 
-    pub async fn run(&self, name: &str, order: Order, client: &Identity, cancel: &CancellationToken) -> Reply {
+    pub async fn run(
+        &self,
+        name: &str,
+        order: Order,
+        client: &Identity,
+        cancel: &CancellationToken,
+    ) -> Reply {
         let command = order.action.name();
         let reply = match order.parse() {
             Ok(order) => self.route(name, &order, client, cancel).await,
@@ -81,13 +88,21 @@ impl Sessions {
         reply
     }
 
-    async fn route(&self, name: &str, parsed: &ParsedOrder, client: &Identity, cancel: &CancellationToken) -> Reply {
+    async fn route(
+        &self,
+        name: &str,
+        parsed: &ParsedOrder,
+        client: &Identity,
+        cancel: &CancellationToken,
+    ) -> Reply {
         match (&parsed.invocation.command, self.get(name)) {
             (Command::ListSessions, _) => Ok(self.list(name, &parsed.order).await).into(),
             (Command::ListDevices, _) => self.devices.list(parsed).await.into(),
             (Command::Boot { .. }, _) => self.devices.boot(parsed).await.into(),
             (Command::Shutdown, _) => self.devices.shut_down(name, parsed).await.into(),
-            (command, _) if command.as_open().is_some() => self.open(name, parsed, client, cancel).await,
+            (command, _) if command.as_open().is_some() => {
+                self.open(name, parsed, client, cancel).await
+            }
             (_, Ok(session)) => session.run(parsed, client, cancel).await,
             (Command::Device(command), _) if parsed.order.action.can_run_alone() => {
                 self.devices.visit(name, parsed, command).await.into()
@@ -100,7 +115,8 @@ impl Sessions {
         Transfers::of(&self.state_dir, name)
     }
 
-    /// Runs an order from another machine at most once, and keeps its reply in case the connection has dropped.
+    /// Runs an order from another machine at most once, and keeps its reply in case the connection
+    /// has dropped.
     pub async fn run_remote(
         &self,
         name: &str,
@@ -110,13 +126,17 @@ impl Sessions {
         cancel: &CancellationToken,
     ) -> Reply {
         let earlier = self.get(name).ok();
-        let is_upload = order.action.parse().is_ok_and(|parsed| matches!(parsed.command, Command::Upload { .. }));
+        let is_upload = order
+            .action
+            .parse()
+            .is_ok_and(|parsed| matches!(parsed.command, Command::Upload { .. }));
         let is_step = matches!(order.action.category(), Category::Acts | Category::Checks);
         let mut preparing = || {
             let outcome = is_step
                 .then(|| {
                     self.outcomes.begin(name, remote.id).ok_or_else(|| {
-                        Failure::failed("This order came too late, or twice.").hint("`events` shows whether it ran.")
+                        Failure::failed("This order came too late, or twice.")
+                            .hint("`events` shows whether it ran.")
                     })
                 })
                 .transpose()?;
@@ -132,8 +152,12 @@ impl Sessions {
             Err(failure) => return Err(unsent(failure)).into(),
         };
         let mut reply = self.run(name, order, client, cancel).await;
-        reply.script =
-            self.get(name).ok().or(earlier.clone()).filter(|_| remote.wants_script).map(|session| session.script());
+        reply.script = self
+            .get(name)
+            .ok()
+            .or(earlier.clone())
+            .filter(|_| remote.wants_script)
+            .map(|session| session.script());
         // A page reads a file only when its form is sent.
         transfers.remove(remote.uploads.values().filter(|_| !is_upload));
         if earlier.is_some_and(|session| session.closed.is_cancelled()) {
@@ -162,7 +186,13 @@ impl Sessions {
         opening.entry(name.into()).or_default().clone()
     }
 
-    async fn open(&self, name: &str, order: &ParsedOrder, client: &Identity, cancel: &CancellationToken) -> Reply {
+    async fn open(
+        &self,
+        name: &str,
+        order: &ParsedOrder,
+        client: &Identity,
+        cancel: &CancellationToken,
+    ) -> Reply {
         let gate = self.gate(name);
         let alone = gate.lock().await;
         if let Ok(session) = self.get(name) {
@@ -189,7 +219,12 @@ impl Sessions {
         reply
     }
 
-    async fn start(&self, name: &str, order: &ParsedOrder, client: &Identity) -> Result<Arc<Session>> {
+    async fn start(
+        &self,
+        name: &str,
+        order: &ParsedOrder,
+        client: &Identity,
+    ) -> Result<Arc<Session>> {
         check_name(name)?;
         let state_dir = self.state_dir.clone();
         tokio::task::spawn_blocking(move || super::housekeeping::prune_logs(&state_dir));
@@ -204,9 +239,15 @@ impl Sessions {
             bridge::Daemon::of(&order.environment(WireLog::default())).sessions().await
         });
         let mut theirs = asking.await.ok().and_then(Result::ok).unwrap_or_default();
-        theirs.retain(|session| only.is_none() && !text_of(&session["address"]).starts_with("tapdeck-"));
+        theirs.retain(|session| {
+            only.is_none() && !text_of(&session["address"]).starts_with("tapdeck-")
+        });
         let joinable = theirs.iter().map(|session| {
-            format!("agent-device's {}  {}", text_of(&session["address"]), text_of(&session["platform"]))
+            format!(
+                "agent-device's {}  {}",
+                text_of(&session["address"]),
+                text_of(&session["platform"])
+            )
         });
         let statuses: Vec<_> = self
             .live()
@@ -214,9 +255,12 @@ impl Sessions {
             .filter(|(name, _)| only.is_none_or(|only| only == *name))
             .map(|(_, session)| session.status())
             .collect();
-        let lines = statuses
-            .iter()
-            .map(|status| format!("{}  {}  {}  {}", status.session, status.platform, status.app, status.script_path));
+        let lines = statuses.iter().map(|status| {
+            format!(
+                "{}  {}  {}  {}",
+                status.session, status.platform, status.app, status.script_path
+            )
+        });
         let output = Output::lines(lines.chain(joinable), "No sessions are open.");
         let sessions = statuses.into_iter().map(|status| SessionSummary {
             name: status.session,

@@ -19,13 +19,16 @@ pub struct Transfers(PathBuf);
 
 impl Transfers {
     pub fn of(state_dir: &Path, session: &str) -> Result<Self> {
-        super::sessions::check_name(session).map(|()| Self(state_dir.join("transfers").join(session)))
+        super::sessions::check_name(session)
+            .map(|()| Self(state_dir.join("transfers").join(session)))
     }
 
     /// `name` is a folder and a file in it.
     fn path(&self, name: &str) -> Result<PathBuf> {
         match Path::new(name).components().collect::<Vec<_>>()[..] {
-            [Component::Normal(folder), Component::Normal(file)] => Ok(self.0.join(folder).join(file)),
+            [Component::Normal(folder), Component::Normal(file)] => {
+                Ok(self.0.join(folder).join(file))
+            }
             _ => Err(Failure::invalid("That does not name a transferred file.")),
         }
     }
@@ -45,7 +48,10 @@ impl Transfers {
             .flatten()
             .flat_map(|folder| folder.path().read_dir().into_iter().flatten().flatten());
         // Even an empty file takes a block.
-        if files.filter_map(|file| file.metadata().ok()).map(|file| file.len().max(4_096)).sum::<u64>()
+        if files
+            .filter_map(|file| file.metadata().ok())
+            .map(|file| file.len().max(4_096))
+            .sum::<u64>()
             + bytes.len() as u64
             > LARGEST_UPLOAD
         {
@@ -65,7 +71,8 @@ impl Transfers {
     pub fn get(&self, name: &str, offset: u64) -> Result<Output> {
         let (path, mut chunk) = (self.path(name)?, Vec::new());
         let reading = std::fs::File::open(&path).and_then(|mut file| {
-            file.seek(SeekFrom::Start(offset)).and_then(|_| file.take(CHUNK).read_to_end(&mut chunk))
+            file.seek(SeekFrom::Start(offset))
+                .and_then(|_| file.take(CHUNK).read_to_end(&mut chunk))
         });
         reading
             .map(|_| Output::new(BASE64_STANDARD.encode(chunk)))
@@ -76,9 +83,8 @@ impl Transfers {
     pub fn localize(&self, order: &mut Order, remote: &RemoteOrder) -> Result<()> {
         let command = order.action.parse()?.command;
         if let Some(flag) = command.as_open().and_then(Open::flag_that_writes) {
-            return Err(
-                Failure::unsupported(format!("--{flag} names a file on another machine.")).hint("Leave it out.")
-            );
+            return Err(Failure::unsupported(format!("--{flag} names a file on another machine."))
+                .hint("Leave it out."));
         }
         let (written, mut failure) = (order.action.clone(), None);
         let inputs = command.input_files();
@@ -87,14 +93,16 @@ impl Transfers {
                 _ if kind != Kind::Path && field != "files" => return value.into(),
                 Some(uploaded) => uploaded.clone(),
                 None if inputs.iter().any(|input| input == value) => String::new(),
-                None => format!("out/{}", Path::new(value).file_name().unwrap_or_default().display()),
+                None => {
+                    format!("out/{}", Path::new(value).file_name().unwrap_or_default().display())
+                }
             };
             self.path(&name)
                 .map_err(|_| {
-                    failure = Some(
-                        Failure::invalid(format!("{value} was not uploaded."))
-                            .hint("The server's own files cannot be named. POST /api/upload installs a build."),
-                    )
+                    failure = Some(Failure::invalid(format!("{value} was not uploaded.")).hint(
+                        "The server's own files cannot be named. POST /api/upload installs a \
+                         build.",
+                    ))
                 })
                 .unwrap_or_default()
                 .display()

@@ -4,8 +4,8 @@ mod tools;
 
 use itertools::Itertools;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
@@ -22,10 +22,14 @@ use crate::client::{Address, Client};
 use crate::protocol::VERSION;
 use tapdeck_session::{Attachment, Output, Reply, Role, RunOptions};
 
-const INSTRUCTIONS: &str = "Drives an app that a person may be watching and using too. `open` it if no session exists, then `snapshot` once. \
-A target is a ref (@e12), a selector (role=button label=\"Pay\", id=email, label=Add within=Rye) or a point (\"120 340\"). Refs stay valid while their element lives. \
-An action waits for its target, and replies with a delivery word (checked, sent, maybeSent, notSent), the tree's changes with refs, and any errors (!), so no new snapshot is needed. \
-Never repeat an action that was sent. For passwords use {{secret:NAME}}, or `ask` the person. If they take over, call `wait` with action handback.";
+const INSTRUCTIONS: &str = "Drives an app that a person may be watching and using too. \
+     `open` it if no session exists, then `snapshot` once. \
+     A target is a ref (@e12), a selector (role=button label=\"Pay\", \
+     id=email, label=Add within=Rye) or a point (\"120 340\"). Refs stay valid while their \
+     element lives. An action waits for its target, and replies with a delivery word (checked, \
+     sent, maybeSent, notSent), the tree's changes with refs, and any errors (!), so no new \
+     snapshot is needed. Never repeat an action that was sent. For passwords use {{secret:NAME}}, \
+     or `ask` the person. If they take over, call `wait` with action handback.";
 
 /// Pictures cost an agent more than anything else, so they are small unless it asks.
 const PICTURE_SCALE: f32 = 0.5;
@@ -46,7 +50,8 @@ pub struct Caller {
 
 pub struct McpServer<D>(D);
 
-/// It keeps nothing between requests. The server's own guard has checked each one's Host and Origin.
+/// It keeps nothing between requests. The server's own guard has checked each one's Host and
+/// Origin.
 pub fn over_http<D: Door>(door: D) -> StreamableHttpService<McpServer<D>, NeverSessionManager> {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
@@ -60,9 +65,9 @@ impl Door for Address {
         let mut client = Client::new(self.clone());
         client.address.identity.name = caller.name.unwrap_or(client.address.identity.name);
         let hangup = client.hangup.clone();
-        let is_picture = action
-            .parse()
-            .is_ok_and(|parsed| matches!(parsed.command, Command::Screenshot(_)) && parsed.file.path.is_none());
+        let is_picture = action.parse().is_ok_and(|parsed| {
+            matches!(parsed.command, Command::Screenshot(_)) && parsed.file.path.is_none()
+        });
         let mut running = tokio::task::spawn_blocking(move || {
             if is_picture {
                 client.fetch(action, RunOptions::default())
@@ -89,26 +94,31 @@ pub fn run(session: &SessionChoice) -> Result<Output> {
     };
     // Exiting hangs up on the daemon, which ends any wait that is left.
     let served = crate::runtime::block_on(async {
-        let service = server.serve(rmcp::transport::stdio()).await.map_err(|error| broken(&error))?;
+        let service =
+            server.serve(rmcp::transport::stdio()).await.map_err(|error| broken(&error))?;
         service.waiting().await.map_err(|error| broken(&error))
     });
     served.map(|_| Output::default())
 }
 
 pub fn config(session: &SessionChoice) -> String {
-    let program = std::env::current_exe().map_or_else(|_| "tapdeck".into(), |path| path.display().to_string());
-    let arguments: Vec<&str> = [("--session", &session.name), ("--host", &session.host), ("--remote", &session.server)]
-        .into_iter()
-        .filter_map(|(flag, value)| Some([flag, value.as_ref()?]))
-        .fold(vec!["mcp"], |all, pair| [all, pair.into()].concat());
+    let program = std::env::current_exe()
+        .map_or_else(|_| "tapdeck".into(), |path| path.display().to_string());
+    let arguments: Vec<&str> =
+        [("--session", &session.name), ("--host", &session.host), ("--remote", &session.server)]
+            .into_iter()
+            .filter_map(|(flag, value)| Some([flag, value.as_ref()?]))
+            .fold(vec!["mcp"], |all, pair| [all, pair.into()].concat());
     let (server, command) = (
         json!({ "command": program, "args": arguments }),
         format!("{} {}", text::shell_quote(&program), arguments.join(" ")),
     );
     format!(
-        "Claude Code:\n  claude mcp add tapdeck -- {command}\n\nCodex:\n  codex mcp add tapdeck -- {command}\n\n\
-         Cursor (.cursor/mcp.json), Gemini CLI (.gemini/settings.json) and most others:\n  {}\n\nVS Code (.vscode/mcp.json):\n  {}\n\n\
-         The server joins the session of the directory that it starts in. If your client starts it elsewhere, add --session NAME here and to tapdeck.",
+        "Claude Code:\n  claude mcp add tapdeck -- {command}\n\nCodex:\n  codex mcp add tapdeck \
+         -- {command}\n\nCursor (.cursor/mcp.json), Gemini CLI (.gemini/settings.json) and most \
+         others:\n  {}\n\nVS Code (.vscode/mcp.json):\n  {}\n\nThe server joins the session of \
+         the directory that it starts in. If your client starts it elsewhere, add --session NAME \
+         here and to tapdeck.",
         json!({ "mcpServers": { "tapdeck": server } }),
         json!({ "servers": { "tapdeck": server } }),
     )
@@ -117,7 +127,9 @@ pub fn config(session: &SessionChoice) -> String {
 impl<D: Door> ServerHandler for McpServer<D> {
     fn get_info(&self) -> ServerConfig {
         let config = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
-        config.with_server_info(Implementation::new("tapdeck", VERSION)).with_instructions(INSTRUCTIONS)
+        config
+            .with_server_info(Implementation::new("tapdeck", VERSION))
+            .with_instructions(INSTRUCTIONS)
     }
 
     async fn list_tools(
@@ -138,10 +150,16 @@ impl<D: Door> ServerHandler for McpServer<D> {
             Err(failure) => return Ok(present(Err(failure).into()).into()),
         };
         // The journal calls the person "you".
-        let name = context.client_info().filter(|info| !info.name.trim().eq_ignore_ascii_case("you"));
+        let name =
+            context.client_info().filter(|info| !info.name.trim().eq_ignore_ascii_case("you"));
         let caller = Caller {
-            name: name
-                .map(|info| text::clean(&info.name).chars().filter(|c| !c.is_control()).take(LONGEST_NAME).collect()),
+            name: name.map(|info| {
+                text::clean(&info.name)
+                    .chars()
+                    .filter(|c| !c.is_control())
+                    .take(LONGEST_NAME)
+                    .collect()
+            }),
             headers: context
                 .extensions
                 .get::<axum::http::request::Parts>()
@@ -164,13 +182,19 @@ fn for_an_agent(action: Action) -> Action {
 }
 
 fn present(Reply { result, notices, .. }: Reply) -> CallToolResult {
-    let said = |own: String| ContentBlock::text(text::clean(&notices.into_iter().chain([own]).join("\n\n")));
+    let said = |own: String| {
+        ContentBlock::text(text::clean(&notices.into_iter().chain([own]).join("\n\n")))
+    };
     match result {
-        Ok(Output { file: Some(Attachment::Png(picture)), data, .. }) => CallToolResult::success(vec![
-            said(format!("{}x{}", data["width"], data["height"])),
-            ContentBlock::image(picture, "image/png"),
-        ]),
-        Ok(Output { file: Some(Attachment::Text(contents)), .. }) => CallToolResult::success(vec![said(contents)]),
+        Ok(Output { file: Some(Attachment::Png(picture)), data, .. }) => {
+            CallToolResult::success(vec![
+                said(format!("{}x{}", data["width"], data["height"])),
+                ContentBlock::image(picture, "image/png"),
+            ])
+        }
+        Ok(Output { file: Some(Attachment::Text(contents)), .. }) => {
+            CallToolResult::success(vec![said(contents)])
+        }
         Ok(output) => CallToolResult::success(vec![said(output.text)]),
         Err(failure) => CallToolResult::error(vec![said(failure.report())]),
     }

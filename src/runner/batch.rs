@@ -23,31 +23,41 @@ struct BatchStep {
     input: Map<String, Value>,
 }
 
-pub fn batch(batch: &Batch, json: bool, client: &mut Client, printer: &mut Printer) -> Result<Output> {
+pub fn batch(
+    batch: &Batch,
+    json: bool,
+    client: &mut Client,
+    printer: &mut Printer,
+) -> Result<Output> {
     let source = match (&batch.steps, &batch.steps_file) {
         (Some(steps), None) => steps.into(),
         (None, Some(path)) => files::read_text(&paths::absolute(path)?, LARGEST_SCRIPT)?,
         _ => {
-            return Err(
-                Failure::invalid("`batch` needs either --steps or --steps-file.").hint("See `tapdeck help batch`.")
-            );
+            return Err(Failure::invalid("`batch` needs either --steps or --steps-file.")
+                .hint("See `tapdeck help batch`."));
         }
     };
-    let steps: Vec<BatchStep> = serde_json::from_str(source.trim_start_matches('\u{feff}')).map_err(|error| {
-        Failure::invalid(format!("The steps cannot be read: {error}."))
-            .hint(r#"Write [{"command":"press","input":{"target":"id=pay"}}]."#)
-    })?;
+    let steps: Vec<BatchStep> = serde_json::from_str(source.trim_start_matches('\u{feff}'))
+        .map_err(|error| {
+            Failure::invalid(format!("The steps cannot be read: {error}."))
+                .hint(r#"Write [{"command":"press","input":{"target":"id=pay"}}]."#)
+        })?;
     let most = batch.most_steps.unwrap_or(MOST_STEPS);
     if steps.len() > most {
-        return Err(Failure::invalid(format!("The batch has {} steps, and the limit is {most}.", steps.len()))
-            .hint("Raise --max-steps."));
+        return Err(Failure::invalid(format!(
+            "The batch has {} steps, and the limit is {most}.",
+            steps.len()
+        ))
+        .hint("Raise --max-steps."));
     }
     let at_step = |place: usize, failure: Failure| {
-        Failure { message: format!("Step {}: {failure}", place + 1), ..failure }.detail("step", place + 1)
+        Failure { message: format!("Step {}: {failure}", place + 1), ..failure }
+            .detail("step", place + 1)
     };
     let read = |step: &BatchStep| match Action::from_json(&step.command, &step.input)? {
         action if action.category() == Category::Local => {
-            Err(Failure::invalid(format!("`{}` cannot run in a batch.", action.name())).hint("Run it by itself."))
+            Err(Failure::invalid(format!("`{}` cannot run in a batch.", action.name()))
+                .hint("Run it by itself."))
         }
         action if json => Ok(action.with("json", true)),
         action => Ok(action),
@@ -77,7 +87,9 @@ pub fn batch(batch: &Batch, json: bool, client: &mut Client, printer: &mut Print
             if !json {
                 printer.progress(&format!("{number}. {}", output.text));
             }
-            results.push(json!({ "step": number, "command": command, "ok": true, "data": output.data }));
+            results.push(
+                json!({ "step": number, "command": command, "ok": true, "data": output.data }),
+            );
         }
     }
     let count = results.len();

@@ -15,13 +15,18 @@ pub struct Comparison {
     pub marked: RgbImage,
 }
 
-/// The pictures must be of one size. `threshold` is the share of the largest colour distance to ignore.
+/// The pictures must be of one size. `threshold` is the share of the largest colour distance to
+/// ignore.
 pub fn compare(baseline: &RgbImage, current: &RgbImage, threshold: f32) -> Comparison {
     let mut marked = current.clone();
     let mut cells: std::collections::BTreeMap<(u32, u32), (Rect, u64)> = Default::default();
     for ((x, y, pixel), old) in marked.enumerate_pixels_mut().zip(baseline.pixels()) {
-        let distance: f32 =
-            pixel.0.iter().zip(old.0).map(|(&new, old)| (f32::from(new) - f32::from(old)).powi(2)).sum();
+        let distance: f32 = pixel
+            .0
+            .iter()
+            .zip(old.0)
+            .map(|(&new, old)| (f32::from(new) - f32::from(old)).powi(2))
+            .sum();
         if distance <= 3.0 * (255.0 * threshold).powi(2) {
             pixel.0 = pixel.0.map(|channel| 170 + channel / 3);
             continue;

@@ -22,14 +22,18 @@ pub struct Inputs {
 impl Inputs {
     /// `-e` wins over `AD_VAR_NAME` and `MAESTRO_NAME`, and those over named secrets.
     pub fn new(env: &[String], platform: Option<Platform>) -> Result<Self> {
-        let named = known_secrets()?.into_iter().map(|secret| (secrets::placeholder(&secret.name), secret.name));
-        let variables =
-            Variables { given: named.map(|(placeholder, name)| (name, placeholder)).collect(), ..Variables::default() };
+        let named = known_secrets()?
+            .into_iter()
+            .map(|secret| (secrets::placeholder(&secret.name), secret.name));
+        let variables = Variables {
+            given: named.map(|(placeholder, name)| (name, placeholder)).collect(),
+            ..Variables::default()
+        };
         let mut inputs = Self { variables, secrets: Vec::new(), platform };
         for (name, value) in std::env::vars_os() {
-            let name = name
-                .to_str()
-                .and_then(|name| name.strip_prefix("AD_VAR_").or(name.starts_with("MAESTRO_").then_some(name)));
+            let name = name.to_str().and_then(|name| {
+                name.strip_prefix("AD_VAR_").or(name.starts_with("MAESTRO_").then_some(name))
+            });
             if let Some((name, value)) = name.zip(value.to_str()) {
                 inputs.give(name, value);
             }
@@ -51,9 +55,14 @@ impl Inputs {
             && secrets::names_in(&placeholder) == [name]
             && secrets::names_in(value).is_empty();
         if is_secret {
-            self.secrets.insert(0, NamedSecret { name: name.into(), value: value.into(), origins: Vec::new() });
+            self.secrets.insert(
+                0,
+                NamedSecret { name: name.into(), value: value.into(), origins: Vec::new() },
+            );
         }
-        self.variables.given.insert(name.into(), if is_secret { placeholder } else { value.into() });
+        self.variables
+            .given
+            .insert(name.into(), if is_secret { placeholder } else { value.into() });
     }
 
     pub fn read(&self, path: &Path) -> Result<Plan> {
@@ -64,7 +73,9 @@ impl Inputs {
         let name = path.display().to_string();
         let mut variables = self.variables.clone();
         variables.given.insert("AD_FILENAME".into(), name.clone());
-        variables.given.extend(self.platform.map(|platform| ("AD_PLATFORM".into(), platform.to_string())));
+        variables
+            .given
+            .extend(self.platform.map(|platform| ("AD_PLATFORM".into(), platform.to_string())));
         if !files::is_flow(path) {
             return script::read(&name, script, variables);
         }
@@ -77,22 +88,30 @@ impl Inputs {
     }
 }
 
-/// The scripts that files, folders and globs name. A folder gives every `.ad` file below it, but only the
-/// flows directly in it, since Maestro keeps the parts of flows in subfolders.
+/// The scripts that files, folders and globs name. A folder gives every `.ad` file below it, but
+/// only the flows directly in it, since Maestro keeps the parts of flows in subfolders.
 pub fn discover(written: &[String]) -> Result<Vec<PathBuf>> {
     let expand = |pattern: &str| {
-        glob::glob(pattern).into_iter().flatten().flatten().filter(|path| path.is_file()).collect::<Vec<_>>()
+        glob::glob(pattern)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|path| path.is_file())
+            .collect::<Vec<_>>()
     };
-    let is_script = |path: &PathBuf| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("ad"));
+    let is_script =
+        |path: &PathBuf| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("ad"));
     let is_a_flow = |path: &PathBuf| {
         let flow = if files::is_flow(path) {
             files::read_text(path, LARGEST_SCRIPT).unwrap_or_default()
         } else {
             String::new()
         };
-        // Steps without their header are a mistake to report. Settings, such as config.yaml, are no flow.
+        // Steps without their header are a mistake to report. Settings, such as config.yaml, are no
+        // flow.
         let flow = flow.trim_start_matches('\u{feff}');
-        flow.starts_with("- ") || flow.lines().any(|line| line.starts_with("appId:") || line.starts_with("url:"))
+        flow.starts_with("- ")
+            || flow.lines().any(|line| line.starts_with("appId:") || line.starts_with("url:"))
     };
     let mut scripts: Vec<PathBuf> = Vec::new();
     for name in written {
@@ -106,7 +125,9 @@ pub fn discover(written: &[String]) -> Result<Vec<PathBuf>> {
                     .collect()
             }
             file if file.exists() => vec![file.into()],
-            _ => expand(name).into_iter().filter(|path| is_script(path) || is_a_flow(path)).collect(),
+            _ => {
+                expand(name).into_iter().filter(|path| is_script(path) || is_a_flow(path)).collect()
+            }
         };
         if found.is_empty() {
             return Err(Failure::invalid(format!("{} names no script.", text::quote(name)))

@@ -23,9 +23,16 @@ const MISTAKES_LISTED: usize = 20;
 /// Fails if there are any mistakes, and lists them.
 pub fn refuse<'a>(mut mistakes: impl Iterator<Item = &'a Diagnostic>) -> Result<()> {
     let Some(first) = mistakes.next() else { return Ok(()) };
-    let others: Vec<String> =
-        mistakes.take(MISTAKES_LISTED).map(|other| format!("{}: {}", other.place(), other.failure)).collect();
-    let failure =
-        Failure { message: format!("{}: {} Nothing was run.", first.place(), first.failure), ..first.failure.clone() };
-    Err(failure.detail("file", &*first.source.file).detail("line", first.source.line).detail("candidates", others))
+    let others: Vec<String> = mistakes
+        .take(MISTAKES_LISTED)
+        .map(|other| format!("{}: {}", other.place(), other.failure))
+        .collect();
+    let failure = Failure {
+        message: format!("{}: {} Nothing was run.", first.place(), first.failure),
+        ..first.failure.clone()
+    };
+    Err(failure
+        .detail("file", &*first.source.file)
+        .detail("line", first.source.line)
+        .detail("candidates", others))
 }

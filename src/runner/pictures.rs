@@ -29,11 +29,17 @@ fn load(path: &str) -> Result<RgbImage> {
 }
 
 pub fn compare(diff: &DiffScreenshot, client: &mut Client) -> Result<Output> {
-    let baseline =
-        load(diff.baseline.as_deref().ok_or_else(|| Failure::invalid("`diff screenshot` needs --baseline PATH."))?)?;
+    let baseline = load(
+        diff.baseline
+            .as_deref()
+            .ok_or_else(|| Failure::invalid("`diff screenshot` needs --baseline PATH."))?,
+    )?;
     let real = |path: &Option<String>| paths::absolute(path.as_ref()?).ok()?.canonicalize().ok();
-    if real(&diff.out).is_some_and(|out| [real(&diff.baseline), real(&diff.file)].contains(&Some(out))) {
-        return Err(Failure::invalid("--out names a picture that is being compared.").hint("Choose another name."));
+    if real(&diff.out)
+        .is_some_and(|out| [real(&diff.baseline), real(&diff.file)].contains(&Some(out)))
+    {
+        return Err(Failure::invalid("--out names a picture that is being compared.")
+            .hint("Choose another name."));
     }
     let threshold = diff.threshold.unwrap_or(THRESHOLD);
     if !(0.0..=1.0).contains(&threshold) {
@@ -45,7 +51,9 @@ pub fn compare(diff: &DiffScreenshot, client: &mut Client) -> Result<Output> {
     };
     let ((old_width, old_height), (width, height)) = (baseline.dimensions(), current.dimensions());
     if (old_width, old_height) != (width, height) {
-        let message = format!("The baseline is {old_width}x{old_height}, and the current picture {width}x{height}.");
+        let message = format!(
+            "The baseline is {old_width}x{old_height}, and the current picture {width}x{height}."
+        );
         return Err(Failure::failed(message)
             .hint("Set the `viewport` to the baseline's size.")
             .reason("dimension_mismatch"));
@@ -62,8 +70,15 @@ pub fn compare(diff: &DiffScreenshot, client: &mut Client) -> Result<Output> {
     lines.extend(regions().map(|(rect, pixels)| {
         format!("  {}x{} at ({}, {}): {pixels} pixels", rect.width, rect.height, rect.x, rect.y)
     }));
-    let mut data = json!({ "match": changed == 0, "differentPixels": changed, "totalPixels": total, "mismatchPercentage": percent });
-    data["regions"] = regions().map(|(rect, pixels)| json!({ "rect": rect, "differentPixels": pixels })).collect();
+    let mut data = json!({
+        "match": changed == 0,
+        "differentPixels": changed,
+        "totalPixels": total,
+        "mismatchPercentage": percent,
+    });
+    data["regions"] = regions()
+        .map(|(rect, pixels)| json!({ "rect": rect, "differentPixels": pixels }))
+        .collect();
     if let Some(path) = diff.out.as_deref().map(paths::absolute).transpose()? {
         files::replace_its_like(&path, &imaging::encode(&comparison.marked)?)?;
         lines.push(format!("Saved {}", path.display()));

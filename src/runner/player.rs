@@ -38,7 +38,11 @@ impl Player<'_> {
             match runner.advance() {
                 Turn::Run(step) => steps_run += usize::from(self.step(plan, step, &mut runner)),
                 Turn::Skipped(source) => {
-                    (self.tell)(&format!("- {:>3}  {}  (optional, skipped)", source.line, source.text.trim()));
+                    (self.tell)(&format!(
+                        "- {:>3}  {}  (optional, skipped)",
+                        source.line,
+                        source.text.trim()
+                    ));
                 }
                 Turn::Retrying(source, halt) => {
                     (self.tell)(&format!("↻ {:>3}  {}", source.line, halt.into_divergence()))
@@ -56,13 +60,23 @@ impl Player<'_> {
         runner: &mut StepRunner,
     ) -> bool {
         look_beside(Path::new(&*source.file), &mut action);
-        let prints =
-            role == StepRole::Plain && action.parse().is_ok_and(|parsed| matches!(parsed.command, Command::Get(..)));
+        let prints = role == StepRole::Plain
+            && action.parse().is_ok_and(|parsed| matches!(parsed.command, Command::Get(..)));
         let reply = self.send(plan, action);
         let source = runner.report(reply.result.as_ref().map(|output| &*output.text), reply.line());
-        let Some(output) = reply.result.ok().filter(|_| role != StepRole::Condition) else { return false };
-        let word = output.delivery.filter(|&word| word != Delivery::Checked).map(|word| format!("  ({word})"));
-        (self.tell)(&format!("✓ {:>3}  {}{}", source.line, source.text.trim(), word.unwrap_or_default()));
+        let Some(output) = reply.result.ok().filter(|_| role != StepRole::Condition) else {
+            return false;
+        };
+        let word = output
+            .delivery
+            .filter(|&word| word != Delivery::Checked)
+            .map(|word| format!("  ({word})"));
+        (self.tell)(&format!(
+            "✓ {:>3}  {}{}",
+            source.line,
+            source.text.trim(),
+            word.unwrap_or_default()
+        ));
         if prints {
             (self.tell)(&format!("       {}", output.text));
         }
@@ -71,7 +85,8 @@ impl Player<'_> {
 
     fn send(&mut self, plan: &Plan, mut action: Action) -> Reply {
         if action.can_run_alone() {
-            if let Some(platform) = self.command_line.parsed.device.named_platform.or(plan.platform) {
+            if let Some(platform) = self.command_line.parsed.device.named_platform.or(plan.platform)
+            {
                 action.set("platform", platform);
             }
             for flag in action.spec.flags() {
@@ -83,10 +98,12 @@ impl Player<'_> {
         if !self.records {
             action.set("no-record", true);
         }
-        let budget_ms =
-            self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).as_millis() as u64);
+        let budget_ms = self
+            .deadline
+            .map(|deadline| deadline.saturating_duration_since(Instant::now()).as_millis() as u64);
         let reply = self.client.run(action, RunOptions { budget_ms, ..self.options });
-        self.deadline = self.deadline.map(|deadline| deadline + Duration::from_millis(reply.held_ms));
+        self.deadline =
+            self.deadline.map(|deadline| deadline + Duration::from_millis(reply.held_ms));
         for notice in &reply.notices {
             (self.tell)(notice);
         }
@@ -97,8 +114,8 @@ impl Player<'_> {
 /// A file that a step names is looked for beside its script first.
 pub fn look_beside(script: &Path, action: &mut Action) {
     action.rewrite(|name, _, value| {
-        let beside =
-            Some(script.with_file_name(value)).filter(|path| matches!(name, "files" | "payload") && path.exists());
+        let beside = Some(script.with_file_name(value))
+            .filter(|path| matches!(name, "files" | "payload") && path.exists());
         beside.map_or_else(|| value.into(), |path| path.display().to_string())
     });
 }

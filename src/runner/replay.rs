@@ -43,7 +43,9 @@ pub fn replay(command_line: &CommandLine, replay: &Replay, printer: &Printer) ->
         return once(command_line, replay, &read()?, &mut client, printer);
     }
     let _watcher =
-        files::watch(paths::absolute(&replay.file)?.parent().unwrap_or(path), move |_| woken.send(()).unwrap_or(()))?;
+        files::watch(paths::absolute(&replay.file)?.parent().unwrap_or(path), move |_| {
+            woken.send(()).unwrap_or(())
+        })?;
     let (home, mut script) = (client.address.clone(), read()?);
     while !interrupted.is_cancelled() {
         client.address = home.clone();
@@ -56,7 +58,9 @@ pub fn replay(command_line: &CommandLine, replay: &Replay, printer: &Printer) ->
             script = read().unwrap_or(script);
         }
     }
-    if find_session(&mut Client::new(client.address.clone())).is_some_and(|session| is_left_over(&session)) {
+    if find_session(&mut Client::new(client.address.clone()))
+        .is_some_and(|session| is_left_over(&session))
+    {
         client.close_session();
     }
     Ok(Output::default())
@@ -73,7 +77,12 @@ pub fn demo(command_line: &CommandLine, printer: &Printer) -> Result<Output> {
 }
 
 fn find_session(client: &mut Client) -> Option<SessionSummary> {
-    client.list_sessions().ok()?.sessions.into_iter().find(|session| session.name == client.address.session)
+    client
+        .list_sessions()
+        .ok()?
+        .sessions
+        .into_iter()
+        .find(|session| session.name == client.address.session)
 }
 
 fn is_left_over(session: &SessionSummary) -> bool {
@@ -96,17 +105,28 @@ fn once(
     let digest = format!("{:016x}", files::fingerprint(script.as_bytes()));
     let from = replay.from.unwrap_or(1);
     if !(1..=plan.items.len()).contains(&from) {
-        return Err(Failure::invalid(format!("{} has {}.", path.display(), plural(plan.items.len(), "step")))
-            .hint(if plan.items.is_empty() { "Record some first." } else { "Steps count from 1." }));
+        return Err(Failure::invalid(format!(
+            "{} has {}.",
+            path.display(),
+            plural(plan.items.len(), "step")
+        ))
+        .hint(if plan.items.is_empty() {
+            "Record some first."
+        } else {
+            "Steps count from 1."
+        }));
     }
     if replay.plan_digest.as_ref().is_some_and(|given| *given != digest) {
-        return Err(Failure::invalid("The script has changed since that digest, so its steps may have other numbers.")
-            .hint("Leave out --plan-digest."));
+        return Err(Failure::invalid(
+            "The script has changed since that digest, so its steps may have other numbers.",
+        )
+        .hint("Leave out --plan-digest."));
     }
 
     let mut existing = find_session(client);
     let starts_afresh = from == 1 && plan.begins_with_open();
-    let is_named = invocation.session.name.is_some() || paths::variable("TAPDECK_SESSION").is_some();
+    let is_named =
+        invocation.session.name.is_some() || paths::variable("TAPDECK_SESSION").is_some();
     // Somebody's own session is neither the clean start that a script expects, nor ours to close.
     let steps_aside = starts_afresh
         && !is_named
@@ -122,8 +142,9 @@ fn once(
     if replay.keep_session {
         plan.drop_final_close();
     }
-    let is_the_recording =
-        existing.is_some_and(|session| Path::new(&session.script_path).canonicalize().ok() == path.canonicalize().ok());
+    let is_the_recording = existing.is_some_and(|session| {
+        Path::new(&session.script_path).canonicalize().ok() == path.canonicalize().ok()
+    });
 
     let started = Instant::now();
     let deadline = invocation.timeout.map(|limit| started + limit);
@@ -142,19 +163,28 @@ fn once(
         if client.hangup.is_cancelled() && starts_afresh {
             client.close_session();
         }
-        let step = halt.number.filter(|_| !client.hangup.is_cancelled() && find_session(client).is_some());
+        let step =
+            halt.number.filter(|_| !client.hangup.is_cancelled() && find_session(client).is_some());
         let flag = if steps_aside { format!(" --session {session}") } else { String::new() };
-        let resume = step.map(|step| format!("The session is still open: `tapdeck attach{flag}` shows it, and `--from {step}{flag}` goes on from here (it counts steps, not lines)."));
+        let resume = step.map(|step| {
+            format!(
+                "The session is still open: `tapdeck attach{flag}` shows it, and `--from \
+                 {step}{flag}` goes on from here (it counts steps, not lines)."
+            )
+        });
         let failure = halt.into_divergence();
-let hint = failure.hint.iter().cloned().chain(resume).join(" ");
-        Failure { hint: Some(hint).filter(|hint| !hint.is_empty()), ..failure }.detail("planDigest", digest).detail("session", &session)
-})?;
+        let hint = failure.hint.iter().cloned().chain(resume).join(" ");
+        Failure { hint: Some(hint).filter(|hint| !hint.is_empty()), ..failure }
+            .detail("planDigest", digest)
+            .detail("session", &session)
+    })?;
     let is_flow = path.extension().is_some_and(|ending| ending != "ad") && starts_afresh;
     if (steps_aside || is_flow) && !replay.keep_session {
         client.close_session();
     }
     let took = started.elapsed();
     let summary = format!("Replayed {} in {:.1} s.", plural(steps, "step"), took.as_secs_f32());
-    Ok(Output::new(summary)
-        .with(json!({ "replayed": steps, "durationMs": took.as_millis() as u64, "session": session })))
+    Ok(Output::new(summary).with(
+        json!({ "replayed": steps, "durationMs": took.as_millis() as u64, "session": session }),
+    ))
 }

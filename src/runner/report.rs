@@ -57,11 +57,19 @@ impl ScriptResult {
             .or(self.is_flaky().then_some("only on retry"))
             .map(|note| format!("  ({note})"))
             .unwrap_or_default();
-        format!("{} {done}/{total}  {}  {:.1} s{note}", &self.word()[..4], self.path.display(), self.took.as_secs_f32())
+        format!(
+            "{} {done}/{total}  {}  {:.1} s{note}",
+            &self.word()[..4],
+            self.path.display(),
+            self.took.as_secs_f32()
+        )
     }
 
     fn explanation(&self) -> String {
-        let views = self.exports.last().map(|path| format!("Step through it: tapdeck view {}", path.display()));
+        let views = self
+            .exports
+            .last()
+            .map(|path| format!("Step through it: tapdeck view {}", path.display()));
         self.failures.last().map(Failure::report).into_iter().chain(views).join("\n")
     }
 }
@@ -69,18 +77,40 @@ impl ScriptResult {
 pub fn summary(outcomes: &[ScriptResult], took: Duration, printer: &Printer) -> Result<Output> {
     for outcome in outcomes.iter().filter(|outcome| !outcome.failures.is_empty()) {
         let title = if outcome.is_flaky() { "Flaky, passed only on retry" } else { "Failed" };
-        printer.progress(&format!("\n{title}: {}\n{}", outcome.path.display(), outcome.explanation()));
+        printer.progress(&format!(
+            "\n{title}: {}\n{}",
+            outcome.path.display(),
+            outcome.explanation()
+        ));
     }
-    let [passed, failed, skipped] =
-        ["passed", "failed", "skipped"].map(|word| outcomes.iter().filter(|outcome| outcome.word() == word).count());
+    let [passed, failed, skipped] = ["passed", "failed", "skipped"]
+        .map(|word| outcomes.iter().filter(|outcome| outcome.word() == word).count());
     let flaky = outcomes.iter().filter(|outcome| outcome.is_flaky()).count();
-    let line =
-        format!("{passed} passed, {failed} failed, {skipped} skipped, {flaky} flaky, in {:.1} s", took.as_secs_f32());
+    let line = format!(
+        "{passed} passed, {failed} failed, {skipped} skipped, {flaky} flaky, in {:.1} s",
+        took.as_secs_f32()
+    );
     let tests = outcomes.iter().map(|outcome| {
-        let attempts = outcome.failures.len() + usize::from(outcome.verdict == ScriptVerdict::Passed);
-        json!({ "file": outcome.path, "status": outcome.word(), "flaky": outcome.is_flaky(), "attempts": attempts, "durationMs": outcome.took.as_millis() as u64, "error": outcome.failures.last(), "artifacts": outcome.exports })
+        let attempts =
+            outcome.failures.len() + usize::from(outcome.verdict == ScriptVerdict::Passed);
+        json!({
+            "file": outcome.path,
+            "status": outcome.word(),
+            "flaky": outcome.is_flaky(),
+            "attempts": attempts,
+            "durationMs": outcome.took.as_millis() as u64,
+            "error": outcome.failures.last(),
+            "artifacts": outcome.exports,
+        })
     });
-    let data = json!({ "total": outcomes.len(), "passed": passed, "failed": failed, "skipped": skipped, "flaky": flaky, "tests": tests.collect::<Vec<_>>() });
+    let data = json!({
+        "total": outcomes.len(),
+        "passed": passed,
+        "failed": failed,
+        "skipped": skipped,
+        "flaky": flaky,
+        "tests": tests.collect::<Vec<_>>(),
+    });
     let message = match passed {
         _ if outcomes.iter().any(|outcome| outcome.verdict == ScriptVerdict::Interrupted) => {
             format!("Interrupted: {line}.")
@@ -89,14 +119,18 @@ pub fn summary(outcomes: &[ScriptResult], took: Duration, printer: &Printer) -> 
         0 => format!("No script ran: {line}."),
         _ => return Ok(Output::new(line).with(data)),
     };
-    Err(Failure { details: Box::new(data.as_object().cloned().unwrap_or_default()), ..Failure::failed(message) })
+    Err(Failure {
+        details: Box::new(data.as_object().cloned().unwrap_or_default()),
+        ..Failure::failed(message)
+    })
 }
 
 /// Also removes an earlier report, which would otherwise stand for a run that never began.
 pub fn junit_path(reporter: &str) -> Result<PathBuf> {
     let path = reporter.strip_prefix("junit:").filter(|path| !path.is_empty());
     let path = paths::absolute(path.ok_or_else(|| {
-        Failure::invalid("The only reporter is junit:PATH.").hint("For example: --reporter junit:report.xml")
+        Failure::invalid("The only reporter is junit:PATH.")
+            .hint("For example: --reporter junit:report.xml")
     })?)?;
     files::check_kind(&path, |signature| signature.starts_with(b"<"))?;
     if path.symlink_metadata().is_ok_and(|found| found.is_file()) {
@@ -114,10 +148,14 @@ pub fn write_junit(path: &Path, outcomes: &[ScriptResult]) -> Result<()> {
             _ => TestCaseStatus::skipped(),
         };
         status.set_message(
-            outcome.why_skipped().or(outcome.failures.last().map(|failure| &*failure.message)).unwrap_or_default(),
+            outcome
+                .why_skipped()
+                .or(outcome.failures.last().map(|failure| &*failure.message))
+                .unwrap_or_default(),
         );
         status.set_description(outcome.explanation());
-        let retried = outcome.failures.len() - usize::from(outcome.verdict == ScriptVerdict::Failed);
+        let retried =
+            outcome.failures.len() - usize::from(outcome.verdict == ScriptVerdict::Failed);
         for failure in &outcome.failures[..retried] {
             let mut rerun = TestRerun::new(NonSuccessKind::Failure);
             rerun.set_message(&*failure.message);
@@ -129,8 +167,8 @@ pub fn write_junit(path: &Path, outcomes: &[ScriptResult]) -> Result<()> {
     }
     let mut report = Report::new("tapdeck");
     report.add_test_suite(suite);
-    let xml = report
-        .to_string()
-        .map_err(|error| Failure::unexpected(format!("The JUnit report cannot be written: {error}.")))?;
+    let xml = report.to_string().map_err(|error| {
+        Failure::unexpected(format!("The JUnit report cannot be written: {error}."))
+    })?;
     files::write_whole(path, xml.as_bytes(), true)
 }

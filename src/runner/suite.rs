@@ -41,21 +41,23 @@ pub fn test(command_line: &CommandLine, test: &Test, printer: &Printer) -> Resul
     if !(1..=MOST_JOBS).contains(&jobs) {
         return Err(Failure::invalid(format!("--jobs must be from 1 to {MOST_JOBS}.")));
     }
-    let suite =
-        Suite {
-            command_line,
-            test,
-            printer,
-            inputs: Inputs::new(&test.env, command_line.parsed.device.named_platform)?,
-            scripts: discover(&test.files)?,
-            artifacts: paths::absolute(test.artifacts_dir.as_deref().unwrap_or(".tapdeck/test-artifacts"))?
-                .join(format!("{}-{}", files::timestamp(), std::process::id())),
-            next: AtomicUsize::new(0),
-            failed: AtomicBool::new(false),
-            outcomes: Mutex::default(),
-        };
+    let suite = Suite {
+        command_line,
+        test,
+        printer,
+        inputs: Inputs::new(&test.env, command_line.parsed.device.named_platform)?,
+        scripts: discover(&test.files)?,
+        artifacts: paths::absolute(
+            test.artifacts_dir.as_deref().unwrap_or(".tapdeck/test-artifacts"),
+        )?
+        .join(format!("{}-{}", files::timestamp(), std::process::id())),
+        next: AtomicUsize::new(0),
+        failed: AtomicBool::new(false),
+        outcomes: Mutex::default(),
+    };
     let address = Address::new(&command_line.parsed.session, "test", Role::Agent)?;
-    let clients: Vec<Client> = (0..jobs.min(suite.scripts.len())).map(|_| Client::new(address.clone())).collect();
+    let clients: Vec<Client> =
+        (0..jobs.min(suite.scripts.len())).map(|_| Client::new(address.clone())).collect();
     let hangups: Vec<_> = clients.iter().map(|client| client.hangup.clone()).collect();
     on_interrupt(move || {
         for hangup in hangups {
@@ -128,14 +130,21 @@ impl Suite<'_> {
         }
         refuse(plan.diagnostics.iter().filter(|diagnostic| diagnostic.stops_a_run()))?;
         if plan.items.is_empty() {
-            return Err(Failure::invalid("The script has no steps.").hint("Record some, or leave the file out."));
+            return Err(Failure::invalid("The script has no steps.")
+                .hint("Record some, or leave the file out."));
         }
         // We close it ourselves, whatever happens.
         plan.drop_final_close();
         Ok(Some(plan))
     }
 
-    fn attempts(&self, plan: &Plan, place: usize, client: &mut Client, outcome: &mut ScriptResult) -> ScriptVerdict {
+    fn attempts(
+        &self,
+        plan: &Plan,
+        place: usize,
+        client: &mut Client,
+        outcome: &mut ScriptResult,
+    ) -> ScriptVerdict {
         let retries = self.test.retries.or(plan.retries).unwrap_or(0).min(MOST_RETRIES);
         for attempt in 1..=1 + retries {
             client.address.session = format!("test-{}-{}-{attempt}", std::process::id(), place + 1);
@@ -148,17 +157,26 @@ impl Suite<'_> {
             // A grid's session costs money, so it is given back even if we are killed.
             let _hold = self.command_line.parsed.device.route.grid.is_some().then(|| client.hold());
             let options = RunOptions { share_browser: true, ..RunOptions::default() };
-            let mut player =
-                Player { client, command_line: self.command_line, options, deadline, records: true, tell: &mut |_| {} };
+            let mut player = Player {
+                client,
+                command_line: self.command_line,
+                options,
+                deadline,
+                records: true,
+                tell: &mut |_| {},
+            };
             let played = player.play(plan, 1);
             let interrupted = client.hangup.is_cancelled();
             if played.is_err() && !interrupted {
                 let stem = outcome.path.file_stem().unwrap_or_default().to_string_lossy();
-                let path = self.artifacts.join(format!("{}-{stem}-attempt-{attempt}.tapdeck", place + 1));
+                let path =
+                    self.artifacts.join(format!("{}-{stem}-attempt-{attempt}.tapdeck", place + 1));
                 let export = Action::new("export", [("path", path.display().to_string())]);
-                outcome
-                    .exports
-                    .extend(export.and_then(|export| client.run(export, RunOptions::default()).result).map(|_| path));
+                outcome.exports.extend(
+                    export
+                        .and_then(|export| client.run(export, RunOptions::default()).result)
+                        .map(|_| path),
+                );
             }
             client.discard_session();
             match played {

@@ -79,8 +79,11 @@ fn text(value: &Value) -> String {
 impl PostedCommand {
     fn check(&self) -> Result<()> {
         let refused = || {
-            Failure::new(Code::Unauthorized, format!("{} is not a command of this server.", quote(&self.command)))
-                .suggest(&self.command, ALLOWED)
+            Failure::new(
+                Code::Unauthorized,
+                format!("{} is not a command of this server.", quote(&self.command)),
+            )
+            .suggest(&self.command, ALLOWED)
         };
         ALLOWED.contains(&self.command.as_str()).then_some(()).ok_or_else(refused)
     }
@@ -90,7 +93,9 @@ impl PostedCommand {
         let mut positionals: Vec<String> = self.positionals.iter().map(text).collect();
         let own: &[&str] = match self.command.as_str() {
             "launch" => &["open"],
-            "terminate" if positionals.is_empty() => return Err(Failure::invalid("`terminate` needs its app.")),
+            "terminate" if positionals.is_empty() => {
+                return Err(Failure::invalid("`terminate` needs its app."));
+            }
             "terminate" => &["close"],
             "long-press" => &["longpress"],
             "pinch" => &["gesture", "pinch"],
@@ -110,15 +115,19 @@ impl PostedCommand {
             other => &[other],
         };
         // A positional that starts with a hyphen is still text.
-        let word =
-            |text: String, quoted: bool| Word { quoted: quoted && text.starts_with('-'), text, ..Word::default() };
+        let word = |text: String, quoted: bool| Word {
+            quoted: quoted && text.starts_with('-'),
+            text,
+            ..Word::default()
+        };
         let words: Vec<Word> = own
             .iter()
             .map(|&name| word(name.into(), false))
             .chain(positionals.into_iter().map(|text| word(text, true)))
             .collect();
         let bare = commands::bind(&words, Dialect::Typed)?;
-        let mut fields: Map<String, Value> = bare.fields().map(|(name, value)| (name.into(), value.into())).collect();
+        let mut fields: Map<String, Value> =
+            bare.fields().map(|(name, value)| (name.into(), value.into())).collect();
         fields.extend(self.flags.iter().map(|(name, value)| (flag_name(name), value.clone())));
         Action::from_json(bare.name(), &fields)
     }
@@ -132,8 +141,12 @@ impl PostedCommand {
                     .find_map(|name| self.flags.get(name))
                     .or(self.positionals.first())
                     .map(text);
-                let steps: Vec<Self> = serde_json::from_str(&steps.unwrap_or_default())
-                    .map_err(|_| Failure::invalid("`batch` needs flags.steps, a list of commands like this one."))?;
+                let steps: Vec<Self> =
+                    serde_json::from_str(&steps.unwrap_or_default()).map_err(|_| {
+                        Failure::invalid(
+                            "`batch` needs flags.steps, a list of commands like this one.",
+                        )
+                    })?;
                 let actions: Vec<Action> = steps.iter().map(Self::action).collect::<Result<_>>()?;
                 check_steps(&actions.iter().collect::<Vec<_>>())?;
                 Ok(StepRunner::of_commands(actions))
@@ -142,7 +155,8 @@ impl PostedCommand {
                 let script = self.flags.get("script").and_then(Value::as_str);
                 let script = script.ok_or_else(|| {
                     Failure::invalid(
-                        "`replay` takes the script's text as flags.script. The server's own files cannot be named.",
+                        "`replay` takes the script's text as flags.script. The server's own files \
+                         cannot be named.",
                     )
                 })?;
                 let given = self
@@ -152,8 +166,14 @@ impl PostedCommand {
                     .into_iter()
                     .flatten()
                     .map(|(name, value)| (name.clone(), text(value)));
-                let plan = script::read("script", script, Variables { given: given.collect(), ..Variables::default() });
-                crate::runner::refuse(plan.diagnostics.iter().filter(|diagnostic| diagnostic.stops_a_run()))?;
+                let plan = script::read(
+                    "script",
+                    script,
+                    Variables { given: given.collect(), ..Variables::default() },
+                );
+                crate::runner::refuse(
+                    plan.diagnostics.iter().filter(|diagnostic| diagnostic.stops_a_run()),
+                )?;
                 if let Some(other) = plan.platform.filter(|&own| !platform.fits(own)) {
                     return Err(Failure::invalid(format!(
                         "The script is for {other}, and this lease is on {platform}."
@@ -169,7 +189,8 @@ impl PostedCommand {
 
 fn check_steps(steps: &[&Action]) -> Result<()> {
     if let Some(nested) = steps.iter().find(|step| step.category() == Category::Local) {
-        return Err(Failure::invalid(format!("`{}` cannot be a step.", nested.name())).hint("Send it by itself."));
+        return Err(Failure::invalid(format!("`{}` cannot be a step.", nested.name()))
+            .hint("Send it by itself."));
     }
     match steps.len() {
         1..=MOST_STEPS => Ok(()),
@@ -202,14 +223,19 @@ impl Server {
                 Turn::Skipped(_) | Turn::Retrying(..) => continue,
                 Turn::Ended(Ok(())) => break,
                 Turn::Ended(Err(halt)) => {
-                    return Err(halt.failure.detail("step", halt.number).detail("partialResults", results));
+                    return Err(halt
+                        .failure
+                        .detail("step", halt.number)
+                        .detail("partialResults", results));
                 }
             };
             let name = action.name();
             let result = self.step(lease, action).await;
             runner.report(result.as_ref().map(|_| ""), None);
             if let Ok(data) = result {
-                results.push(json!({ "step": results.len() + 1, "command": name, "ok": true, "data": data }));
+                results.push(
+                    json!({ "step": results.len() + 1, "command": name, "ok": true, "data": data }),
+                );
             }
         }
         Ok(json!({ "total": results.len(), "executed": results.len(), "results": results }))

@@ -26,7 +26,8 @@ fn plain(host: &str) -> String {
     if matches!(&*host, "127.0.0.1" | "::1") { "localhost".into() } else { host }
 }
 
-/// Only an address of one of our own interfaces can be bound. Link-local ones hold a cloud machine's credentials.
+/// Only an address of one of our own interfaces can be bound. Link-local ones hold a cloud
+/// machine's credentials.
 fn is_this_machine(ip: IpAddr) -> bool {
     let ip = ip.to_canonical();
     let is_near = match ip {
@@ -36,14 +37,16 @@ fn is_this_machine(ip: IpAddr) -> bool {
     is_near
         || ip.is_loopback()
         || ip.is_unspecified()
-        || !UdpSocket::bind((ip, 0)).is_err_and(|error| error.kind() == std::io::ErrorKind::AddrNotAvailable)
+        || !UdpSocket::bind((ip, 0))
+            .is_err_and(|error| error.kind() == std::io::ErrorKind::AddrNotAvailable)
 }
 
 impl Fence {
     pub async fn raise(origins: &[String]) -> Result<Self> {
         let read = |origin: &String| {
             let url = url::Url::parse(&tapdeck_backends::web::address(origin)).ok();
-            let place = url.and_then(|url| Some((plain(url.host_str()?), url.port_or_known_default()?)));
+            let place =
+                url.and_then(|url| Some((plain(url.host_str()?), url.port_or_known_default()?)));
             place.ok_or_else(|| {
                 Failure::invalid(format!("{origin} is not an origin."))
                     .hint("For example: --allow-origin http://localhost:3000")
@@ -51,7 +54,8 @@ impl Fence {
         };
         let allowed = Arc::new(origins.iter().map(read).collect::<Result<_>>()?);
         let no_port = |error: std::io::Error| {
-            Failure::failed(format!("Cannot listen on loopback: {error}.")).hint("Close some programs, then try again.")
+            Failure::failed(format!("Cannot listen on loopback: {error}."))
+                .hint("Close some programs, then try again.")
         };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(no_port)?;
         let fence = Self { port: listener.local_addr().map_err(no_port)?.port(), allowed };
@@ -75,8 +79,10 @@ impl Fence {
 
     async fn carry(self, mut browser: TcpStream) -> std::io::Result<()> {
         let (host, port) = read_wish(&mut browser).await?;
-        let found: Vec<SocketAddr> =
-            tokio::net::lookup_host((host.as_str(), port)).await.map(Iterator::collect).unwrap_or_default();
+        let found: Vec<SocketAddr> = tokio::net::lookup_host((host.as_str(), port))
+            .await
+            .map(Iterator::collect)
+            .unwrap_or_default();
         let open: Vec<SocketAddr> = found
             .iter()
             .copied()

@@ -1,4 +1,5 @@
-//! What every request must pass: its Host and Origin, its token, and limits on size, speed and rate.
+//! What every request must pass: its Host and Origin, its token, and limits on size, speed and
+//! rate.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -18,7 +19,8 @@ use super::routes::Refusal;
 use crate::protocol::LARGEST_CALL;
 
 pub const BODY_WITHIN: Duration = Duration::from_secs(10);
-/// Requests a second, and twice as many in a burst. Those without the token count apart, so that they starve nobody.
+/// Requests a second, and twice as many in a burst. Those without the token count apart, so that
+/// they starve nobody.
 const LESSEES_RATE: f32 = 200.0;
 const STRANGERS_RATE: f32 = 10.0;
 /// For the parts of a multipart body that are not the file.
@@ -44,7 +46,8 @@ impl Bucket {
     }
 
     fn take(&mut self) -> Result<(), Refusal> {
-        let earned = std::mem::replace(&mut self.filled, Instant::now()).elapsed().as_secs_f32() * self.rate;
+        let earned =
+            std::mem::replace(&mut self.filled, Instant::now()).elapsed().as_secs_f32() * self.rate;
         self.level = (self.level + earned).min(2.0 * self.rate);
         if self.level < 1.0 {
             return Err(Refusal(
@@ -59,8 +62,9 @@ impl Bucket {
 
 pub fn unguessable() -> Result<String> {
     let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes)
-        .map_err(|error| Failure::unexpected(format!("The system gave no random numbers: {error}.")))?;
+    getrandom::fill(&mut bytes).map_err(|error| {
+        Failure::unexpected(format!("The system gave no random numbers: {error}."))
+    })?;
     Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
 }
 
@@ -88,21 +92,31 @@ impl Guard {
         let authority = header(headers, "host").and_then(|host| host.parse::<Authority>().ok());
         let is_ours = |name: &str| {
             name.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok()
-                || self.hosts.iter().map(String::as_str).chain(["localhost"]).any(|own| own.eq_ignore_ascii_case(name))
+                || self
+                    .hosts
+                    .iter()
+                    .map(String::as_str)
+                    .chain(["localhost"])
+                    .any(|own| own.eq_ignore_ascii_case(name))
         };
         let forbidden = |message: &str, hint: &str| {
             Refusal(StatusCode::FORBIDDEN, Failure::new(Code::Unauthorized, message).hint(hint))
         };
         let authority = authority.filter(|authority| is_ours(authority.host()));
         let authority = authority.ok_or_else(|| {
-            forbidden("This server is not known by that name.", "Its owner can add one with --allow-host.")
+            forbidden(
+                "This server is not known by that name.",
+                "Its owner can add one with --allow-host.",
+            )
         })?;
         match headers.contains_key("origin")
             && header(headers, "origin")
                 .and_then(|origin| origin.split_once("://"))
                 .is_none_or(|(_, place)| authority != *place)
         {
-            true => Err(forbidden("A web page may not call this server.", "Send no Origin header.")),
+            true => {
+                Err(forbidden("A web page may not call this server.", "Send no Origin header."))
+            }
             false => Ok(()),
         }
     }
@@ -126,11 +140,16 @@ pub fn too_large(limit: u64) -> Refusal {
 pub fn too_slow() -> Refusal {
     Refusal(
         StatusCode::REQUEST_TIMEOUT,
-        Failure::invalid("The request's body came too slowly.").hint("Send it again, over a faster link."),
+        Failure::invalid("The request's body came too slowly.")
+            .hint("Send it again, over a faster link."),
     )
 }
 
-pub async fn check(State(server): State<Arc<Server>>, request: Request, next: Next) -> Result<Response, Refusal> {
+pub async fn check(
+    State(server): State<Arc<Server>>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Refusal> {
     let (guard, (parts, mut body)) = (&server.guard, request.into_parts());
     let has_token = guard.has_token(&parts.headers);
     if has_token { &guard.lessees } else { &guard.strangers }.lock().take()?;
@@ -143,8 +162,11 @@ pub async fn check(State(server): State<Arc<Server>>, request: Request, next: Ne
                 .hint("Send it as `Authorization: Bearer TOKEN`; tapdeck reads TAPDECK_TOKEN."),
         ));
     }
-    let (limit, slack) =
-        if path == "/api/upload" { (server.largest_upload, ENVELOPE) } else { (LARGEST_CALL as u64, 0) };
+    let (limit, slack) = if path == "/api/upload" {
+        (server.largest_upload, ENVELOPE)
+    } else {
+        (LARGEST_CALL as u64, 0)
+    };
     if header(&parts.headers, "content-length")
         .and_then(|length| length.parse::<u64>().ok())
         .is_some_and(|length| length > limit + slack)

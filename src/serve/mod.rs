@@ -66,7 +66,9 @@ impl DaemonLine {
     }
 
     async fn send(&mut self, call: &Call) -> Result<()> {
-        let line = serde_json::to_string(call).map_err(|error| Failure::invalid(error.to_string()))? + "\n";
+        let line = serde_json::to_string(call)
+            .map_err(|error| Failure::invalid(error.to_string()))?
+            + "\n";
         self.0.write_all(line.as_bytes()).await.map_err(|_| client::cut_off())
     }
 
@@ -94,17 +96,23 @@ fn token(state_dir: &Path) -> Result<(String, String)> {
         Some(token) => (token, "TAPDECK_TOKEN".into()),
         None => {
             if !path.exists() {
-                files::write_whole(&path, format!("{}\n", guard::unguessable()?).as_bytes(), false)?;
+                files::write_whole(
+                    &path,
+                    format!("{}\n", guard::unguessable()?).as_bytes(),
+                    false,
+                )?;
             }
             paths::check_owner_only(&path)?;
             (files::read_text(&path, 4_096)?, path.display().to_string())
         }
     };
     let token = token.trim_start_matches('\u{feff}').trim();
-    let is_usable = token.len() >= SHORTEST_TOKEN && token.bytes().all(|byte| byte.is_ascii_graphic());
+    let is_usable =
+        token.len() >= SHORTEST_TOKEN && token.bytes().all(|byte| byte.is_ascii_graphic());
     let weak = || {
         Failure::invalid(format!(
-            "The token in {source} must be {SHORTEST_TOKEN} or more ASCII characters, with no spaces."
+            "The token in {source} must be {SHORTEST_TOKEN} or more ASCII characters, with no \
+             spaces."
         ))
     };
     is_usable.then(|| (token.to_owned(), source.clone())).ok_or_else(weak)
@@ -124,20 +132,29 @@ pub fn run(session: &SessionChoice, serve: &Serve, printer: &Printer) -> Result<
     let stopping = CancellationToken::new();
     let interrupted = stopping.clone();
     runtime::on_interrupt(move || interrupted.cancel());
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     runtime.map_err(|error| runtime::cannot_start(&error))?.block_on(async {
         let taken = |error: std::io::Error| {
-            Failure::failed(format!("Cannot listen on {ip}:{port}: {error}.")).hint("Choose another --port.")
+            Failure::failed(format!("Cannot listen on {ip}:{port}: {error}."))
+                .hint("Choose another --port.")
         };
         let listener = TcpListener::bind(SocketAddr::new(ip, port)).await.map_err(taken)?;
-        let (bound, (token, source)) = (listener.local_addr().map_err(taken)?, token(&address.state_dir)?);
+        let (bound, (token, source)) =
+            (listener.local_addr().map_err(taken)?, token(&address.state_dir)?);
         let mut environment = client::environment();
         environment.retain(|name, _| name != "TAPDECK_TOKEN" && !name.starts_with("TUNNEL_"));
         // The owner's own dev server is not for lessees.
         environment.insert("RCT_METRO_PORT".into(), "0".into());
-        let (fence, tunnel) =
-            (fence::Fence::raise(&serve.allowed_origins).await?, tunnel::open(serve.tunnel.as_ref(), bound).await?);
-        let hosts = serve.allowed_hosts.iter().cloned().chain(tunnel.as_ref().map(|tunnel| tunnel.host.clone()));
+        let (fence, tunnel) = (
+            fence::Fence::raise(&serve.allowed_origins).await?,
+            tunnel::open(serve.tunnel.as_ref(), bound).await?,
+        );
+        let hosts = serve
+            .allowed_hosts
+            .iter()
+            .cloned()
+            .chain(tunnel.as_ref().map(|tunnel| tunnel.host.clone()));
         let server = Arc::new(Server {
             guard: Guard::new(&token, hosts.collect()),
             leases: Leases::new(serve.leases),
@@ -147,11 +164,18 @@ pub fn run(session: &SessionChoice, serve: &Serve, printer: &Printer) -> Result<
             fence,
             stopping,
         });
-        let public = tunnel.as_ref().map(|tunnel| format!(" and https://{}", tunnel.host)).unwrap_or_default();
-        printer.progress(&format!("Serving on http://{bound}{public}\nThe token is in {source}. Ctrl-C stops."));
+        let public = tunnel
+            .as_ref()
+            .map(|tunnel| format!(" and https://{}", tunnel.host))
+            .unwrap_or_default();
+        printer.progress(&format!(
+            "Serving on http://{bound}{public}\nThe token is in {source}. Ctrl-C stops."
+        ));
         server
             .stopping
-            .run_until_cancelled(async { tokio::join!(accept(listener, server.clone()), server.expire_leases()) })
+            .run_until_cancelled(async {
+                tokio::join!(accept(listener, server.clone()), server.expire_leases())
+            })
             .await;
         server.release_all().await;
         Ok(Output::new("Stopped, and every lease is released."))
@@ -159,7 +183,8 @@ pub fn run(session: &SessionChoice, serve: &Serve, printer: &Printer) -> Result<
 }
 
 async fn accept(listener: TcpListener, server: Arc<Server>) {
-    let (routes, places) = (routes::all(server), Arc::new(tokio::sync::Semaphore::new(MOST_CONNECTIONS)));
+    let (routes, places) =
+        (routes::all(server), Arc::new(tokio::sync::Semaphore::new(MOST_CONNECTIONS)));
     loop {
         let Ok((stream, _)) = listener.accept().await else {
             tokio::time::sleep(Duration::from_millis(50)).await;
@@ -169,7 +194,9 @@ async fn accept(listener: TcpListener, server: Arc<Server>) {
         let (service, _) = (TowerToHyperService::new(routes.clone()), stream.set_nodelay(true));
         tokio::spawn(async move {
             let mut http = hyper::server::conn::http1::Builder::new();
-            http.timer(TokioTimer::new()).header_read_timeout(HEADERS_WITHIN).max_buf_size(64 << 10);
+            http.timer(TokioTimer::new())
+                .header_read_timeout(HEADERS_WITHIN)
+                .max_buf_size(64 << 10);
             let _ = http.serve_connection(TokioIo::new(stream), service).with_upgrades().await;
             drop(place);
         });

@@ -21,9 +21,15 @@ fn closed(what: &str) -> Failure {
 impl Server {
     pub(super) fn call_for(&self, lease: &Lease, role: Role, op: Op) -> Call {
         // The journal calls the owner "you".
-        let name = if lease.agent.eq_ignore_ascii_case("you") { "lessee" } else { &lease.agent }.into();
+        let name =
+            if lease.agent.eq_ignore_ascii_case("you") { "lessee" } else { &lease.agent }.into();
         let role = if matches!(role, Role::Guarded | Role::Watcher) { role } else { Role::Lessee };
-        Call { version: VERSION.into(), session: lease.session.clone(), client: Identity { name, role }, op }
+        Call {
+            version: VERSION.into(),
+            session: lease.session.clone(),
+            client: Identity { name, role },
+            op,
+        }
     }
 
     pub(super) async fn run(&self, lease: &Lease, role: Role, action: Action) -> Reply {
@@ -35,10 +41,17 @@ impl Server {
             Ok(call) => self.ask(&call).await,
             Err(failure) => Err(failure).into(),
         };
-        if let Some(failure) = reply.result.as_mut().err().filter(|failure| failure.code == Code::SessionNotFound) {
+        if let Some(failure) =
+            reply.result.as_mut().err().filter(|failure| failure.code == Code::SessionNotFound)
+        {
             let (message, hint) = match lease.ended.is_cancelled() {
-                true => ("The lease has run out, or was released.", "POST /api/lease takes a new one."),
-                false => ("The server's owner has closed the session.", "Release the lease, or `open` again."),
+                true => {
+                    ("The lease has run out, or was released.", "POST /api/lease takes a new one.")
+                }
+                false => (
+                    "The server's owner has closed the session.",
+                    "Release the lease, or `open` again.",
+                ),
             };
             (failure.message, failure.hint) = (message.into(), Some(hint.into()));
         }
@@ -63,7 +76,11 @@ impl Server {
                 });
             }
             Op::Script(
-                ScriptOp::Edit(_) | ScriptOp::Undo | ScriptOp::LoadCopy { .. } | ScriptOp::Adopt(_) | ScriptOp::Refresh,
+                ScriptOp::Edit(_)
+                | ScriptOp::Undo
+                | ScriptOp::LoadCopy { .. }
+                | ScriptOp::Adopt(_)
+                | ScriptOp::Refresh,
             )
             | Op::Watch { .. }
             | Op::Request { .. }
@@ -89,7 +106,8 @@ impl Server {
             LesseeAccess::RefusedWithFlag(flag) => return Err(closed(&format!("--{flag}"))),
         }
         if invocation.device.named_platform.is_some_and(|wanted| !platform.fits(wanted)) {
-            return Err(Failure::invalid(format!("This lease is on {platform}.")).hint("Close it, and take another."));
+            return Err(Failure::invalid(format!("This lease is on {platform}."))
+                .hint("Close it, and take another."));
         }
         let open = invocation.command.as_open();
         if let Some(open) = open {
@@ -116,18 +134,25 @@ impl Server {
     }
 
     fn vet_destination(&self, open: &Open, platform: Platform) -> Result<()> {
-        if DevServer::for_open(open)?.is_some_and(|metro| !self.fence.allows(metro.host(), metro.port())) {
-            return Err(closed("that Metro").hint("The server's owner can name it with --allow-origin."));
+        if DevServer::for_open(open)?
+            .is_some_and(|metro| !self.fence.allows(metro.host(), metro.port()))
+        {
+            return Err(
+                closed("that Metro").hint("The server's owner can name it with --allow-origin.")
+            );
         }
         for written in [&open.app, &open.url, &open.launch_url].into_iter().flatten() {
-            let address = if platform.is_browser() { web::address(written) } else { written.into() };
-            let scheme = url::Url::parse(&address).map(|url| url.scheme().to_owned()).unwrap_or_default();
+            let address =
+                if platform.is_browser() { web::address(written) } else { written.into() };
+            let scheme =
+                url::Url::parse(&address).map(|url| url.scheme().to_owned()).unwrap_or_default();
             let is_open = match platform.is_browser() {
                 true => matches!(&*scheme, "http" | "https") || address == "about:blank",
                 false => !arguments::is_link(written.trim()) || !matches!(&*scheme, "file" | ""),
             };
             if !is_open {
-                return Err(closed("that kind of address").hint("Open an http or https address, or an app."));
+                return Err(closed("that kind of address")
+                    .hint("Open an http or https address, or an app."));
             }
         }
         Ok(())

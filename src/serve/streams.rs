@@ -21,23 +21,45 @@ use tapdeck_session::{Reply, Role};
 
 const PINGS_EVERY: Duration = Duration::from_secs(5);
 
-/// Server-sent events, each named for what it updates: `status`, `tree`, `logs`, `requests`, `steps` and so on.
-pub async fn events(State(server): State<Arc<Server>>, Leased(lease): Leased) -> Result<Response, Refusal> {
+/// Server-sent events, each named for what it updates: `status`, `tree`, `logs`, `requests`,
+/// `steps` and so on.
+pub async fn events(
+    State(server): State<Arc<Server>>,
+    Leased(lease): Leased,
+) -> Result<Response, Refusal> {
     let mut line = DaemonLine::open(&server.address.state_dir).await?;
-    line.ask(&server.vet(&lease, Role::Watcher, Op::Watch { pictures: false, paced: false, hold_lapses_ms: 0 })?)
-        .await?
-        .result?;
-    let batches = stream::unfold(line.0.lines(), async |mut lines| Some((lines.next_line().await.ok()??, lines)));
-    let updates = batches.flat_map(|batch| {
-        stream::iter(serde_json::from_str::<Vec<Map<String, Value>>>(&batch).unwrap_or_default().into_iter().flatten())
+    line.ask(&server.vet(
+        &lease,
+        Role::Watcher,
+        Op::Watch { pictures: false, paced: false, hold_lapses_ms: 0 },
+    )?)
+    .await?
+    .result?;
+    let batches = stream::unfold(line.0.lines(), async |mut lines| {
+        Some((lines.next_line().await.ok()??, lines))
     });
-    let events =
-        updates.map(|(name, update)| Ok::<_, Infallible>(Event::default().event(name).data(update.to_string())));
+    let updates = batches.flat_map(|batch| {
+        stream::iter(
+            serde_json::from_str::<Vec<Map<String, Value>>>(&batch)
+                .unwrap_or_default()
+                .into_iter()
+                .flatten(),
+        )
+    });
+    let events = updates.map(|(name, update)| {
+        Ok::<_, Infallible>(Event::default().event(name).data(update.to_string()))
+    });
     Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
 }
 
-pub async fn connect(State(server): State<Arc<Server>>, Leased(lease): Leased, upgrade: WebSocketUpgrade) -> Response {
-    upgrade.max_message_size(LARGEST_CALL).on_upgrade(async move |socket| _ = relay(&server, &lease, socket).await)
+pub async fn connect(
+    State(server): State<Arc<Server>>,
+    Leased(lease): Leased,
+    upgrade: WebSocketUpgrade,
+) -> Response {
+    upgrade
+        .max_message_size(LARGEST_CALL)
+        .on_upgrade(async move |socket| _ = relay(&server, &lease, socket).await)
 }
 
 async fn relay(server: &Server, lease: &Arc<Lease>, mut socket: WebSocket) -> Option<()> {
@@ -60,7 +82,8 @@ async fn relay(server: &Server, lease: &Arc<Lease>, mut socket: WebSocket) -> Op
                 match vet(server, lease, &text) {
                     Ok(call) => {
                         closes = ends_session(&call.op, lease);
-                        daemon.write_all((serde_json::to_string(&call).ok()? + "\n").as_bytes()).await.ok()?;
+                        let line = serde_json::to_string(&call).ok()? + "\n";
+                        daemon.write_all(line.as_bytes()).await.ok()?;
                         continue;
                     }
                     Err(failure) => serde_json::to_string(&Reply::from(Err(failure))).ok()?,
@@ -68,7 +91,9 @@ async fn relay(server: &Server, lease: &Arc<Lease>, mut socket: WebSocket) -> Op
             }
         };
         // The owner may have closed the session first.
-        let is_over = |reply: Reply| reply.result.err().is_none_or(|failure| failure.code == Code::SessionNotFound);
+        let is_over = |reply: Reply| {
+            reply.result.err().is_none_or(|failure| failure.code == Code::SessionNotFound)
+        };
         if std::mem::take(&mut closes) && serde_json::from_str(&reply).is_ok_and(is_over) {
             server.release(lease).await;
         }
@@ -82,8 +107,10 @@ fn vet(server: &Server, lease: &Lease, line: &str) -> Result<Call, Failure> {
         Failure::failed(format!("The server is tapdeck {VERSION}, and cannot read this call."))
             .hint("Use the same version on both machines.")
     };
-    let call =
-        serde_json::from_str::<Call>(line).ok().filter(|call| call.version == VERSION).ok_or_else(other_version)?;
+    let call = serde_json::from_str::<Call>(line)
+        .ok()
+        .filter(|call| call.version == VERSION)
+        .ok_or_else(other_version)?;
     server.vet(lease, call.client.role, call.op)
 }
 

@@ -21,10 +21,12 @@ pub async fn open(wanted: Option<&TunnelChoice>, bound: SocketAddr) -> Result<Op
     let is_named = wanted.hostname.is_some();
     let mut environment = crate::client::environment();
     // One of its own variables would turn a quick tunnel into a named one.
-    environment.retain(|name, _| name != "TAPDECK_TOKEN" && (is_named || !name.starts_with("TUNNEL_")));
+    environment
+        .retain(|name, _| name != "TAPDECK_TOKEN" && (is_named || !name.starts_with("TUNNEL_")));
     if is_named != (wanted.name.is_some() || environment.contains_key("TUNNEL_TOKEN")) {
         return Err(Failure::invalid(
-            "A named tunnel needs --tunnel-hostname, and either --tunnel-name or the variable TUNNEL_TOKEN.",
+            "A named tunnel needs --tunnel-hostname, and either --tunnel-name or the variable \
+             TUNNEL_TOKEN.",
         ));
     }
     let origin = if bound.ip().is_unspecified() {
@@ -36,13 +38,22 @@ pub async fn open(wanted: Option<&TunnelChoice>, bound: SocketAddr) -> Result<Op
     arguments.extend(is_named.then_some("run"));
     arguments.extend(wanted.credentials.iter().flat_map(|path| ["--credentials-file", path]));
     arguments.extend(["--url", &origin].into_iter().chain(wanted.name.as_deref()));
-    let mut cloudflared =
-        Program::find("cloudflared", &[], &environment.into(), "Install it: brew install cloudflared")?
-            .follow(&arguments)?;
-    let Some(mut lines) = cloudflared.stdout.take().map(|log| BufReader::new(log).lines()) else { return Ok(None) };
+    let mut cloudflared = Program::find(
+        "cloudflared",
+        &[],
+        &environment.into(),
+        "Install it: brew install cloudflared",
+    )?
+    .follow(&arguments)?;
+    let Some(mut lines) = cloudflared.stdout.take().map(|log| BufReader::new(log).lines()) else {
+        return Ok(None);
+    };
 
-    let (quick, mut host, mut last) =
-        (text::pattern(r"\|\s+https://([a-z0-9-]+\.trycloudflare\.com)"), wanted.hostname.clone(), String::new());
+    let (quick, mut host, mut last) = (
+        text::pattern(r"\|\s+https://([a-z0-9-]+\.trycloudflare\.com)"),
+        wanted.hostname.clone(),
+        String::new(),
+    );
     let listening = async {
         while let Some(line) = lines.next_line().await.ok()? {
             host = host.take().or_else(|| Some(quick.captures(&line)?[1].into()));

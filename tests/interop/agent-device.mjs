@@ -14,8 +14,17 @@ export function environment(dir, browser) {
   const tool = join(dir, 'ad/tools/agent-browser', PINNED_AGENT_BROWSER);
   mkdirSync(join(tool, 'package'), { recursive: true });
   symlinkSync(modules, join(tool, 'package/node_modules'));
-  writeFileSync(join(tool, 'manifest.json'), JSON.stringify({ package: 'agent-browser', version: PINNED_AGENT_BROWSER }));
-  const flags = ['--disable-background-networking', '--disable-component-update', '--disable-sync', '--no-first-run', '--disable-quic'];
+  writeFileSync(
+    join(tool, 'manifest.json'),
+    JSON.stringify({ package: 'agent-browser', version: PINNED_AGENT_BROWSER }),
+  );
+  const flags = [
+    '--disable-background-networking',
+    '--disable-component-update',
+    '--disable-sync',
+    '--no-first-run',
+    '--disable-quic',
+  ];
   return {
     ...process.env,
     HOME: dir,

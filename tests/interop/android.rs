@@ -22,7 +22,13 @@ fn a_flow_is_recorded_in_the_console_with_every_pane_filled_and_replays() {
     console.see("Stand_In").see("ovens are hot").see("▀").see("memory").see("cpu");
     console.pick("\"Email\"", "email").send("iann@example.com\r").see("2 ✓ fill");
     console.palette("keyboard dismiss").see("3 ✓ keyboard");
-    console.pick("\"Pay\"", "pay").send("\r").see("payment declined").see("402").see("≤12 ms").see("Paid");
+    console
+        .pick("\"Pay\"", "pay")
+        .send("\r")
+        .see("payment declined")
+        .see("402")
+        .see("≤12 ms")
+        .see("Paid");
     assert_lacks(console.text(), "not the bakery");
     console.palette("wait text Paid").see("Found").send("q");
     assert!(console.ended());
@@ -62,9 +68,15 @@ fn the_log_follows_the_app_across_a_crash_and_names_crashes_and_anrs() {
     phone.state().log_as(1000, 501, 'E', "ActivityManager", &format!("ANR in {APP}.other"));
     phone.state().crash();
     user.ok("wait log 'CRASH java.lang.IllegalStateException: burnt'");
-    assert_has(user.ok("logs tail"), "ANR, the app does not respond. Reason: Input dispatching timed out");
+    assert_has(
+        user.ok("logs tail"),
+        "ANR, the app does not respond. Reason: Input dispatching timed out",
+    );
     assert_has(user.fails("is error-free"), "2 errors");
-    assert_has(user.refused("press label=Follow"), &format!("com.android.launcher3 is in front of {APP}"));
+    assert_has(
+        user.refused("press label=Follow"),
+        &format!("com.android.launcher3 is in front of {APP}"),
+    );
     assert_has(user.refused("press 10 10"), "is in front");
     user.ok("open bakery");
     user.ok("wait log 'ovens are hot'");
@@ -77,7 +89,9 @@ fn the_log_follows_the_app_across_a_crash_and_names_crashes_and_anrs() {
 #[test]
 fn a_stalled_dump_is_reported_and_survived() {
     let (user, phone, _server) = opened();
-    for (stall, said) in [("ERROR: could not get idle state.\n", "never stood still"), ("", "did not finish a dump")] {
+    for (stall, said) in
+        [("ERROR: could not get idle state.\n", "never stood still"), ("", "did not finish a dump")]
+    {
         phone.state().stall = Some(stall);
         assert_has(user.refused("press label=Follow"), said);
         phone.state().stall = None;
@@ -114,7 +128,10 @@ fn each_state_of_a_device_has_its_own_advice() {
 fn one_device_belongs_to_one_session_and_none_is_guessed() {
     let server = AdbServer::start();
     let ([first, second], user) = ([(); 2].map(|()| Phone::plugged_into(&server)), server.user());
-    assert_eq!(user.error(&format!("open {APP}"))["details"]["candidates"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        user.error(&format!("open {APP}"))["details"]["candidates"].as_array().unwrap().len(),
+        2
+    );
     user.ok(&format!("open {APP} --serial {} --session one", first.serial));
     let other_daemon = server.user().with("ANDROID_SERIAL", &first.serial);
     assert_eq!(other_daemon.error(&format!("open {APP}"))["details"]["session"], "one");
@@ -124,7 +141,8 @@ fn one_device_belongs_to_one_session_and_none_is_guessed() {
     let confined = server.user().with("TAPDECK_ANDROID_DEVICE_ALLOWLIST", &second.serial);
     assert_lacks(confined.ok("devices"), &first.serial);
     assert_eq!(
-        confined.error(&format!("apps --serial {0} --android-device-allowlist {0}", first.serial))["code"],
+        confined.error(&format!("apps --serial {0} --android-device-allowlist {0}", first.serial))
+            ["code"],
         "DEVICE_NOT_FOUND"
     );
     assert_eq!(confined.data("apps")["apps"][0], APP);
@@ -133,7 +151,12 @@ fn one_device_belongs_to_one_session_and_none_is_guessed() {
 #[test]
 fn text_reaches_the_device_exactly_or_is_refused() {
     let (user, phone, _server) = opened();
-    for text in [r#"a'b"c\d $HOME `id` $(id); rm & | <> * ~ # !"#, "100%sure %% % s%", "-n --help", "  two  spaces "] {
+    for text in [
+        r#"a'b"c\d $HOME `id` $(id); rm & | <> * ~ # !"#,
+        "100%sure %% % s%",
+        "-n --help",
+        "  two  spaces ",
+    ] {
         let output = user.command("fill id=email --").arg(text).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         assert_eq!(phone.state().app.fields[0], text);
@@ -141,7 +164,10 @@ fn text_reaches_the_device_exactly_or_is_refused() {
     assert_has(user.refused("fill id=email crème"), "anything but ASCII");
     assert_eq!(phone.state().app.fields[0], "  two  spaces ");
     user.ok("fill id=password hunter2-secret");
-    assert!(!phone.state().services.iter().any(|service| service.contains("hunter2")), "adbd logs its services");
+    assert!(
+        !phone.state().services.iter().any(|service| service.contains("hunter2")),
+        "adbd logs its services"
+    );
 
     user.ok(&format!("prepare android-helper {HELPER_APK}"));
     assert_eq!(user.delivery("fill id=email 'crème 🥐'"), "checked");
@@ -168,7 +194,8 @@ fn nothing_is_tapped_through_the_keyboard() {
 #[test]
 fn the_automation_connection_is_never_taken_from_another_tool_and_is_let_go_when_idle() {
     let server = AdbServer::start();
-    let (phone, user) = (Phone::plugged_into(&server), server.user().with("TAPDECK_ANDROID_IDLE_SECONDS", "1"));
+    let (phone, user) =
+        (Phone::plugged_into(&server), server.user().with("TAPDECK_ANDROID_IDLE_SECONDS", "1"));
     assert_has(user.ok(&format!("open {APP}")), "`prepare android-helper`");
     user.write("other.apk", "PK other");
     assert_has(user.fails("prepare android-helper other.apk"), "checksum");
@@ -192,7 +219,10 @@ fn the_automation_connection_is_never_taken_from_another_tool_and_is_let_go_when
 fn device_commands_reach_the_device() {
     let server = AdbServer::start();
     let template = "bakery://event?name={event}&payload={payload}";
-    let (phone, user) = (Phone::plugged_into(&server), server.user().with("TAPDECK_APP_EVENT_URL_TEMPLATE", template));
+    let (phone, user) = (
+        Phone::plugged_into(&server),
+        server.user().with("TAPDECK_APP_EVENT_URL_TEMPLATE", template),
+    );
     assert_eq!(user.error("open com.example.bakerz")["code"], "APP_NOT_INSTALLED");
     assert_has(user.fails("open nobody://home"), "unable to resolve");
     user.ok(r#"open bakery://order?a=1&b=2 --launch-args '--es note "two words"'"#);
@@ -214,11 +244,21 @@ fn device_commands_reach_the_device() {
     for state in ["grant", "deny"] {
         assert_eq!(user.delivery(&format!("settings permission {state} camera")), "checked");
     }
-    assert_has(user.fails("settings permission grant contacts"), "did not change the contacts permission");
-    for line in ["settings location set 51.5 -0.12", "settings fingerprint match", "fold half-open", "shake"] {
+    assert_has(
+        user.fails("settings permission grant contacts"),
+        "did not change the contacts permission",
+    );
+    for line in [
+        "settings location set 51.5 -0.12",
+        "settings fingerprint match",
+        "fold half-open",
+        "shake",
+    ] {
         assert_eq!(user.delivery(line), "sent", "{line}");
     }
-    for line in ["geo fix -0.12 51.5", "finger touch 1", "posture 2", "sensor set acceleration -30:9.81:0"] {
+    for line in
+        ["geo fix -0.12 51.5", "finger touch 1", "posture 2", "sensor set acceleration -30:9.81:0"]
+    {
         assert!(phone.state().console.iter().any(|own| own == line), "{line}");
     }
 
@@ -268,7 +308,10 @@ fn builds_install_from_files_bundles_addresses_and_eas() {
     user.write("broken.apk", "PKbroken");
     assert_has(user.fails("install broken.apk"), "INSTALL_PARSE_FAILED");
     assert_has(user.fails("reinstall bakery broken.apk"), "no manifest");
-    assert_has(user.fails(&format!("reinstall bakery {HELPER_APK}")), &format!("That build is {HELPER}, not bakery"));
+    assert_has(
+        user.fails(&format!("reinstall bakery {HELPER_APK}")),
+        &format!("That build is {HELPER}, not bakery"),
+    );
     assert_eq!(user.error("settings clear-app-state bak")["details"]["delivery"], "notSent");
     assert!(!phone.ran(&["uninstall"]), "a bad build must not cost the app's data");
     user.ok(&format!("reinstall {HELPER} {HELPER_APK}"));
@@ -303,13 +346,15 @@ fn the_server_is_started_and_an_emulator_booted_when_need_be() {
     );
     crate::standins::write_program(&user.path("sdk/emulator/emulator"), &emulator);
     let (home, socket) = (user.path("").display().to_string(), format!("tcp:{port}"));
-    for (name, value) in [("ADB_SERVER_SOCKET", &*socket), ("HOME", &home), ("ANDROID_HOME", &format!("{home}sdk"))]
-        .into_iter()
-        .chain(crate::standins::NO_SCANNING)
+    for (name, value) in
+        [("ADB_SERVER_SOCKET", &*socket), ("HOME", &home), ("ANDROID_HOME", &format!("{home}sdk"))]
+            .into_iter()
+            .chain(crate::standins::NO_SCANNING)
     {
         user = user.with(name, value);
     }
-    let booted = [user.run("devices --platform android"), user.run("boot --device 'stand in' --headless")];
+    let booted =
+        [user.run("devices --platform android"), user.run("boot --device 'stand in' --headless")];
     std::net::TcpStream::connect(("127.0.0.1", port)).unwrap().write_all(b"0009host:kill").unwrap();
     assert_has(booted[0].text(), "Stand_In  shutdown");
     assert_has(booted[1].text(), &format!("{}  Stand_In  booted", phone.serial));

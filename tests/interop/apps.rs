@@ -1,4 +1,5 @@
-//! Three apps and kits that others wrote: Swagger UI (React), Element Plus (Vue) and Shoelace (web components).
+//! Three apps and kits that others wrote: Swagger UI (React), Element Plus (Vue) and Shoelace (web
+//! components).
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -161,7 +162,11 @@ fn swagger_ui_is_driven_from_the_console_by_keys_and_replays_twenty_times_under_
     for (shown, query, keys) in steps {
         console.pick(shown, query).send(keys);
     }
-    console.see("sending POST").see("200 POST /got").palette("wait request POST /got 200").see("✓ wait request");
+    console
+        .see("sending POST")
+        .see("200 POST /got")
+        .palette("wait request POST /got 200")
+        .see("✓ wait request");
     site.expect(&[SWAGGER.received]);
     let script = user.script();
     println!("{script}");
@@ -185,27 +190,43 @@ fn roles_and_names_agree_with_chromiums_own_tree() {
     let mut chromium = chromium.stderr(std::process::Stdio::null()).spawn().unwrap();
     let port = until_or(
         || "DevTools".into(),
-        || std::fs::read_to_string(user.path("profile/DevToolsActivePort")).ok()?.lines().next().map(String::from),
+        || {
+            std::fs::read_to_string(user.path("profile/DevToolsActivePort"))
+                .ok()?
+                .lines()
+                .next()
+                .map(String::from)
+        },
     );
 
     let mut shares = Vec::new();
-    for (name, app) in [("Swagger UI", SWAGGER), ("Element Plus", ELEMENT), ("Shoelace", SHOELACE)] {
+    for (name, app) in [("Swagger UI", SWAGGER), ("Element Plus", ELEMENT), ("Shoelace", SHOELACE)]
+    {
         user.ok(&format!("open {} --cdp {port}", site.page(app.page)));
         let (mut agreed, mut compared, mut differences) = (0, 0, std::collections::BTreeSet::new());
         drive(&user, &app, || {
             user.ok("wait stable 300");
-            let is_control =
-                |node: &&serde_json::Value| CONTROLS.contains(&node["role"].as_str().unwrap()) && node["inert"] != true;
+            let is_control = |node: &&serde_json::Value| {
+                CONTROLS.contains(&node["role"].as_str().unwrap()) && node["inert"] != true
+            };
             let nodes = user.nodes();
             let mut ours: Vec<String> = nodes
                 .iter()
                 .filter(is_control)
                 .map(|node| {
-                    fold(&format!("{} {}", node["role"].as_str().unwrap(), node["label"].as_str().unwrap_or("")))
+                    fold(&format!(
+                        "{} {}",
+                        node["role"].as_str().unwrap(),
+                        node["label"].as_str().unwrap_or("")
+                    ))
                 })
                 .collect();
-            let theirs: Vec<String> =
-                serde_json::from_value(node(&user, "oracle.mjs", &json!({ "port": port, "roles": CONTROLS }))).unwrap();
+            let theirs: Vec<String> = serde_json::from_value(node(
+                &user,
+                "oracle.mjs",
+                &json!({ "port": port, "roles": CONTROLS }),
+            ))
+            .unwrap();
             compared += theirs.len().max(ours.len());
             for control in theirs.iter().map(|control| fold(control)) {
                 match ours.iter().position(|own| *own == control) {

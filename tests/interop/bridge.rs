@@ -3,7 +3,8 @@
 use std::process::Stdio;
 
 use crate::support::{
-    ROOT, Running, Site, Terminal, User, assert_has, assert_lacks, finish, free_port, until, until_or,
+    ROOT, Running, Site, Terminal, User, assert_has, assert_lacks, finish, free_port, until,
+    until_or,
 };
 
 /// A user who has agent-device, with all its files in their own folder.
@@ -15,7 +16,9 @@ struct Bench {
 impl Bench {
     fn new() -> Self {
         let mut user = User::new();
-        let script = "const [dir, browser] = process.argv.slice(1); console.log(JSON.stringify((await import('./agent-device.mjs')).environment(dir, browser)))";
+        let script = "const [dir, browser] = process.argv.slice(1); \
+                      console.log(JSON.stringify((await \
+                      import('./agent-device.mjs')).environment(dir, browser)))";
         let mut node = user.program("node");
         node.current_dir(format!("{ROOT}/tests/interop"))
             .args(["--input-type=module", "-e", script])
@@ -23,7 +26,9 @@ impl Bench {
             .arg(crate::browser());
         let variables: std::collections::BTreeMap<String, String> =
             serde_json::from_slice(&node.output().unwrap().stdout).unwrap();
-        user.environment.extend(variables.into_iter().filter(|(name, _)| name.starts_with("AGENT_") || name == "HOME"));
+        user.environment.extend(
+            variables.into_iter().filter(|(name, _)| name.starts_with("AGENT_") || name == "HOME"),
+        );
         // Only the system's Python can import the accessibility bindings.
         std::fs::create_dir(user.path("bin")).unwrap();
         std::os::unix::fs::symlink("/usr/bin/python3", user.path("bin/python3")).unwrap();
@@ -44,7 +49,10 @@ impl Bench {
             .stdout(number)
             .stderr(Stdio::null());
         bench.desktop.push(Running(xvfb.spawn().unwrap()));
-        let display = until_or(|| "Xvfb".into(), || Some(format!(":{}", user.read("display").strip_suffix('\n')?)));
+        let display = until_or(
+            || "Xvfb".into(),
+            || Some(format!(":{}", user.read("display").strip_suffix('\n')?)),
+        );
         let bus = format!("unix:path={}/bus", run.display());
         let variables = [
             ("DISPLAY", &*display),
@@ -77,7 +85,14 @@ impl Bench {
 
     fn try_agent(&self, line: &str) -> crate::support::Answer {
         let mut command = self.user.program("agent-device");
-        finish(command.args(crate::support::words(line)).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
+        finish(
+            command
+                .args(crate::support::words(line))
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .spawn()
+                .unwrap(),
+        )
     }
 
     #[track_caller]
@@ -90,7 +105,14 @@ impl Bench {
     /// The agent's ref for the line of its snapshot that has this text.
     fn agents_ref(&self, text: &str) -> String {
         let snapshot = self.agent("snapshot -i --session theirs");
-        snapshot.lines().find(|line| line.contains(text)).unwrap().split_whitespace().next().unwrap().into()
+        snapshot
+            .lines()
+            .find(|line| line.contains(text))
+            .unwrap()
+            .split_whitespace()
+            .next()
+            .unwrap()
+            .into()
     }
 }
 
@@ -101,18 +123,25 @@ impl Drop for Bench {
     }
 }
 
-const FORM: &str = "<h1>Sign in</h1><input aria-label=Name id=who><input type=password aria-label=Password id=word><input type=checkbox aria-label=Remember checked>
-    <button onclick=\"got(`hello ${$('who').value} ${$('word').value}`); fetch('/status/201'); textContent = 'Signed in'\">Go</button><button onclick=\"got('other')\">Other</button>";
+const FORM: &str = "<h1>Sign in</h1><input aria-label=Name id=who><input type=password \
+                    aria-label=Password id=word><input type=checkbox aria-label=Remember checked>
+    <button onclick=\"got(`hello ${$('who').value} ${$('word').value}`); fetch('/status/201'); \
+                    textContent = 'Signed in'\">Go</button><button \
+                    onclick=\"got('other')\">Other</button>";
 
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "it needs a Linux desktop")]
 fn a_sum_on_the_real_calculator_is_recorded_from_the_console_and_replays() {
     let bench = Bench::with_desktop();
     let user = &bench.user;
-    let mut console = Terminal::open(user, "--platform linux --save-script sum.ad gnome-calculator");
+    let mut console =
+        Terminal::open(user, "--platform linux --save-script sum.ad gnome-calculator");
     console.see("▀").see("agent-device has no log on linux");
     for (step, key) in [(2, "7 7"), (3, "+ +"), (4, "5 5"), (5, "= =")] {
-        console.pick("button", &format!("role=button label=\"{key}\"")).send("\r").see(&format!("{step} ✓ press"));
+        console
+            .pick("button", &format!("role=button label=\"{key}\""))
+            .send("\r")
+            .see(&format!("{step} ✓ press"));
     }
     console.palette("wait text 12").see("6 ✓ wait");
     assert_has(user.fails("is enabled 'label=\"7 7\"'"), "does not say");
@@ -120,7 +149,10 @@ fn a_sum_on_the_real_calculator_is_recorded_from_the_console_and_replays() {
     assert!(console.ended());
     assert_has(user.read("sum.ad"), "context platform=linux");
     assert_has(user.ok("replay sum.ad"), "wait text \"12\"");
-    user.write("wrong.ad", user.read("sum.ad").replace("5 5", "4 4").replace("\"12\"", "\"1234\" 500"));
+    user.write(
+        "wrong.ad",
+        user.read("sum.ad").replace("5 5", "4 4").replace("\"12\"", "\"1234\" 500"),
+    );
     assert_has(user.fails("replay wrong.ad"), "did not appear");
 }
 
@@ -159,7 +191,10 @@ fn a_page_is_driven_directly_and_through_the_proxy() {
             .with("AGENT_DEVICE_DAEMON_BASE_URL", &format!("http://127.0.0.1:{port}/agent-device"))
             .with("AGENT_DEVICE_DAEMON_AUTH_TOKEN", token)
     };
-    assert_eq!(far("wrong").error("devices --platform web --via agent-device")["code"], "UNAUTHORIZED");
+    assert_eq!(
+        far("wrong").error("devices --platform web --via agent-device")["code"],
+        "UNAUTHORIZED"
+    );
     drive(&far("proxy-token"));
 }
 
@@ -167,7 +202,10 @@ fn a_page_is_driven_directly_and_through_the_proxy() {
 fn an_agent_is_watched_and_finishes_its_flow_unharmed() {
     let (bench, site) = (Bench::new(), Site::new());
     let user = &bench.user;
-    bench.agent(&format!("open {} --platform web --session theirs --save-script=./theirs.ad", site.page(FORM)));
+    bench.agent(&format!(
+        "open {} --platform web --session theirs --save-script=./theirs.ad",
+        site.page(FORM)
+    ));
     let name = bench.agents_ref("Name");
     let mut console = Terminal::open(user, "");
     console.see("Watch agent-device").send("theirs\r").see("ends the agent's refs").see("▀");

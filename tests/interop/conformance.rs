@@ -6,7 +6,8 @@ use crate::support::{Site, User, assert_has, assert_lacks};
 /// `open` starts the app afresh, and `received` takes what the app has been made to do.
 pub fn conform(user: &User, open: &str, received: impl Fn() -> Vec<String>) {
     user.ok(open);
-    let (follow, add) = (user.reference("label=Follow"), user.reference(r#"label=Add within="Loaf 2""#));
+    let (follow, add) =
+        (user.reference("label=Follow"), user.reference(r#"label=Add within="Loaf 2""#));
 
     assert_eq!(user.delivery(&format!("press {follow}")), "checked");
     assert_eq!(user.reference("label=Following"), follow, "a button that toggles keeps its ref");
@@ -45,7 +46,10 @@ pub fn conform(user: &User, open: &str, received: impl Fn() -> Vec<String>) {
     user.write("flow.ad", script);
     user.ok("close");
     user.ok("replay flow.ad -e PASSWORD=another-one");
-    assert_eq!(received(), ["follow", "dead", "add Loaf 2", "next", "add Loaf 55", "pay ann@example.com another-one"]);
+    assert_eq!(
+        received(),
+        ["follow", "dead", "add Loaf 2", "next", "add Loaf 55", "pay ann@example.com another-one"]
+    );
 }
 
 #[test]

@@ -13,8 +13,15 @@ const MODULES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/node_m
 /// Null while the server does not answer.
 fn ask(port: u16, request: &str, body: &str) -> Value {
     let exchange = || {
-        let (mut stream, mut answer) = (std::net::TcpStream::connect(("127.0.0.1", port)).ok()?, String::new());
-        write!(stream, "{request} HTTP/1.0\r\nHost: 127.0.0.1:{port}\r\nContent-Type: application/json; charset=utf-8\r\nContent-Length: {}\r\n\r\n{body}", body.len()).ok()?;
+        let (mut stream, mut answer) =
+            (std::net::TcpStream::connect(("127.0.0.1", port)).ok()?, String::new());
+        write!(
+            stream,
+            "{request} HTTP/1.0\r\nHost: 127.0.0.1:{port}\r\nContent-Type: application/json; \
+             charset=utf-8\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        )
+        .ok()?;
         stream.read_to_string(&mut answer).ok()?;
         serde_json::from_str::<Value>(answer.split_once("\r\n\r\n")?.1).ok()
     };
@@ -37,12 +44,14 @@ impl Grid {
             .unwrap()
             .unwrap();
         let start = |role: &str, flags: String| {
-            let bus =
-                format!("--publish-events tcp://127.0.0.1:{publish} --subscribe-events tcp://127.0.0.1:{subscribe}");
+            let bus = format!(
+                "--publish-events tcp://127.0.0.1:{publish} --subscribe-events \
+                 tcp://127.0.0.1:{subscribe}"
+            );
             let mut java = home.program("java");
-            java.args(["-XX:TieredStopAtLevel=1", "-Xmx300m", "-jar"])
-                .arg(&jar)
-                .args(format!("{role} --host 127.0.0.1 --tracing false {bus} {flags}").split_whitespace());
+            java.args(["-XX:TieredStopAtLevel=1", "-Xmx300m", "-jar"]).arg(&jar).args(
+                format!("{role} --host 127.0.0.1 --tracing false {bus} {flags}").split_whitespace(),
+            );
             Running(
                 java.envs([("SE_AVOID_STATS", "true"), ("SE_OFFLINE", "true")])
                     .env("HOME", home.path(""))
@@ -52,17 +61,25 @@ impl Grid {
                     .unwrap(),
             )
         };
-        let driver = String::from_utf8(home.program("which").arg("chromedriver").output().unwrap().stdout).unwrap();
-        home.write("node.toml", format!(
-            "[node]\ndetect-drivers = false\nselenium-manager = false\n[[node.driver-configuration]]\ndisplay-name = 'Chromium'\nmax-sessions = 1\nwebdriver-executable = '{}'\nstereotype = '{{\"browserName\": \"chrome\"}}'\n",
-            driver.trim()
-        ));
+        let driver =
+            String::from_utf8(home.program("which").arg("chromedriver").output().unwrap().stdout)
+                .unwrap();
+        home.write(
+            "node.toml",
+            format!(
+                "[node]\ndetect-drivers = false\nselenium-manager = \
+                 false\n[[node.driver-configuration]]\ndisplay-name = 'Chromium'\nmax-sessions = \
+                 1\nwebdriver-executable = '{}'\nstereotype = '{{\"browserName\": \"chrome\"}}'\n",
+                driver.trim()
+            ),
+        );
         let mut servers = vec![start("hub", format!("--port {port}"))];
         servers.extend([(); 2].map(|()| {
             start(
                 "node",
                 format!(
-                    "--port {} --grid-url http://127.0.0.1:{port} --config node.toml --register-cycle 1",
+                    "--port {} --grid-url http://127.0.0.1:{port} --config node.toml \
+                     --register-cycle 1",
                     free_port()
                 ),
             )
@@ -104,10 +121,16 @@ fn a_suite_split_over_the_grid_gives_the_same_report_and_gives_every_session_bac
         "caps.json",
         format!(
             "\u{feff}{}",
-            json!({ "browserName": "chrome", "goog:chromeOptions": { "binary": crate::browser(), "args": flags } })
+            json!({
+                "browserName": "chrome",
+                "goog:chromeOptions": { "binary": crate::browser(), "args": flags },
+            })
         ),
     );
-    let page = site.page("<input type=file id=file onchange='files[0].text().then((text) => said.textContent = text)'><p id=said></p><button onclick='said.textContent = innerWidth'>Go</button>");
+    let page = site.page(
+        "<input type=file id=file onchange='files[0].text().then((text) => said.textContent = \
+         text)'><p id=said></p><button onclick='said.textContent = innerWidth'>Go</button>",
+    );
     let scripts = [
         "press label=Go\nwait text 1280",
         "upload id=file note.txt\nwait text rye",
@@ -115,14 +138,15 @@ fn a_suite_split_over_the_grid_gives_the_same_report_and_gives_every_session_bac
         "is visible label=Go",
         "press label=Go\nwait text 777 200",
     ];
-    (1..)
-        .zip(scripts)
-        .for_each(|(number, steps)| user.write(&format!("suite/{number}.ad"), format!("open {page}\n{steps}\n")));
+    (1..).zip(scripts).for_each(|(number, steps)| {
+        user.write(&format!("suite/{number}.ad"), format!("open {page}\n{steps}\n"))
+    });
     user.write("suite/note.txt", "rye");
     let on_grid = format!("--grid http://127.0.0.1:{} --capabilities caps.json", grid.port);
     let report = |flags: &str| {
         user.fails(&format!("test suite --reporter junit:report.xml {flags}"));
-        let varying = tapdeck_core::text::pattern(r#"(time|timestamp|uuid)="[^"]*"|test-artifacts/[^/]*"#);
+        let varying =
+            tapdeck_core::text::pattern(r#"(time|timestamp|uuid)="[^"]*"|test-artifacts/[^/]*"#);
         varying.replace_all(&user.read("report.xml"), "").into_owned()
     };
     let local = report("");
@@ -135,7 +159,9 @@ fn a_suite_split_over_the_grid_gives_the_same_report_and_gives_every_session_bac
         "both nodes were used"
     );
 
-    (1..=3).for_each(|number| user.write(&format!("slow/{number}.ad"), format!("open {page}\nwait 60000\n")));
+    (1..=3).for_each(|number| {
+        user.write(&format!("slow/{number}.ad"), format!("open {page}\nwait 60000\n"))
+    });
     for ending in [rustix::process::Signal::INT, rustix::process::Signal::KILL] {
         let suite = user.spawn(&format!(
             "test slow {on_grid} --jobs {}",
@@ -145,7 +171,8 @@ fn a_suite_split_over_the_grid_gives_the_same_report_and_gives_every_session_bac
         signal(suite.id() as i32, ending);
         finish(suite);
         until("the grid to have its sessions back", || {
-            grid.sessions() == 0 && ask(grid.port, "GET /se/grid/newsessionqueue/queue", "") == json!([])
+            grid.sessions() == 0
+                && ask(grid.port, "GET /se/grid/newsessionqueue/queue", "") == json!([])
         });
     }
 }
@@ -162,8 +189,12 @@ fn a_phone_of_appiums_is_read_touched_and_given_back() {
     user.write("app.xml", tree);
     user.write(
         "caps.json",
-        json!({ "platformName": "Fake", "appium:automationName": "Fake", "appium:app": user.path("app.xml") })
-            .to_string(),
+        json!({
+            "platformName": "Fake",
+            "appium:automationName": "Fake",
+            "appium:app": user.path("app.xml"),
+        })
+        .to_string(),
     );
     let mut appium = user.program(&format!("{MODULES}/.bin/appium"));
     appium.args([
@@ -175,7 +206,10 @@ fn a_phone_of_appiums_is_read_touched_and_given_back() {
         "--allow-insecure",
         "*:session_discovery",
     ]);
-    appium.current_dir(format!("{ROOT}/tests/interop")).env_remove("APPIUM_HOME").env("HOME", user.path(""));
+    appium
+        .current_dir(format!("{ROOT}/tests/interop"))
+        .env_remove("APPIUM_HOME")
+        .env("HOME", user.path(""));
     let _appium = Running(appium.stdout(Stdio::null()).spawn().unwrap());
     until("Appium", || ask(port, "GET /status", "")["ready"] == true);
 
@@ -185,8 +219,15 @@ fn a_phone_of_appiums_is_read_touched_and_given_back() {
     assert_eq!(user.delivery(r#"press 'label=Add within="Loaf 2"'"#), "sent");
     user.ok("screenshot");
     let session = ask(port, "GET /appium/sessions", "")[0]["id"].take();
-    let played = ask(port, &format!("POST /session/{}/se/log", session.as_str().unwrap()), r#"{"type":"actions"}"#);
-    assert_eq!(played[0][0]["actions"][0], json!({ "type": "pointerMove", "duration": 0, "x": 350, "y": 363 }));
+    let played = ask(
+        port,
+        &format!("POST /session/{}/se/log", session.as_str().unwrap()),
+        r#"{"type":"actions"}"#,
+    );
+    assert_eq!(
+        played[0][0]["actions"][0],
+        json!({ "type": "pointerMove", "duration": 0, "x": 350, "y": 363 })
+    );
     user.ok("close");
     assert_eq!(ask(port, "GET /appium/sessions", ""), json!([]));
 }

@@ -13,7 +13,13 @@ fn build(user: &User, name: &str, folder: &str, id: &str) {
     );
     user.write(&format!("{folder}/Info.plist"), info);
     let top = folder.split('/').next().unwrap();
-    assert!(user.program("python3").args(["-m", "zipfile", "-c", name, top]).status().unwrap().success());
+    assert!(
+        user.program("python3")
+            .args(["-m", "zipfile", "-c", name, top])
+            .status()
+            .unwrap()
+            .success()
+    );
 }
 
 #[test]
@@ -85,7 +91,11 @@ fn the_keyboard_and_alerts_are_never_tapped_through_and_what_is_scrolled_away_is
     assert_eq!(mac.received(), ["add Loaf 20", "remove", "dead", "dead", "2 fingers"]);
 
     let overlay = user.data("screenshot --crop-on id=pay");
-    assert_eq!((&overlay["width"], &overlay["height"]), (&json!(280), &json!(80)), "points become pixels");
+    assert_eq!(
+        (&overlay["width"], &overlay["height"]),
+        (&json!(280), &json!(80)),
+        "points become pixels"
+    );
     assert_has(user.refused("back"), "No Back button");
     assert_eq!(user.delivery("orientation landscape-right"), "checked");
     assert_has(user.refused("hardware-button longpress power"), "hold a button down");
@@ -119,7 +129,10 @@ fn simulator_commands_reach_simctl() {
         ("settings faceid enroll", "notifyutil -s com.apple.BiometricKit.enrollmentChanged 1"),
         ("settings touchid nonmatch", "BiometricKit_Sim.fingerTouch.nomatch"),
         ("settings reset-keychain clear", "keychain U reset"),
-        (r#"push Bakery '{"aps":{"alert":"Hi"}}'"#, r#"push U com.example.bakery - {"aps":{"alert":"Hi"}}"#),
+        (
+            r#"push Bakery '{"aps":{"alert":"Hi"}}'"#,
+            r#"push U com.example.bakery - {"aps":{"alert":"Hi"}}"#,
+        ),
         ("shake", "SimulatorShake"),
         ("screenshot --normalize-status-bar", "status_bar U clear"),
         ("open bakery://cart", "openurl U bakery://cart"),
@@ -171,7 +184,9 @@ fn react_native_is_followed_as_on_android() {
     let user = mac.user();
     user.ok(&format!("open {APP} --metro-port {}", metro.port));
     user.ok("wait log 'cart of ours'");
-    assert!(mac.ran(&format!("defaults write {APP} RCT_jsLocation -string localhost:{}", metro.port)));
+    assert!(
+        mac.ran(&format!("defaults write {APP} RCT_jsLocation -string localhost:{}", metro.port))
+    );
     user.ok("close");
     assert!(mac.ran("defaults delete"));
     assert_lacks(metro.said(), "pro ");

@@ -27,7 +27,12 @@ fn browser() -> String {
 #[track_caller]
 fn node(user: &User, script: &str, input: &Value) -> Value {
     user.write("input.json", input.to_string());
-    let output = user.program("node").arg(format!("{ROOT}/tests/interop/{script}")).arg("input.json").output().unwrap();
+    let output = user
+        .program("node")
+        .arg(format!("{ROOT}/tests/interop/{script}"))
+        .arg("input.json")
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
     serde_json::from_slice(&output.stdout).unwrap()
 }

@@ -12,11 +12,19 @@ use tapdeck_core::tree::{Node, States, Tree};
 use crate::support::*;
 use crate::{browser, node};
 
-fn generated(count: usize, seed: u64, starts: &[&str], pieces: &[&str], gaps: &[&str]) -> Vec<String> {
+fn generated(
+    count: usize,
+    seed: u64,
+    starts: &[&str],
+    pieces: &[&str],
+    gaps: &[&str],
+) -> Vec<String> {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut pick = |from: &[&str]| from[random.usize(..from.len())].to_owned();
     (0..count)
-        .map(|at| pick(starts) + &(0..1 + at % 4).map(|_| pick(gaps) + &pick(pieces)).collect::<String>())
+        .map(|at| {
+            pick(starts) + &(0..1 + at % 4).map(|_| pick(gaps) + &pick(pieces)).collect::<String>()
+        })
         .collect()
 }
 
@@ -31,7 +39,8 @@ fn selectors_parse_and_match_as_agent_devices_do() {
         ("textbox", "a=b", "x", ""),
     ];
     let states = |index: usize| {
-        [States::DISABLED, States::SELECTED, States::FOCUSED | States::EDITABLE, States::empty()][index % 4]
+        [States::DISABLED, States::SELECTED, States::FOCUSED | States::EDITABLE, States::empty()]
+            [index % 4]
     };
     let rect = Rect::new(0.0, 0.0, 9.0, 9.0);
     let ours = drawn.iter().enumerate().map(|(index, &(role, label, value, id))| Node {
@@ -47,7 +56,20 @@ fn selectors_parse_and_match_as_agent_devices_do() {
     let nodes = drawn.iter().enumerate().map(|(index, (role, label, value, id))| {
         let is = |state| states(index).contains(state);
         let kind = role.replace("textbox", "text-field");
-        json!({ "index": index, "ref": format!("e{index}"), "type": role, "kind": kind, "label": label, "value": value, "identifier": id, "rect": rect, "enabled": !is(States::DISABLED), "selected": is(States::SELECTED), "focused": is(States::FOCUSED), "editable": is(States::EDITABLE) })
+        json!({
+            "index": index,
+            "ref": format!("e{index}"),
+            "type": role,
+            "kind": kind,
+            "label": label,
+            "value": value,
+            "identifier": id,
+            "rect": rect,
+            "enabled": !is(States::DISABLED),
+            "selected": is(States::SELECTED),
+            "focused": is(States::FOCUSED),
+            "editable": is(States::EDITABLE),
+        })
     });
     let terms = [
         "role=button",
@@ -95,9 +117,11 @@ fn selectors_parse_and_match_as_agent_devices_do() {
     assert!(matched > 300, "{matched}");
 }
 
-/// What agent-device would do with the action that it parsed, in our terms. `None` if it could not run it.
+/// What agent-device would do with the action that it parsed, in our terms. `None` if it could not
+/// run it.
 fn meaning_of(parsed: &Value) -> Option<Action> {
-    let words: Vec<&str> = parsed["positionals"].as_array()?.iter().map(|word| word.as_str().unwrap()).collect();
+    let words: Vec<&str> =
+        parsed["positionals"].as_array()?.iter().map(|word| word.as_str().unwrap()).collect();
     let is_point = words.len() >= 2 && words[..2].iter().all(|word| word.parse::<f32>().is_ok());
     let (target, text) = words.split_at((1 + usize::from(is_point)).min(words.len()));
     let name = parsed["command"].as_str()?;
@@ -149,8 +173,11 @@ fn lines_mean_what_they_mean_to_agent_device() {
         &words,
         &[" ", " ", "\t", "  "],
     );
-    let theirs =
-        node(&User::new(), "parse-as-agent-device.mjs", &json!({ "lines": lines, "selectors": [], "nodes": [] }));
+    let theirs = node(
+        &User::new(),
+        "parse-as-agent-device.mjs",
+        &json!({ "lines": lines, "selectors": [], "nodes": [] }),
+    );
     let plain = |mut action: Action| {
         action.take("settle");
         action.rewrite(|name, _, value| {
@@ -173,7 +200,10 @@ fn lines_mean_what_they_mean_to_agent_device() {
             None => !parsed.is_null() || ours.is_err(),
         };
         differences.extend((!agrees).then(|| {
-            format!("{line}  is to us  {:?}", ours.map(|action| action.to_string()).map_err(|failure| failure.message))
+            format!(
+                "{line}  is to us  {:?}",
+                ours.map(|action| action.to_string()).map_err(|failure| failure.message)
+            )
         }));
     }
     assert!(
@@ -190,7 +220,9 @@ fn a_script_of_ours_replays_under_agent_device() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<label>Email <input id=:r1:></label><label>Password <input type=password></label><button onclick=\"got([...document.querySelectorAll('input')].map((input) => input.value)); out.textContent = 'Welcome'\">Sign \"in\"</button><p id=out></p>",
+        "<label>Email <input id=:r1:></label><label>Password <input type=password></label><button \
+         onclick=\"got([...document.querySelectorAll('input')].map((input) => input.value)); \
+         out.textContent = 'Welcome'\">Sign \"in\"</button><p id=out></p>",
     );
     user.ok(&format!("fill {} 'a \"b\" ${{c}}'", user.reference("label=Email")));
     user.ok(&format!("fill {} open-sesame", user.reference("label=Password")));
@@ -198,7 +230,11 @@ fn a_script_of_ours_replays_under_agent_device() {
     user.ok("wait text Welcome");
     user.ok("session save-script ours.ad");
     user.ok("check ours.ad --portable");
-    let replayed = node(&user, "replay-as-agent-device.mjs", &json!({ "script": "ours.ad", "browser": browser() }));
+    let replayed = node(
+        &user,
+        "replay-as-agent-device.mjs",
+        &json!({ "script": "ours.ad", "browser": browser() }),
+    );
     assert_eq!(replayed["success"], true, "{replayed}");
     site.expect(&["a \"b\" ${c},open-sesame"; 2]);
 }
@@ -208,11 +244,16 @@ fn converted_scripts_pass_and_fail_under_playwright_as_they_do_here() {
     let user = User::new();
     let mut demo = user.spawn("demo --serve");
     let url = BufReader::new(demo.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-    std::os::unix::fs::symlink(format!("{ROOT}/tests/interop/node_modules"), user.path("node_modules")).unwrap();
+    std::os::unix::fs::symlink(
+        format!("{ROOT}/tests/interop/node_modules"),
+        user.path("node_modules"),
+    )
+    .unwrap();
     user.write(
         "playwright.config.mjs",
         format!(
-            "export default {{ timeout: 20000, use: {{ launchOptions: {{ executablePath: {} }} }} }};",
+            "export default {{ timeout: 20000, use: {{ launchOptions: {{ executablePath: {} }} }} \
+             }};",
             json!(browser())
         ),
     );
@@ -220,7 +261,12 @@ fn converted_scripts_pass_and_fail_under_playwright_as_they_do_here() {
     let passes = |script: &str| {
         user.write("flow.ad", script);
         assert_lacks(user.run("convert flow.ad --out flow.spec.mjs --force").text(), "left out");
-        let output = user.program("node_modules/.bin/playwright").arg("test").env("DEMO_URL", &url).output().unwrap();
+        let output = user
+            .program("node_modules/.bin/playwright")
+            .arg("test")
+            .env("DEMO_URL", &url)
+            .output()
+            .unwrap();
         println!("{}", String::from_utf8_lossy(&output.stdout));
         output.status.success()
     };
@@ -231,9 +277,13 @@ fn converted_scripts_pass_and_fail_under_playwright_as_they_do_here() {
 
     let site = Site::new();
     let page = site.page(
-        "<img alt=Logo width=9 height=9><ul><li><b>Spelt</b> <button onclick=\"console.log('Gone', confirm('Sure?'))\">Delete</button><li><b>Rye</b> <i>locked</i></ul>",
+        "<img alt=Logo width=9 height=9><ul><li><b>Spelt</b> <button \
+         onclick=\"console.log('Gone', confirm('Sure?'))\">Delete</button><li><b>Rye</b> \
+         <i>locked</i></ul>",
     );
-    let delete = |loaf: &str| format!("open {page}\npress 'role=button label=Delete within={loaf}'\nalert accept\n");
+    let delete = |loaf: &str| {
+        format!("open {page}\npress 'role=button label=Delete within={loaf}'\nalert accept\n")
+    };
     assert!(passes(&(delete("Spelt") + "wait log 'gone true'\nis error-free\n")));
     assert!(!passes(&format!("open {page}\nwait 'role=button label=Delete within=Rye' 300\n")));
     assert!(!passes(&format!("open {page}\nwait absent label=Logo 300\n")));
@@ -245,9 +295,14 @@ fn a_person_and_the_official_mcp_client_make_one_script_that_replays() {
     let mut console = Terminal::open(&user, "demo");
     console.see("textbox \"Email\"");
     let heard = std::thread::scope(|threads| {
-        let agent = threads.spawn(|| node(&user, "shopping-agent.mjs", &json!({ "tapdeck": BINARY })));
+        let agent =
+            threads.spawn(|| node(&user, "shopping-agent.mjs", &json!({ "tapdeck": BINARY })));
         console.see("shopper asks: please sign in").send("T").see("you have control");
-        console.send("iada@example.com\rjihunter2\rj\r").see("Hello, ada").send("Tsigned in\r").see("Thank you");
+        console
+            .send("iada@example.com\rjihunter2\rj\r")
+            .see("Hello, ada")
+            .send("Tsigned in\r")
+            .see("Thank you");
         agent.join().unwrap()
     });
     assert_has(heard.as_str().unwrap(), "Their note: signed in");
@@ -264,7 +319,8 @@ fn a_person_and_the_official_mcp_client_make_one_script_that_replays() {
 fn a_film_shows_what_happened() {
     let user = User::on(
         &Site::new(),
-        "<body style='background:#f00' onclick=\"this.style.background = '#00f'\"><button>Paint</button>",
+        "<body style='background:#f00' onclick=\"this.style.background = \
+         '#00f'\"><button>Paint</button>",
     );
     user.ok("record start film.mp4");
     user.ok("wait 700");
@@ -277,6 +333,12 @@ fn a_film_shows_what_happened() {
         .output()
         .unwrap()
         .stdout;
-    assert!(frames[0] > 200 && frames[frames.len() - 1] > 200 && frames[frames.len() - 3] < 60, "{frames:?}");
-    assert_has(User::on(&Site::new(), "").with("PATH", "/nowhere").fails("record start"), "needs ffmpeg");
+    assert!(
+        frames[0] > 200 && frames[frames.len() - 1] > 200 && frames[frames.len() - 3] < 60,
+        "{frames:?}"
+    );
+    assert_has(
+        User::on(&Site::new(), "").with("PATH", "/nowhere").fails("record start"),
+        "needs ffmpeg",
+    );
 }

@@ -6,7 +6,9 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use crate::standins::{APP, AdbServer, Phone};
-use crate::support::{ROOT, Running, Site, Terminal, User, assert_has, assert_lacks, until, until_or};
+use crate::support::{
+    ROOT, Running, Site, Terminal, User, assert_has, assert_lacks, until, until_or,
+};
 
 pub struct Metro {
     pub port: String,
@@ -20,9 +22,13 @@ impl Metro {
         let mut node = home.program("node");
         node.arg(format!("{ROOT}/tests/interop/metro.mjs")).arg(apps.to_string());
         let process = Running(
-            node.stdin(Stdio::piped()).stdout(std::fs::File::create(home.path("said")).unwrap()).spawn().unwrap(),
+            node.stdin(Stdio::piped())
+                .stdout(std::fs::File::create(home.path("said")).unwrap())
+                .spawn()
+                .unwrap(),
         );
-        let port = until_or(|| "Metro".into(), || Some(home.read("said").split_once('\n')?.0.to_owned()));
+        let port =
+            until_or(|| "Metro".into(), || Some(home.read("said").split_once('\n')?.0.to_owned()));
         Self { port, process, home }
     }
 
@@ -41,14 +47,16 @@ const DEVICE: &str = "Stand In - 15 - API 35";
 
 #[test]
 fn an_app_is_followed_through_its_own_metro_alone() {
-    let other_worktree = Metro::start(&json!([{ "id": "other", "name": DEVICE, "app": APP, "shared": true }]));
+    let other_worktree =
+        Metro::start(&json!([{ "id": "other", "name": DEVICE, "app": APP, "shared": true }]));
     let metro = Metro::start(&json!([
         { "id": "ours", "name": DEVICE, "app": APP, "shared": true },
         { "id": "phone", "name": "Pixel 9 - 15 - API 35", "app": APP, "shared": true },
         { "id": "neighbour", "name": DEVICE, "app": "com.example.mill", "shared": true },
     ]));
     let server = AdbServer::start();
-    let (phone, user) = (Phone::plugged_into(&server), server.user().with("RCT_METRO_PORT", &other_worktree.port));
+    let (phone, user) =
+        (Phone::plugged_into(&server), server.user().with("RCT_METRO_PORT", &other_worktree.port));
     let preferences = phone.path(&format!("{APP}/shared_prefs/{APP}_preferences.xml"));
     let own = "<?xml version='1.0' ?>\n<map>\n    <string name=\"theme\">rye</string>\n</map>\n";
     std::fs::create_dir(preferences.parent().unwrap()).unwrap();
@@ -59,7 +67,9 @@ fn an_app_is_followed_through_its_own_metro_alone() {
         std::fs::read_to_string(&preferences).unwrap(),
         &format!("\"debug_http_host\">localhost:{}<", metro.port),
     );
-    assert!(phone.state().services.contains(&format!("reverse:forward:tcp:{0};tcp:{0}", metro.port)));
+    assert!(
+        phone.state().services.contains(&format!("reverse:forward:tcp:{0};tcp:{0}", metro.port))
+    );
     user.ok("wait log 'cart of ours is empty'");
     let lines = user.data("logs tail")["lines"].to_string();
     assert_has(&lines, "at checkOut (src/Cart.tsx:42:7)");
@@ -77,17 +87,22 @@ fn an_app_is_followed_through_its_own_metro_alone() {
     user.ok("close");
     assert_eq!(std::fs::read_to_string(&preferences).unwrap(), own);
 
-    let link = format!("exp+bakery://expo-development-client/?url=http%3A%2F%2F127.0.0.1%3A{}", metro.port);
+    let link = format!(
+        "exp+bakery://expo-development-client/?url=http%3A%2F%2F127.0.0.1%3A{}",
+        metro.port
+    );
     user.ok(&format!("open {link}"));
     user.ok("wait log 'cart of ours is empty'");
 }
 
 #[test]
 fn the_users_devtools_is_evicted_only_when_they_say_so() {
-    let mut metro = Metro::start(&json!([{ "id": "ours", "name": DEVICE, "app": APP, "shared": false }]));
+    let mut metro =
+        Metro::start(&json!([{ "id": "ours", "name": DEVICE, "app": APP, "shared": false }]));
     metro.open_devtools();
     let server = AdbServer::start();
-    let (_phone, user) = (Phone::plugged_into(&server), server.user().with("RCT_METRO_PORT", &metro.port));
+    let (_phone, user) =
+        (Phone::plugged_into(&server), server.user().with("RCT_METRO_PORT", &metro.port));
     user.ok(&format!("open {APP}"));
     assert_has(user.fails("metro reload"), "`metro attach` takes its place");
     assert_lacks(metro.said(), "evicted");
@@ -96,18 +111,27 @@ fn the_users_devtools_is_evicted_only_when_they_say_so() {
     user.ok("wait log 'cart of ours'");
 
     metro.open_devtools();
-    until("tapdeck to stay off", || user.run("components").text().contains("one debugger at a time"));
+    until("tapdeck to stay off", || {
+        user.run("components").text().contains("one debugger at a time")
+    });
     assert_eq!(metro.said().matches("evicted").count(), 1);
     user.ok("metro attach");
-    assert_eq!(user.ok("logs tail").matches("cart of ours").count(), 1, "the app replays its console to each debugger");
+    assert_eq!(
+        user.ok("logs tail").matches("cart of ours").count(),
+        1,
+        "the app replays its console to each debugger"
+    );
 }
 
 #[test]
 fn components_of_a_real_react_page_show_props_state_and_renders() {
     let (site, user) = (Site::new(), User::new());
-    let source = "import { createElement as h, memo, useState } from 'react'; import { createRoot } from 'react-dom/client';
+    let source = "import { createElement as h, memo, useState } from 'react'; import { createRoot \
+                  } from 'react-dom/client';
         const Cents = memo(function Price({ cents }) { return h('b', null, cents); });
-        function Counter({ step }) { const [count, set] = useState(0); return h('button', { 'data-testid': 'more', onClick: () => set(count + step) }, 'Count ', count, h(Cents, { cents: 5 })); }
+        function Counter({ step }) { const [count, set] = useState(0); return h('button', { \
+                  'data-testid': 'more', onClick: () => set(count + step) }, 'Count ', count, \
+                  h(Cents, { cents: 5 })); }
         function Shop() { return h('main', null, h(Counter, { step: 2 })); }
         createRoot(document.getElementById('root')).render(h(Shop));";
     let mut esbuild = user.program(&format!("{ROOT}/tests/interop/node_modules/.bin/esbuild"));
@@ -127,5 +151,8 @@ fn components_of_a_real_react_page_show_props_state_and_renders() {
     console.see("Count 0").send("C").see("Counter #more state=0 step=2");
     user.ok("press id=more --count 3");
     console.see("state=6").see("↻3").send("j\r").see("re-renders");
-    assert_eq!(user.ok("components"), "Shop\n  Counter #more ↻3 state=6 step=2\n    Price cents=5\n");
+    assert_eq!(
+        user.ok("components"),
+        "Shop\n  Counter #more ↻3 state=6 step=2\n    Price cents=5\n"
+    );
 }

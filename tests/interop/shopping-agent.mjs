@@ -7,7 +7,9 @@ import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 
 const { tapdeck } = JSON.parse(readFileSync(process.argv[2], 'utf8'));
 const client = new Client({ name: 'shopper', version: '1' });
-await client.connect(new StdioClientTransport({ command: tapdeck, args: ['mcp'], env: process.env }));
+await client.connect(
+  new StdioClientTransport({ command: tapdeck, args: ['mcp'], env: process.env }),
+);
 
 const heard = [];
 async function call(name, input) {
@@ -15,7 +17,13 @@ async function call(name, input) {
   heard.push(reply.content[0].text);
   if (reply.isError) throw new Error(heard.join('\n'));
 }
-const ref = (pattern) => /@e\d+/.exec(heard.join('\n').split('\n').findLast((line) => pattern.test(line)))[0];
+const ref = (pattern) =>
+  /@e\d+/.exec(
+    heard
+      .join('\n')
+      .split('\n')
+      .findLast((line) => pattern.test(line)),
+  )[0];
 
 await client.listTools();
 await call('ask', { text: 'please sign in' });

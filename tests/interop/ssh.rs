@@ -7,8 +7,10 @@ use serde_json::{Value, json};
 use crate::standins::{APP, AdbServer, Mac, Mini, Phone};
 use crate::support::{Served, Site, Terminal, assert_has, assert_lacks, finish, until};
 
-const PAGE: &str = "<input id=name aria-label=Name><button onclick=\"got(`go ${$('name').value}`); textContent += '!'\" id=go>Go</button>
-    <button onpointerdown=\"got('down')\" onclick=\"got('held'); textContent = 'Held'\">Hold</button>";
+const PAGE: &str = "<input id=name aria-label=Name><button onclick=\"got(`go \
+                    ${$('name').value}`); textContent += '!'\" id=go>Go</button>
+    <button onpointerdown=\"got('down')\" onclick=\"got('held'); textContent = \
+                    'Held'\">Hold</button>";
 
 #[test]
 fn the_console_is_local_and_so_are_the_script_and_the_editor() {
@@ -25,7 +27,11 @@ fn the_console_is_local_and_so_are_the_script_and_the_editor() {
     user.ok("screenshot here.png");
     assert!(
         user.path("here.png").exists()
-            && !mini.owner.files().iter().any(|file| file.ends_with("here.png") || file.ends_with("flow.ad"))
+            && !mini
+                .owner
+                .files()
+                .iter()
+                .any(|file| file.ends_with("here.png") || file.ends_with("flow.ad"))
     );
 
     console.see("3 ✓");
@@ -99,7 +105,10 @@ fn builds_go_there_and_films_come_here() {
     let mini = Mini::of(mac.user(), Duration::ZERO);
     let user = mini.visitor();
     user.write("Two.app/Info.plist", r#"<?xml version="1.0"?><plist><dict><key>CFBundleIdentifier</key><string>com.example.two</string></dict></plist>"#);
-    user.write("Two.app/large", std::iter::repeat_with(|| fastrand::u8(..)).take(5_000_000).collect::<Vec<_>>());
+    user.write(
+        "Two.app/large",
+        std::iter::repeat_with(|| fastrand::u8(..)).take(5_000_000).collect::<Vec<_>>(),
+    );
     user.ok(&format!("open {APP}"));
     user.ok("install Two.app");
     assert_has(user.ok("apps"), "com.example.two");
@@ -130,7 +139,9 @@ fn phones_are_leased_one_to_an_agent_and_take_uploads() {
     served.command(&ann, "launch", &[APP], json!({}));
     assert_eq!(served.command(&ann, "scrollintoview", &["Loaf 20"], json!({})).0, 200);
     crate::support::signal(served.process.0.id() as i32, rustix::process::Signal::INT);
-    until("the phones to be free", || served.owner.read("served").contains("every lease is released"));
+    until("the phones to be free", || {
+        served.owner.read("served").contains("every lease is released")
+    });
     served.owner.ok(&format!("open {APP} --serial {}", phones[0].serial));
 }
 
@@ -143,7 +154,10 @@ fn an_archive_cannot_lead_out_of_itself() {
     std::os::unix::fs::symlink(owner.path("served"), owner.path("Out.app/link")).unwrap();
     assert!(owner.program("tar").args(["czf", "out.tgz", "Out.app"]).status().unwrap().success());
     assert_has(
-        served.upload(&lease, "out.tgz", &std::fs::read(owner.path("out.tgz")).unwrap()).1.to_string(),
+        served
+            .upload(&lease, "out.tgz", &std::fs::read(owner.path("out.tgz")).unwrap())
+            .1
+            .to_string(),
         "leads out of it",
     );
     assert!(!mac.ran("simctl install"));

@@ -6,12 +6,24 @@ use crate::support::*;
 fn covers_are_named_and_never_pressed_through() {
     let site = Site::new();
     let user = User::new();
-    let button = "<button onclick=got('pay')>Pay</button><input aria-label=Card oninput=got('typed')>";
+    let button =
+        "<button onclick=got('pay')>Pay</button><input aria-label=Card oninput=got('typed')>";
     let covers = [
-        ("<div id=veil onclick=got('veil') style='position:fixed;inset:0;background:#0008'></div>", "veil"),
-        ("<div id=glass onclick=got('glass') style='position:fixed;inset:0;opacity:0'></div>", "glass"),
+        (
+            "<div id=veil onclick=got('veil') \
+             style='position:fixed;inset:0;background:#0008'></div>",
+            "veil",
+        ),
+        (
+            "<div id=glass onclick=got('glass') style='position:fixed;inset:0;opacity:0'></div>",
+            "glass",
+        ),
         ("<dialog id=d aria-label=Cookies>Hi</dialog><script>d.showModal()</script>", "dialog"),
-        ("<iframe id=ad srcdoc='ad' style='position:fixed;inset:0;width:100%;height:100%'></iframe>", "ad"),
+        (
+            "<iframe id=ad srcdoc='ad' \
+             style='position:fixed;inset:0;width:100%;height:100%'></iframe>",
+            "ad",
+        ),
     ];
     for (cover, name) in covers {
         user.visit(&site, &format!("{button}{cover}"));
@@ -20,7 +32,10 @@ fn covers_are_named_and_never_pressed_through() {
     }
     user.visit(&site, "<button onclick=got('pay') style='pointer-events:none'>Pay</button>");
     assert_has(user.refused("press label=Pay"), "takes no pointer input");
-    user.visit(&site, "<div style='height:0;overflow:hidden'><button onclick=got('pay')>Pay</button></div>");
+    user.visit(
+        &site,
+        "<div style='height:0;overflow:hidden'><button onclick=got('pay')>Pay</button></div>",
+    );
     user.refused("press label=Pay");
     assert_eq!(site.received(), [""; 0]);
     assert_lacks(user.script(), "Pay");
@@ -32,12 +47,17 @@ fn a_free_part_is_used_and_a_passing_cover_is_waited_out() {
     let user = User::on(
         &site,
         "<button onclick=got('pay') style='width:300px;height:40px'>Pay</button>
-         <div onclick=got('badge') style='position:absolute;left:0;top:0;width:260px;height:80px'></div>",
+         <div onclick=got('badge') \
+         style='position:absolute;left:0;top:0;width:260px;height:80px'></div>",
     );
     user.ok("press label=Pay");
     site.expect(&["pay"]);
 
-    user.visit(&site, "<button onclick=got('pay')>Pay</button><div id=v onclick=got('veil') style='position:fixed;inset:0'></div><script>setTimeout(() => v.remove(), 500)</script>");
+    user.visit(
+        &site,
+        "<button onclick=got('pay')>Pay</button><div id=v onclick=got('veil') \
+         style='position:fixed;inset:0'></div><script>setTimeout(() => v.remove(), 500)</script>",
+    );
     user.ok("press label=Pay");
     site.expect(&["pay"]);
 }
@@ -48,7 +68,8 @@ fn a_cover_that_appears_with_the_pointer_gets_nothing() {
     let user = User::on(
         &site,
         "<button onclick=got('pay') onmouseover='trap.hidden=false'>Pay</button>
-         <div id=trap hidden onmousedown=got('trap') onclick=got('trap') style='position:fixed;inset:0'></div>",
+         <div id=trap hidden onmousedown=got('trap') onclick=got('trap') \
+         style='position:fixed;inset:0'></div>",
     );
     assert_has(user.refused("press label=Pay"), "trap");
     assert_eq!(site.received(), [""; 0]);
@@ -84,19 +105,27 @@ fn a_moving_target_is_pressed_only_once_it_rests() {
     let movers = [
         "b.style.transition = 'left .7s linear'; b.style.left = '600px'",
         "b.animate([{left: '0px'}, {left: '600px'}], {duration: 700, fill: 'forwards'})",
-        "let x = 0; (function step() { b.style.left = (x += 20) + 'px'; if (x < 600) requestAnimationFrame(step) })()",
-        "let x = 0; const t = setInterval(() => { b.style.left = (x += 50) + 'px'; if (x == 600) clearInterval(t) }, 40)",
+        "let x = 0; (function step() { b.style.left = (x += 20) + 'px'; if (x < 600) \
+         requestAnimationFrame(step) })()",
+        "let x = 0; const t = setInterval(() => { b.style.left = (x += 50) + 'px'; if (x == 600) \
+         clearInterval(t) }, 40)",
     ];
     for mover in movers {
         let html = format!(
-            "<button id=go>Go</button><button id=b style='position:absolute;top:90px;left:0' onclick='got(this.offsetLeft)'>Catch</button><script>go.onclick = () => {{ {mover} }}</script>"
+            "<button id=go>Go</button><button id=b style='position:absolute;top:90px;left:0' \
+             onclick='got(this.offsetLeft)'>Catch</button><script>go.onclick = () => {{ {mover} \
+             }}</script>"
         );
         user.visit(&site, &html);
         user.write("catch.ad", "press label=Go\npress label=Catch\n");
         user.ok("replay catch.ad");
         site.expect(&["600"]);
     }
-    user.visit(&site, "<style>@keyframes m{to{left:600px}}</style><button onclick=got(1) style='position:absolute;left:0;animation:m 1s linear infinite alternate'>Catch</button>");
+    user.visit(
+        &site,
+        "<style>@keyframes m{to{left:600px}}</style><button onclick=got(1) \
+         style='position:absolute;left:0;animation:m 1s linear infinite alternate'>Catch</button>",
+    );
     assert_has(user.refused("press label=Catch"), "keeps moving");
     assert_eq!(site.received(), [""; 0]);
 }
@@ -107,16 +136,22 @@ fn targets_are_scrolled_out_from_the_fold_and_from_under_sticky_bars() {
     let user = User::on(
         &site,
         "<style>html{scroll-behavior:smooth}</style>
-         <header onclick=got('header') style='position:fixed;top:0;left:0;right:0;height:60%;background:#eee'>Top</header>
+         <header onclick=got('header') \
+         style='position:fixed;top:0;left:0;right:0;height:60%;background:#eee'>Top</header>
          <div style='height:3000px'></div><button onclick=got('low')>Low</button>
-         <div style='height:200px;width:300px;overflow:auto'><div style='height:900px;width:2000px'></div><button style='margin-left:1500px' onclick=got('nested')>Nested</button><div style='height:900px'></div></div>
+         <div style='height:200px;width:300px;overflow:auto'><div \
+         style='height:900px;width:2000px'></div><button style='margin-left:1500px' \
+         onclick=got('nested')>Nested</button><div style='height:900px'></div></div>
          <div style='height:3000px'></div>",
     );
     user.ok("press label=Low");
     user.ok("press label=Nested");
     site.expect(&["low", "nested"]);
     let outside = user.error("press 100 5000");
-    assert_eq!((&outside["code"], &outside["details"]["delivery"]), (&"INVALID_ARGS".into(), &"notSent".into()));
+    assert_eq!(
+        (&outside["code"], &outside["details"]["delivery"]),
+        (&"INVALID_ARGS".into(), &"notSent".into())
+    );
 }
 
 #[test]
@@ -124,13 +159,20 @@ fn odd_shapes_are_pressed_where_they_really_are() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<p style='width:200px'>Some words come first and <a href=# onclick=\"got('wrapped');return false\">link that wraps</a> follows them here</p>
-         <button style='transform:translate(300px,50px) rotate(40deg) scale(2)' onclick=got('turned')>Turned</button>
-         <div id=row style='width:600px;text-align:center;cursor:pointer' onclick=got('row')>Rye <button style='width:300px' onclick=\"event.stopPropagation();got('delete')\">Delete</button> $4</div>
+        "<p style='width:200px'>Some words come first and <a href=# \
+         onclick=\"got('wrapped');return false\">link that wraps</a> follows them here</p>
+         <button style='transform:translate(300px,50px) rotate(40deg) scale(2)' \
+         onclick=got('turned')>Turned</button>
+         <div id=row style='width:600px;text-align:center;cursor:pointer' onclick=got('row')>Rye \
+         <button style='width:300px' \
+         onclick=\"event.stopPropagation();got('delete')\">Delete</button> $4</div>
          <label><input type=checkbox hidden onchange=got('styled')><span>Agree</span></label>
-         <input id=sr type=checkbox style='position:absolute;width:1px;height:1px;clip:rect(0 0 0 0)' onchange=got('tiny')><label for=sr>Remember</label>
-         <div id=plain>Plain</div><script>plain.addEventListener('click', (e) => got('trusted ' + e.isTrusted))</script>
-         <svg width=40 height=40><circle data-testid=dot cx=20 cy=20 r=15 onclick=got('dot') /></svg>",
+         <input id=sr type=checkbox style='position:absolute;width:1px;height:1px;clip:rect(0 0 0 \
+         0)' onchange=got('tiny')><label for=sr>Remember</label>
+         <div id=plain>Plain</div><script>plain.addEventListener('click', (e) => got('trusted ' + \
+         e.isTrusted))</script>
+         <svg width=40 height=40><circle data-testid=dot cx=20 cy=20 r=15 onclick=got('dot') \
+         /></svg>",
     );
     for target in [
         "role=link",
@@ -152,7 +194,8 @@ fn several_matches_are_refused_at_once_with_candidates() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<ul><li>Rye <button onclick=got(1)>Add</button><li>Spelt <button onclick=got(2)>Add</button></ul>",
+        "<ul><li>Rye <button onclick=got(1)>Add</button><li>Spelt <button \
+         onclick=got(2)>Add</button></ul>",
     );
     let error = user.error("press label=Add --timeout 600000");
     assert_eq!(error["code"], "AMBIGUOUS_MATCH");
@@ -167,12 +210,18 @@ fn a_ref_follows_its_element_and_never_passes_to_another() {
     let user = User::on(
         &site,
         "<ul id=list></ul><button onclick='list.prepend(row(\"New\"))'>Prepend</button>
-         <button onclick='[...list.children].forEach((li, i) => li.firstChild.textContent = \"Item \" + (i + 50))'>Recycle</button>
-         <button id=f onclick='this.textContent = \"Following\"; got(\"follow\")'>Follow</button><button onclick='f.replaceWith(f.cloneNode(true))'>Replace</button>
-         <script>function row(name) { const li = document.createElement('li'); li.innerHTML = `<span>${name}</span> <button onclick='got(this.parentNode.firstChild.textContent)'>Delete</button>`; return li }
+         <button onclick='[...list.children].forEach((li, i) => li.firstChild.textContent = \"Item \
+         \" + (i + 50))'>Recycle</button>
+         <button id=f onclick='this.textContent = \"Following\"; \
+         got(\"follow\")'>Follow</button><button \
+         onclick='f.replaceWith(f.cloneNode(true))'>Replace</button>
+         <script>function row(name) { const li = document.createElement('li'); li.innerHTML = \
+         `<span>${name}</span> <button \
+         onclick='got(this.parentNode.firstChild.textContent)'>Delete</button>`; return li }
          list.append(row('Item 1'), row('Item 2'), row('Item 3'))</script>",
     );
-    let (second, follow) = (user.reference("label=Delete within=\"Item 2\""), user.reference("label=Follow"));
+    let (second, follow) =
+        (user.reference("label=Delete within=\"Item 2\""), user.reference("label=Follow"));
     user.ok("press label=Prepend");
     user.ok(&format!("press {second}"));
     user.ok(&format!("press {follow}"));
@@ -195,8 +244,10 @@ fn the_delivery_word_says_what_was_seen() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<button onclick=got('dead')>Dead</button><button onclick='out.textContent = \"done\"'>Live</button><p id=out></p>
-         <p id=clock>0</p><script>let n = 0; setInterval(() => clock.textContent = ++n, 25)</script>",
+        "<button onclick=got('dead')>Dead</button><button onclick='out.textContent = \
+         \"done\"'>Live</button><p id=out></p>
+         <p id=clock>0</p><script>let n = 0; setInterval(() => clock.textContent = ++n, \
+         25)</script>",
     );
     until("the clock to have ticked", || {
         user.data("get text id=clock")["text"].as_str().unwrap().parse::<u32>().unwrap() > 8
@@ -211,24 +262,38 @@ fn frames_and_shadow_roots_are_entered() {
     let site = Site::new();
     let inner = |name: &str| {
         format!(
-            "<div style='height:400px'></div><input aria-label='{name} field' oninput=got(this.value)><button onclick=\"got('{name}');this.textContent='Done'\">{name}</button>"
+            "<div style='height:400px'></div><input aria-label='{name} field' \
+             oninput=got(this.value)><button \
+             onclick=\"got('{name}');this.textContent='Done'\">{name}</button>"
         )
     };
-    let (near, far, deep) = (site.page(&inner("near")), site.foreign_page(&inner("far")), site.page(&inner("deep")));
-    let middle =
-        site.foreign_page(&format!("<iframe src={deep} style='transform:scale(.6);transform-origin:0 0'></iframe>"));
+    let (near, far, deep) =
+        (site.page(&inner("near")), site.foreign_page(&inner("far")), site.page(&inner("deep")));
+    let middle = site.foreign_page(&format!(
+        "<iframe src={deep} style='transform:scale(.6);transform-origin:0 0'></iframe>"
+    ));
     let user = User::on(
         &site,
         &format!(
-            "<iframe src={near} style='border:9px solid;padding:7px'></iframe><div style='height:1500px'></div><iframe src={far}></iframe><iframe src={middle} height=220></iframe>
+            "<iframe src={near} style='border:9px solid;padding:7px'></iframe><div \
+             style='height:1500px'></div><iframe src={far}></iframe><iframe src={middle} \
+             height=220></iframe>
              <x-open><span slot=s>open</span></x-open><x-closed></x-closed><div id=host></div>
-             <script>for (const mode of ['open', 'closed']) customElements.define('x-' + mode, class extends HTMLElement {{ connectedCallback() {{
-               this.attachShadow({{mode}}).innerHTML = `<input aria-label='${{mode}} field' oninput=got(this.value)><button onclick=\"got('${{mode}}')\"><slot name=s>${{mode}}</slot></button>` }} }});
-             host.attachShadow({{mode: 'closed'}}).innerHTML = `<input aria-label='div field' oninput=got(this.value)><button onclick=got('div')>div</button>`</script>"
+             <script>for (const mode of ['open', 'closed']) customElements.define('x-' + mode, \
+             class extends HTMLElement {{ connectedCallback() {{
+               this.attachShadow({{mode}}).innerHTML = `<input aria-label='${{mode}} field' \
+             oninput=got(this.value)><button onclick=\"got('${{mode}}')\"><slot \
+             name=s>${{mode}}</slot></button>` }} }});
+             host.attachShadow({{mode: 'closed'}}).innerHTML = `<input aria-label='div field' \
+             oninput=got(this.value)><button onclick=got('div')>div</button>`</script>"
         ),
     );
     for name in ["near", "far", "deep", "open", "closed", "div"] {
-        assert_eq!(user.delivery(&format!("fill 'label=\"{name} field\"' hi")), "checked", "{name}");
+        assert_eq!(
+            user.delivery(&format!("fill 'label=\"{name} field\"' hi")),
+            "checked",
+            "{name}"
+        );
         user.ok(&format!("press 'role=button label={name}'"));
         site.expect(&["hi", name]);
     }
@@ -237,8 +302,12 @@ fn frames_and_shadow_roots_are_entered() {
 #[test]
 fn a_press_that_navigates_is_one_step_and_the_next_waits_for_the_page() {
     let site = Site::new();
-    let second = site.page("<script src=/slow/300></script><button onclick=got('second')>Next</button>");
-    let user = User::on(&site, &format!("<a href={second}>Go</a><button onclick=got('first')>Next</button>"));
+    let second =
+        site.page("<script src=/slow/300></script><button onclick=got('second')>Next</button>");
+    let user = User::on(
+        &site,
+        &format!("<a href={second}>Go</a><button onclick=got('first')>Next</button>"),
+    );
     user.write("go.ad", "press label=Go\npress label=Next\n");
     user.ok("replay go.ad");
     site.expect(&["second"]);
@@ -253,7 +322,8 @@ fn dialogs_are_reported_at_once_and_answered_as_steps() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<button onclick=\"got(confirm('Sure?'))\">Delete</button><button onclick=\"got(prompt('Name?'))\">Rename</button>",
+        "<button onclick=\"got(confirm('Sure?'))\">Delete</button><button \
+         onclick=\"got(prompt('Name?'))\">Rename</button>",
     );
     assert_eq!(user.data("press label=Delete")["dialog"]["message"], "Sure?");
     assert_has(user.refused("press label=Rename"), "A dialog is open");
@@ -276,7 +346,9 @@ fn popups_are_followed_and_replay_follows_them_too() {
     let user = User::on(
         &site,
         &format!(
-            "<button onclick=\"const w = window.open(); setTimeout(() => w.location = '{popup}', 200)\">Log in</button><a href={popup} target=_blank>Help</a><button onclick=got('home')>Home</button>"
+            "<button onclick=\"const w = window.open(); setTimeout(() => w.location = '{popup}', \
+             200)\">Log in</button><a href={popup} target=_blank>Help</a><button \
+             onclick=got('home')>Home</button>"
         ),
     );
     assert_eq!(user.data("press 'label=\"Log in\"'")["openedTab"], true);
@@ -299,9 +371,14 @@ fn a_virtual_list_is_scrolled_until_its_row_exists_and_no_further_than_its_end()
     let site = Site::new();
     let user = User::on(
         &site,
-        "<div id=list style='height:300px;overflow:auto;position:relative'><div style='height:6000px'></div></div>
-         <script>const rows = Array.from({length: 12}, () => list.appendChild(Object.assign(document.createElement('div'), {innerHTML: '<span></span> <button onclick=got(this.parentNode.firstChild.textContent)>Open</button>'})));
-         (list.onscroll = () => rows.forEach((row, i) => { const n = Math.min(188, Math.floor(list.scrollTop / 30)) + i; row.style = `position:absolute;top:${n * 30}px`; row.firstChild.textContent = 'Row ' + n }))()</script>",
+        "<div id=list style='height:300px;overflow:auto;position:relative'><div \
+         style='height:6000px'></div></div>
+         <script>const rows = Array.from({length: 12}, () => \
+         list.appendChild(Object.assign(document.createElement('div'), {innerHTML: '<span></span> \
+         <button onclick=got(this.parentNode.firstChild.textContent)>Open</button>'})));
+         (list.onscroll = () => rows.forEach((row, i) => { const n = Math.min(188, \
+         Math.floor(list.scrollTop / 30)) + i; row.style = `position:absolute;top:${n * 30}px`; \
+         row.firstChild.textContent = 'Row ' + n }))()</script>",
     );
     let first = user.reference("label=Open within=\"Row 0\"");
     user.ok("scroll down --until 'label=\"Row 150\"'");
@@ -319,8 +396,10 @@ fn scrolling_moves_the_container_that_was_meant() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<div id=inner style='height:500px;overflow:auto'><p style='height:2000px'>In</p></div><div style='height:4000px'></div><p>End</p>
-         <button style='position:fixed;top:0;right:0' onclick='got(scrollY + \" \" + inner.scrollTop)'>Where</button>",
+        "<div id=inner style='height:500px;overflow:auto'><p \
+         style='height:2000px'>In</p></div><div style='height:4000px'></div><p>End</p>
+         <button style='position:fixed;top:0;right:0' onclick='got(scrollY + \" \" + \
+         inner.scrollTop)'>Where</button>",
     );
     for (line, position) in [
         ("scroll down --pixels 100", "100 0"),
@@ -342,8 +421,11 @@ fn a_toast_can_be_pressed_after_settling_on_a_page_that_never_rests() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<button onclick='toast.hidden = false; setTimeout(() => toast.hidden = true, 4000)'>Save</button><div id=toast hidden>Saved <button onclick=got('undo')>Undo</button></div>
-         <div id=feed></div><script>setInterval(() => feed.append(document.createElement('hr')), 50)</script>",
+        "<button onclick='toast.hidden = false; setTimeout(() => toast.hidden = true, \
+         4000)'>Save</button><div id=toast hidden>Saved <button \
+         onclick=got('undo')>Undo</button></div>
+         <div id=feed></div><script>setInterval(() => feed.append(document.createElement('hr')), \
+         50)</script>",
     );
     assert_has(user.ok("press label=Save --settle"), "button \"Undo\"");
     user.ok("press label=Undo");
@@ -356,8 +438,10 @@ fn every_kind_of_press_arrives_as_that_kind() {
     let user = User::on(
         &site,
         "<style>#menu{display:none} #b:hover + #menu{display:block}</style>
-         <button id=b onclick=got('click') ondblclick=got('double') oncontextmenu=\"got('menu');return false\">B</button><p id=menu>Tip</p>
-         <button id=h onpointerdown='t = event.timeStamp' onpointerup='got(event.timeStamp - t > 350)'>H</button><input id=f onfocus=got('focus')>",
+         <button id=b onclick=got('click') ondblclick=got('double') \
+         oncontextmenu=\"got('menu');return false\">B</button><p id=menu>Tip</p>
+         <button id=h onpointerdown='t = event.timeStamp' onpointerup='got(event.timeStamp - t > \
+         350)'>H</button><input id=f onfocus=got('focus')>",
     );
     assert_has(user.ok("hover id=b --settle"), "Tip");
     let kinds: [(&str, &[&str]); 6] = [
@@ -383,13 +467,19 @@ fn gestures_arrive_with_their_fingers_and_distances() {
     let user = User::on(
         &site,
         "<div id=pad style='position:fixed;inset:0 0 200px;touch-action:none'></div>
-         <div style='position:fixed;bottom:0'><p draggable=true ondragstart=\"event.dataTransfer.setData('text', 'card')\">Card</p><p ondragover='return false' ondrop=\"got(event.dataTransfer.getData('text'))\">Bin</p></div>
+         <div style='position:fixed;bottom:0'><p draggable=true \
+         ondragstart=\"event.dataTransfer.setData('text', 'card')\">Card</p><p ondragover='return \
+         false' ondrop=\"got(event.dataTransfer.getData('text'))\">Bin</p></div>
          <script>const from = new Map(), to = new Map(); let down = 0;
          pad.onpointerdown = (e) => { down++; from.set(e.pointerId, e); to.set(e.pointerId, e) };
          pad.onpointermove = (e) => from.has(e.pointerId) && to.set(e.pointerId, e);
-         pad.onpointerup = () => { if (--down) return; const [a, b] = from.values(), [c, d] = to.values();
-           const span = (p, q) => Math.hypot(q.x - p.x, q.y - p.y), turn = (p, q) => Math.atan2(q.y - p.y, q.x - p.x) * 180 / Math.PI;
-           got(b ? `x${(span(c, d) / span(a, b)).toFixed(1)} ${Math.round(turn(c, d) - turn(a, b))}deg ${Math.round((c.x + d.x - a.x - b.x) / 2)}` : `${Math.round(c.x - a.x)},${Math.round(c.y - a.y)}`); from.clear(); to.clear() }</script>",
+         pad.onpointerup = () => { if (--down) return; const [a, b] = from.values(), [c, d] = \
+         to.values();
+           const span = (p, q) => Math.hypot(q.x - p.x, q.y - p.y), turn = (p, q) => \
+         Math.atan2(q.y - p.y, q.x - p.x) * 180 / Math.PI;
+           got(b ? `x${(span(c, d) / span(a, b)).toFixed(1)} ${Math.round(turn(c, d) - turn(a, \
+         b))}deg ${Math.round((c.x + d.x - a.x - b.x) / 2)}` : `${Math.round(c.x - \
+         a.x)},${Math.round(c.y - a.y)}`); from.clear(); to.clear() }</script>",
     );
     let gestures = [
         ("swipe 600 300 400 300", "-200,0"),
@@ -410,8 +500,11 @@ fn gestures_arrive_with_their_fingers_and_distances() {
 #[test]
 fn a_double_tap_never_reaches_the_next_row() {
     let site = Site::new();
-    let row =
-        |name: &str| format!("<li>{name} <button id={name} onclick=\"got(id); parentNode.remove()\">Delete</button>");
+    let row = |name: &str| {
+        format!(
+            "<li>{name} <button id={name} onclick=\"got(id); parentNode.remove()\">Delete</button>"
+        )
+    };
     let user = User::on(&site, &(row("Ann") + &row("Ana")));
     assert_has(user.fails("press id=Ann --double-tap"), "held back");
     user.ok("is exists id=Ana");
@@ -423,8 +516,11 @@ fn a_row_that_keeps_its_title_when_the_page_turns_is_still_another_item() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<table><tr><td id=a>Ann<td id=b>#101<td><button onclick=got('refund')>Refund</button><tr><td id=c>Bob<td id=d>#102<td><button>Refund</button></table>
-         <button id=next onclick=\"b.textContent = '#103'; c.textContent = 'Cy'; d.textContent = '#104'\">Next</button>",
+        "<table><tr><td id=a>Ann<td id=b>#101<td><button \
+         onclick=got('refund')>Refund</button><tr><td id=c>Bob<td \
+         id=d>#102<td><button>Refund</button></table>
+         <button id=next onclick=\"b.textContent = '#103'; c.textContent = 'Cy'; d.textContent = \
+         '#104'\">Next</button>",
     );
     let refund = user.reference("label=Refund within=Ann");
     user.ok("press id=next");
@@ -438,7 +534,8 @@ fn a_recorded_selector_names_its_row_or_its_dialog() {
     let user = User::on(
         &site,
         "<li>Ann <button>Cancel</button><li>Bob <button>Reorder</button></li>
-         <button id=open onclick=d.showModal()>Delete</button><dialog id=d><button onclick=d.close()>Delete</button></dialog>",
+         <button id=open onclick=d.showModal()>Delete</button><dialog id=d><button \
+         onclick=d.close()>Delete</button></dialog>",
     );
     user.ok(&format!("press {}", user.reference("label=Cancel")));
     assert_has(user.last_step(), "within=Ann");
@@ -455,8 +552,10 @@ fn a_clock_in_markup_is_no_effect_and_folded_text_is_not_shown() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<button>Dead</button><p id=c></p><div style='height:0;overflow:hidden'><p>Card declined</p></div><input id=some type=checkbox>
-         <script>some.indeterminate = true; let n = 0; setInterval(() => { c.innerHTML = `<b>${++n}</b>`; if (n == 8) console.log('running') }, 30)</script>",
+        "<button>Dead</button><p id=c></p><div style='height:0;overflow:hidden'><p>Card \
+         declined</p></div><input id=some type=checkbox>
+         <script>some.indeterminate = true; let n = 0; setInterval(() => { c.innerHTML = \
+         `<b>${++n}</b>`; if (n == 8) console.log('running') }, 30)</script>",
     );
     user.ok("wait log running");
     assert_eq!(user.delivery("press label=Dead"), "sent");
@@ -468,12 +567,18 @@ fn a_clock_in_markup_is_no_effect_and_folded_text_is_not_shown() {
 fn a_drag_whose_ends_do_not_fit_on_the_screen_is_refused() {
     let site = Site::new();
     let folder = |number| {
-        format!("<div id=f{number} style=height:60px ondragover='return false' ondrop=got(id)>Folder {number}</div>")
+        format!(
+            "<div id=f{number} style=height:60px ondragover='return false' ondrop=got(id)>Folder \
+             {number}</div>"
+        )
     };
     let folders: String = (1..=30).map(folder).collect();
     let user = User::on(
         &site,
-        &format!("{folders}<p id=file draggable=true style='position:absolute;top:10px;left:200px'>File</p>"),
+        &format!(
+            "{folders}<p id=file draggable=true \
+             style='position:absolute;top:10px;left:200px'>File</p>"
+        ),
     );
     assert_has(user.refused("gesture drag id=file id=f25"), "do not fit");
     user.ok("gesture drag id=file id=f5 50 200");

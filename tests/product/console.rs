@@ -5,11 +5,18 @@ use rustix::process::Signal;
 
 use crate::support::*;
 
-const FORM: &str = "<title>Form</title><input aria-label=Name oninput='last = this.value'><input aria-label=Secret type=password id=p>
-<button onclick=\"got('saved ' + last + ' ' + p.value); out.textContent = 'Saved'\">Save</button><p id=out></p><script>last = ''</script>";
+const FORM: &str = "<title>Form</title><input aria-label=Name oninput='last = this.value'><input \
+                    aria-label=Secret type=password id=p>
+<button onclick=\"got('saved ' + last + ' ' + p.value); out.textContent = \
+                    'Saved'\">Save</button><p id=out></p><script>last = ''</script>";
 
 fn sign_in(console: &mut Terminal) {
-    console.see("textbox \"Email\"").send("iada@example.com\rjihunter2\r").see("••••").send("j\r").see("Hello, ada");
+    console
+        .see("textbox \"Email\"")
+        .send("iada@example.com\rjihunter2\r")
+        .see("••••")
+        .send("j\r")
+        .see("Hello, ada");
 }
 
 /// The text of the last OSC 52 sequence.
@@ -23,7 +30,17 @@ fn copied(console: &Terminal) -> String {
 fn a_flow_recorded_with_keys_alone_replays_twenty_times() {
     let user = User::new();
     let mut console = Terminal::open(&user, "demo");
-    for title in ["1 Tree", "2 Screen", "3 Logs", "4 Network", "5 Perf", "6 Script", "shop started", "/shop.js", "MB"] {
+    for title in [
+        "1 Tree",
+        "2 Screen",
+        "3 Logs",
+        "4 Network",
+        "5 Perf",
+        "6 Script",
+        "shop started",
+        "/shop.js",
+        "MB",
+    ] {
         console.see(title);
     }
     sign_in(&mut console);
@@ -68,11 +85,19 @@ fn the_demos_three_faults_can_be_found() {
         .see_gone("200 GET")
         .send("\r")
         .see("\"error\": \"the offers service is down\"");
-    console.see("Authorization").send("r").see("Bearer demo-").send("y").see("Sent to the terminal's clipboard");
+    console
+        .see("Authorization")
+        .send("r")
+        .see("Bearer demo-")
+        .send("y")
+        .see("Sent to the terminal's clipboard");
     assert_has(copied(&console), "-H 'Authorization: Bearer demo-");
     console.escape_from("Response headers").pick("Sort", "sort").send("\r");
     console.until("a slow frame on that step", |screen| {
-        screen.contents().lines().any(|line| line.contains("✓ press \"id=sort\"") && line.contains("slow"))
+        screen
+            .contents()
+            .lines()
+            .any(|line| line.contains("✓ press \"id=sort\"") && line.contains("slow"))
     });
     console
         .send("g")
@@ -109,7 +134,12 @@ fn every_way_out_restores_the_terminal_and_only_quit_closes_the_session() {
         .expect_restored();
     shell.send("fg\n").see("1 Tree").send("Q").see("still running").expect_restored();
 
-    Terminal::open(&user, "attach").see("Save").send("q").see("also used by cli").send("1").see("still running");
+    Terminal::open(&user, "attach")
+        .see("Save")
+        .send("q")
+        .see("also used by cli")
+        .send("1")
+        .see("still running");
 
     let mut console = Terminal::open(&user, "attach");
     console.see("Save");
@@ -123,9 +153,17 @@ fn every_way_out_restores_the_terminal_and_only_quit_closes_the_session() {
 fn the_picker_opens_apps_and_switches_sessions() {
     let (site, user) = (Site::new(), User::new());
     let mut console = Terminal::open(&user, "");
-    console.see("Open the bundled shop").send(&format!("{}\r", site.page(FORM))).see("button \"Save\"");
+    console
+        .see("Open the bundled shop")
+        .send(&format!("{}\r", site.page(FORM)))
+        .see("button \"Save\"");
     user.ok(&format!("open {} --session second", site.page("<h1>Elsewhere</h1>")));
-    console.send("o").see("Join the session").send("second\r").see("heading \"Elsewhere\"").see_gone("Save");
+    console
+        .send("o")
+        .see("Join the session")
+        .send("second\r")
+        .see("heading \"Elsewhere\"")
+        .see_gone("Save");
 }
 
 #[test]
@@ -133,7 +171,9 @@ fn panes_follow_the_app_and_the_selection_stays_put() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<div id=list></div><button onclick=got('mine')>Mine</button><input id=i><button onclick=\"list.prepend(Object.assign(document.createElement('button'), {textContent: 'Newer'})); setTimeout(() => i.value = 'silently set', 400)\">Add</button>",
+        "<div id=list></div><button onclick=got('mine')>Mine</button><input id=i><button \
+         onclick=\"list.prepend(Object.assign(document.createElement('button'), {textContent: \
+         'Newer'})); setTimeout(() => i.value = 'silently set', 400)\">Add</button>",
     );
     let mut console = Terminal::open(&user, "attach");
     console.see("Mine");
@@ -151,7 +191,9 @@ fn hints_typing_and_the_mouse_act_and_record_selectors() {
     let user = User::on(
         &site,
         &format!(
-            "{FORM}<div style='height:3000px' ontouchend=got('swiped')></div><button style='position:fixed;left:40%;top:40%;width:20%;height:20%' onclick=got('big')>Big</button>"
+            "{FORM}<div style='height:3000px' ontouchend=got('swiped')></div><button \
+             style='position:fixed;left:40%;top:40%;width:20%;height:20%' \
+             onclick=got('big')>Big</button>"
         ),
     );
     let mut console = Terminal::open(&user, "attach");
@@ -165,8 +207,14 @@ fn hints_typing_and_the_mouse_act_and_record_selectors() {
     console.send("f").see("HINTS").send("d");
     site.expect(&["saved Ada password1"]);
     console.see("✓ you press \"role=button label=Save");
-    assert_has(user.script(), "type \"Ada\"\nkey \"Tab\"\ntype \"${SECRET}\"\npress \"role=button label=Save\"\n");
-    assert_lacks(std::fs::read_to_string(user.ok("logs path").trim()).unwrap() + &user.ok("events"), "pas");
+    assert_has(
+        user.script(),
+        "type \"Ada\"\nkey \"Tab\"\ntype \"${SECRET}\"\npress \"role=button label=Save\"\n",
+    );
+    assert_lacks(
+        std::fs::read_to_string(user.ok("logs path").trim()).unwrap() + &user.ok("events"),
+        "pas",
+    );
 
     let (left, top) = console.see("▀").locate("▀");
     let middle = (left + 24, top + 6);
@@ -205,8 +253,15 @@ fn the_palette_completes_and_keeps_a_history_without_secrets() {
         .send("\x15\x1b[200~fill id=p hunter2\n\x1b[201~")
         .send("\r")
         .see("${SECRET}");
-    console.send(":zoom\r").see_gone("╭ 3 Logs").send("?").see("Press the selected node").escape_from("Keys");
-    until("the history", || user.path("../state/history").metadata().is_ok_and(|file| file.len() > 0));
+    console
+        .send(":zoom\r")
+        .see_gone("╭ 3 Logs")
+        .send("?")
+        .see("Press the selected node")
+        .escape_from("Keys");
+    until("the history", || {
+        user.path("../state/history").metadata().is_ok_and(|file| file.len() > 0)
+    });
     assert_eq!(user.read("../state/history"), "fill \"id=p\" \"${SECRET}\"\n");
     console.send(":\x1b[B\r").palette("press label=Save");
     site.expect(&["saved  hunter2"]);
@@ -217,7 +272,8 @@ fn a_past_step_turns_every_pane_back_live_and_in_an_export() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<button onclick=\"n++; out.textContent = 'Screen ' + n; console.log('Logged ' + n); fetch('/status/20' + n)\">Next</button><p id=out></p><script>n = 0</script>",
+        "<button onclick=\"n++; out.textContent = 'Screen ' + n; console.log('Logged ' + n); \
+         fetch('/status/20' + n)\">Next</button><p id=out></p><script>n = 0</script>",
     );
     let mut console = Terminal::open(&user, "attach");
     console.see("▀").send("\r").see("201 GET").send("\r").see("202 GET");
@@ -235,7 +291,10 @@ fn a_past_step_turns_every_pane_back_live_and_in_an_export() {
     viewer.send("4\r").see("status 202").escape_from("Response body").send("1\r").see("no device");
 
     assert_has(user.fails("export all.tapdeck"), "--force");
-    user.write("newer.tapdeck", user.read("all.tapdeck").replace("\"tapdeckExport\":1", "\"tapdeckExport\":99"));
+    user.write(
+        "newer.tapdeck",
+        user.read("all.tapdeck").replace("\"tapdeckExport\":1", "\"tapdeckExport\":99"),
+    );
     user.write("cut.tapdeck", &user.read("all.tapdeck")[..200]);
     Terminal::open(&user, "view newer.tapdeck").see("Upgrade tapdeck");
     Terminal::open(&user, "view cut.tapdeck").see("not a whole tapdeck export");
@@ -246,7 +305,8 @@ fn a_request_is_mocked_with_one_key() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<button onclick=\"fetch('/echo', {method: 'POST', body: '[' + ++n + ']'}).then((r) => r.text()).then(got)\">Call</button><script>n = 0</script>",
+        "<button onclick=\"fetch('/echo', {method: 'POST', body: '[' + ++n + ']'}).then((r) => \
+         r.text()).then(got)\">Call</button><script>n = 0</script>",
     );
     let mut console = Terminal::open(&user, "attach");
     console
@@ -265,10 +325,14 @@ fn a_script_is_edited_stepped_and_repaired_with_other_lines_untouched() {
     let site = Site::new();
     let user = User::new().with("EDITOR", "printf 'press label=B\\r\\n' >>");
     let url = site.page(
-        "<body onclick='got(event.target.textContent)'><button>A</button><button>B</button><button>Pay now</button>",
+        "<body onclick='got(event.target.textContent)'><button>A</button><button>B</\
+         button><button>Pay now</button>",
     );
     let header = format!("\u{feff}# keep   me\r\nopen   {url}\r\n");
-    user.write("flow.ad", format!("{header}press  label=A\r\npress label=Pay --timeout 200\r\npress label=A"));
+    user.write(
+        "flow.ad",
+        format!("{header}press  label=A\r\npress label=Pay --timeout 200\r\npress label=A"),
+    );
     let mut console = Terminal::open(&user, "flow.ad");
     let file = |wanted: &str| {
         until_or(
@@ -277,11 +341,19 @@ fn a_script_is_edited_stepped_and_repaired_with_other_lines_untouched() {
         )
     };
 
-    console.see("keep   me").send("6s").see("Paused").send("s").see("▶ 3").pick("button \"B\"", "B").send("\r");
+    console
+        .see("keep   me")
+        .send("6s")
+        .see("Paused")
+        .send("s")
+        .see("▶ 3")
+        .pick("button \"B\"", "B")
+        .send("\r");
     site.expect(&["A", "B"]);
     console.see("▶ 4").send("6Gbr").see("The step failed").see("1  @e").send("1").see("▶ 5");
     site.expect(&["Pay now"]);
-    let mended = "press  label=A\r\npress \"role=button label=B\"\r\npress \"role=button label=\\\"Pay now\\\"\" --timeout 200\r\n";
+    let mended = "press  label=A\r\npress \"role=button label=B\"\r\npress \"role=button \
+                  label=\\\"Pay now\\\"\" --timeout 200\r\n";
     file(&format!("{mended}press label=A"));
     console.send("r").see("ran to its end");
     site.expect(&["A"]);
@@ -298,7 +370,10 @@ fn a_script_is_edited_stepped_and_repaired_with_other_lines_untouched() {
         .see("# why");
     assert_has(user.read("flow.ad"), "label=B\"\r\n# why\r\nis exists label=B\r\npress \"role");
     console.send("ggjjvjw").see("--from 2 --to 3").send("part.ad\r").see("Saved");
-    assert_eq!(user.read("part.ad"), "# keep   me\r\npress  label=A\r\npress \"role=button label=B\"\r\n");
+    assert_eq!(
+        user.read("part.ad"),
+        "# keep   me\r\npress  label=A\r\npress \"role=button label=B\"\r\n"
+    );
 
     user.write("flow.ad", format!("{header}# from outside\r\n"));
     user.ok("press label=A");
@@ -319,9 +394,9 @@ fn keymap_and_settings_reload_on_save_and_a_mistake_keeps_the_old_ones() {
     site.expect(&["saved  ", "saved  "]);
     user.write("../config/keymap.toml", "");
     user.write("../config/settings.toml", "theme = \"Light\"\ngraphics = \"wireframe\"\n");
-    console
-        .see("[Save")
-        .until("the light theme", |screen| screen.cell(5, 30).unwrap().bgcolor() == vt100::Color::Idx(231));
+    console.see("[Save").until("the light theme", |screen| {
+        screen.cell(5, 30).unwrap().bgcolor() == vt100::Color::Idx(231)
+    });
 }
 
 #[test]
@@ -373,12 +448,22 @@ fn no_size_or_text_breaks_the_layout_and_a_flood_leaves_keys_working() {
 fn the_debugger_keeps_its_place_when_the_marked_line_goes() {
     let site = Site::new();
     let user = User::new();
-    let url = site
-        .page("<body onclick='got(event.target.textContent)'><button>A</button><button>B</button><button>C</button>");
+    let url = site.page(
+        "<body onclick='got(event.target.textContent)'><button>A</button><button>B</\
+         button><button>C</button>",
+    );
     user.write("flow.ad", format!("open {url}\npress label=A\npress label=B\npress label=C\n"));
     user.write("flow.yaml", "url: about:blank\n---\n- back\n");
     let mut console = Terminal::open(&user, "flow.ad");
-    console.see("label=C").send("6s").see("▶ 2").send("s").see("▶ 3").send("d").see_gone("label=B").see("▶ 3");
+    console
+        .see("label=C")
+        .send("6s")
+        .see("▶ 2")
+        .send("s")
+        .see("▶ 3")
+        .send("d")
+        .see_gone("label=B")
+        .see("▶ 3");
     console.send("s").see("ran to its end").send("L\x15flow.yaml\r").see("Maestro flow");
     site.expect(&["A", "C"]);
 }

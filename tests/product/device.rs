@@ -11,8 +11,12 @@ fn screenshots_scale_crop_and_compare() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<body style='margin:0;height:2000px'><button style='width:100px;height:50px' onclick=\"box.style.background = '#00f'\">Paint</button>
-         <div id=box style='position:absolute;left:200px;top:100px;width:80px;height:40px;background:#f00'></div><div id=low style='position:absolute;top:1500px;width:30px;height:20px;background:#0f0'></div>",
+        "<body style='margin:0;height:2000px'><button style='width:100px;height:50px' \
+         onclick=\"box.style.background = '#00f'\">Paint</button>
+         <div id=box \
+         style='position:absolute;left:200px;top:100px;width:80px;height:40px;background:#f00'></\
+         div><div id=low \
+         style='position:absolute;top:1500px;width:30px;height:20px;background:#0f0'></div>",
     );
     for (flags, size) in [
         ("", (1280, 720)),
@@ -24,12 +28,21 @@ fn screenshots_scale_crop_and_compare() {
         user.ok(&format!("screenshot shot.png {flags}"));
         assert_eq!(size_of(&user, "shot.png"), size, "{flags}");
     }
-    assert_eq!(image::open(user.path("shot.png")).unwrap().into_rgb8().get_pixel(15, 10).0, [0, 255, 0]);
+    assert_eq!(
+        image::open(user.path("shot.png")).unwrap().into_rgb8().get_pixel(15, 10).0,
+        [0, 255, 0]
+    );
     user.ok("screenshot base.png");
-    assert_eq!(user.data("screenshot refs.png --overlay-refs")["overlayRefs"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        user.data("screenshot refs.png --overlay-refs")["overlayRefs"].as_array().unwrap().len(),
+        1
+    );
     assert_eq!(user.data("diff screenshot --baseline base.png refs.png")["match"], false);
     assert_eq!(user.data("diff screenshot --baseline base.png")["match"], true);
-    assert_has(user.fails("diff screenshot --baseline base.png --out ./base.png"), "being compared");
+    assert_has(
+        user.fails("diff screenshot --baseline base.png --out ./base.png"),
+        "being compared",
+    );
     user.ok("press label=Paint");
     let changed = user.data("diff screenshot --baseline base.png --out diff.png");
     assert_eq!(
@@ -45,16 +58,27 @@ fn the_page_sees_each_setting() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<input id=code><button onclick='Promise.resolve(eval(code.value)).then((seen) => out.textContent = seen)' onpointerdown='kind = event.pointerType'>Ask</button><p id=out></p>",
+        "<input id=code><button onclick='Promise.resolve(eval(code.value)).then((seen) => \
+         out.textContent = seen)' onpointerdown='kind = event.pointerType'>Ask</button><p \
+         id=out></p>",
     );
     let settings = [
         ("viewport 500 700", "innerWidth + 'x' + innerHeight", "500x700"),
         ("orientation landscape-left", "innerWidth + 'x' + innerHeight", "700x500"),
-        ("settings appearance dark", "matchMedia('(prefers-color-scheme: dark)').matches + ' dark'", "true dark"),
-        ("settings animations off", "matchMedia('(prefers-reduced-motion)').matches + ' still'", "true still"),
+        (
+            "settings appearance dark",
+            "matchMedia('(prefers-color-scheme: dark)').matches + ' dark'",
+            "true dark",
+        ),
+        (
+            "settings animations off",
+            "matchMedia('(prefers-reduced-motion)').matches + ' still'",
+            "true still",
+        ),
         (
             "settings location set 52.5 -13.4",
-            "new Promise((done) => navigator.geolocation.getCurrentPosition((p) => done(p.coords.longitude)))",
+            "new Promise((done) => navigator.geolocation.getCurrentPosition((p) => \
+             done(p.coords.longitude)))",
             "-13.4",
         ),
         (
@@ -97,7 +121,8 @@ fn profiles_are_what_devtools_reads() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<button onclick='(function busyWork() { const end = Date.now() + 200; while (Date.now() < end); })()'>Work</button>",
+        "<button onclick='(function busyWork() { const end = Date.now() + 200; while (Date.now() \
+         < end); })()'>Work</button>",
     );
     assert_has(user.fails("perf cpu profile stop"), "`start` first");
     user.ok("perf cpu profile start");
@@ -139,7 +164,13 @@ fn a_browser_that_was_only_attached_to_is_left_running() {
     let mut own = command.stderr(std::process::Stdio::null()).spawn().unwrap();
     let port = until_or(
         || "DevTools".into(),
-        || std::fs::read_to_string(user.path("profile/DevToolsActivePort")).ok()?.lines().next().map(String::from),
+        || {
+            std::fs::read_to_string(user.path("profile/DevToolsActivePort"))
+                .ok()?
+                .lines()
+                .next()
+                .map(String::from)
+        },
     );
     for _ in 0..2 {
         user.ok(&format!("open --cdp {port}"));
@@ -165,7 +196,8 @@ fn a_picture_replaces_only_a_picture() {
 fn cookies_of_every_path_are_cleared_and_a_prompt_keeps_its_default() {
     let (site, user) = (Site::new(), User::new());
     let page = site.page(
-        "<script>document.cookie = 'refresh=1; Path=/api'</script><button onclick=\"got(prompt('Name?', 'Rye'))\">Ask</button>",
+        "<script>document.cookie = 'refresh=1; Path=/api'</script><button \
+         onclick=\"got(prompt('Name?', 'Rye'))\">Ask</button>",
     );
     user.ok(&format!("open {page}#/cart"));
     assert_has(user.ok("appstate"), "#/cart");

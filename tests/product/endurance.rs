@@ -1,4 +1,5 @@
-//! Floods, kills, a full disk and a stalled reader. `make soak` runs the same tests for much longer.
+//! Floods, kills, a full disk and a stalled reader. `make soak` runs the same tests for much
+//! longer.
 
 use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,8 +9,8 @@ use rustix::process::Signal;
 
 use crate::support::*;
 
-const FORM: &str =
-    "<label>Name <input></label><button onclick='n.textContent = +n.textContent + 1'>Count</button><p id=n>0</p>";
+const FORM: &str = "<label>Name <input></label><button onclick='n.textContent = +n.textContent + \
+                    1'>Count</button><p id=n>0</p>";
 /// Each second: 2,000 log lines, 50 requests, and 20 rows replaced in a list.
 const FLOOD: &str = "<ul id=rows></ul><script>let count = 0; setInterval(() => {
   for (let line = 0; line < 200; line += 1) console.log('line', count++, 'x'.repeat(200));
@@ -52,7 +53,9 @@ fn memory_files_and_disk_stay_flat_under_floods_navigation_and_passing_clients()
         }
         memory.push(resident_mb(daemon));
         files.push(open_files(daemon));
-        let logs = glob::glob(&user.path("../state/sessions/*/*/app.log*").to_string_lossy()).unwrap().flatten();
+        let logs = glob::glob(&user.path("../state/sessions/*/*/app.log*").to_string_lossy())
+            .unwrap()
+            .flatten();
         most_logs = most_logs.max(logs.flat_map(|log| log.metadata()).map(|log| log.len()).sum());
     }
     let thirds = |samples: &[f64]| {
@@ -61,9 +64,14 @@ fn memory_files_and_disk_stay_flat_under_floods_navigation_and_passing_clients()
     };
     let (commands, memory, files) = (memory.len(), thirds(&memory), thirds(&files));
     println!(
-        "{commands} commands. Peaks in each third: {memory:.0?} MB, {files:?} open files. Logs: {most_logs} bytes."
+        "{commands} commands. Peaks in each third: {memory:.0?} MB, {files:?} open files. Logs: \
+         {most_logs} bytes."
     );
-    assert!(memory[2] < MOST_MEMORY_MB && files[2] <= files[0] + 8.0 && (1..=MOST_LOG_BYTES).contains(&most_logs));
+    assert!(
+        memory[2] < MOST_MEMORY_MB
+            && files[2] <= files[0] + 8.0
+            && (1..=MOST_LOG_BYTES).contains(&most_logs)
+    );
     // In a short run the buffers are still filling.
     assert!(minutes.is_none() || memory[2] < memory[1] * 1.1);
 }
@@ -71,7 +79,8 @@ fn memory_files_and_disk_stay_flat_under_floods_navigation_and_passing_clients()
 /// Fills the field until told to stop or refused. Returns the texts that were acknowledged.
 fn keep_filling(user: &User, stop: &AtomicBool, killed_after: Option<Duration>) -> Vec<String> {
     let mut acknowledged = Vec::new();
-    for text in (0..).map(|step| format!("step{step}")).take_while(|_| !stop.load(Ordering::SeqCst)) {
+    for text in (0..).map(|step| format!("step{step}")).take_while(|_| !stop.load(Ordering::SeqCst))
+    {
         let mut client = user.spawn(&format!("fill label=Name {text}"));
         if let Some(delay) = killed_after.filter(|_| acknowledged.len() == 2) {
             std::thread::sleep(delay);
@@ -95,18 +104,23 @@ fn a_kill_at_any_moment_loses_no_step_and_leaves_nothing_behind() {
         let (stop, moment) = (AtomicBool::new(false), Duration::from_micros(random.u64(..300_000)));
         let mut opening = user.spawn(&format!("open {page} --save-script={round}.ad"));
         let kill = |victim: &str| {
-            let is_victim = |(_, command): &(i32, String)| command.contains(victim) && !command.contains("--type=");
-            let (process, _) = until_or(|| victim.into(), || user.processes().into_iter().find(is_victim));
+            let is_victim = |(_, command): &(i32, String)| {
+                command.contains(victim) && !command.contains("--type=")
+            };
+            let (process, _) =
+                until_or(|| victim.into(), || user.processes().into_iter().find(is_victim));
             std::thread::sleep(moment);
             signal(process, Signal::KILL);
         };
         if victim == "opening" {
             kill(["--user-data-dir", "--daemon"][random.usize(..2)]);
         }
-        let opened = until_or(|| "`open` to answer".into(), || opening.try_wait().unwrap()).success();
+        let opened =
+            until_or(|| "`open` to answer".into(), || opening.try_wait().unwrap()).success();
         assert!(opened || victim == "opening", "{}", finish(opening).text());
         let acknowledged = std::thread::scope(|scope| {
-            let filling = scope.spawn(|| keep_filling(&user, &stop, (victim == "client").then_some(moment / 10)));
+            let filling = scope
+                .spawn(|| keep_filling(&user, &stop, (victim == "client").then_some(moment / 10)));
             if victim.starts_with("--") {
                 kill(victim);
             }
@@ -142,10 +156,20 @@ fn a_full_disk_fails_the_step_aloud_and_the_script_catches_up() {
     use rustix::process::{Pid, Resource, Rlimit, prlimit};
 
     let (site, user) = (Site::new(), User::new());
-    let open = format!("trap '' XFSZ; {BINARY} open {} --save-script=flow.ad", site.page(&format!("{FORM}{FLOOD}")));
-    assert!(user.program("sh").args(["-c", &open]).stdout(Stdio::null()).status().unwrap().success());
+    let open = format!(
+        "trap '' XFSZ; {BINARY} open {} --save-script=flow.ad",
+        site.page(&format!("{FORM}{FLOOD}"))
+    );
+    assert!(
+        user.program("sh").args(["-c", &open]).stdout(Stdio::null()).status().unwrap().success()
+    );
     let limit = |bytes| {
-        prlimit(Pid::from_raw(user.daemon()), Resource::Fsize, Rlimit { current: bytes, maximum: None }).unwrap()
+        prlimit(
+            Pid::from_raw(user.daemon()),
+            Resource::Fsize,
+            Rlimit { current: bytes, maximum: None },
+        )
+        .unwrap()
     };
     user.ok("fill label=Name first");
     let before = user.read("flow.ad");
@@ -170,7 +194,13 @@ fn a_console_that_stops_reading_holds_up_nobody_and_then_catches_up() {
     let mut console = Terminal::open(&user, "attach");
     signal(console.see("Count").process(), Signal::STOP);
     // By now far more has been logged than the socket between them can hold.
-    let logged = || user.ok("logs tail 1").split(' ').nth(3).and_then(|count| count.parse::<u64>().ok()).unwrap_or(0);
+    let logged = || {
+        user.ok("logs tail 1")
+            .split(' ')
+            .nth(3)
+            .and_then(|count| count.parse::<u64>().ok())
+            .unwrap_or(0)
+    };
     let enough = logged() + 6_000;
     until("the flood", || user.ok("press label=Count").starts_with("checked") && logged() > enough);
     user.ok("fill label=Name latest");
@@ -181,7 +211,9 @@ fn a_console_that_stops_reading_holds_up_nobody_and_then_catches_up() {
 #[test]
 fn files_past_their_limits_are_refused_under_a_cap_on_memory() {
     let user = User::new();
-    for (file, command) in [("a.ad", "check"), ("a.yaml", "replay"), ("a.json", "batch --steps-file")] {
+    for (file, command) in
+        [("a.ad", "check"), ("a.yaml", "replay"), ("a.json", "batch --steps-file")]
+    {
         std::fs::File::create(user.path(file)).unwrap().set_len(4 << 30).unwrap();
         let mut capped = user.program("sh");
         capped

@@ -5,7 +5,9 @@ use serde_json::json;
 
 use crate::support::*;
 
-const PAGE: &str = "<input id=p type=password oninput=got(this.value)><button onclick=\"got('one'); out.textContent = 'One done'\">One</button><button onclick=got('two')>Two</button><p id=out></p>";
+const PAGE: &str = "<input id=p type=password oninput=got(this.value)><button \
+                    onclick=\"got('one'); out.textContent = 'One done'\">One</button><button \
+                    onclick=got('two')>Two</button><p id=out></p>";
 
 #[test]
 fn tools_are_few_bytes_and_one_call_tells_what_followed() {
@@ -15,26 +17,46 @@ fn tools_are_few_bytes_and_one_call_tells_what_followed() {
     let list = agent.reply();
     assert!(list.to_string().len() < 28_000, "{}", list.to_string().len());
     let tool = |name: &str| {
-        list["tools"].as_array().unwrap().iter().find(|tool| tool["name"] == name).cloned().unwrap_or_default()
+        list["tools"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|tool| tool["name"] == name)
+            .cloned()
+            .unwrap_or_default()
     };
     assert_eq!(tool("fill")["inputSchema"]["required"], json!(["target", "text"]));
     assert_eq!(
-        [&tool("snapshot")["annotations"]["readOnlyHint"], &tool("press")["annotations"]["readOnlyHint"]],
+        [
+            &tool("snapshot")["annotations"]["readOnlyHint"],
+            &tool("press")["annotations"]["readOnlyHint"]
+        ],
         [true, false]
     );
-    assert!(["stop", "resume", "takeover", "handback", "answer"].into_iter().all(|name| tool(name).is_null()));
+    assert!(
+        ["stop", "resume", "takeover", "handback", "answer"]
+            .into_iter()
+            .all(|name| tool(name).is_null())
+    );
     assert_has(agent.call("resume", json!({})), "not offered");
     assert_has(user.fails("resume"), "No session");
 
     assert_has(agent.call("snapshot", json!({})), "SESSION_NOT_FOUND");
-    user.visit(&site, "<button onclick=\"fetch('/status/500').then(() => { document.body.append('Oops'); console.error('boom') })\">Go</button>");
+    user.visit(
+        &site,
+        "<button onclick=\"fetch('/status/500').then(() => { document.body.append('Oops'); \
+         console.error('boom') })\">Go</button>",
+    );
     assert_has(user.fails("resume"), "Only the person");
     let reply = agent.press("Go").text();
     for part in ["checked: press", "text \"Oops\"", "! 500 GET", "! boom"] {
         assert_has(&reply, part);
     }
     let picture = agent.start("screenshot", json!({})).reply();
-    assert_eq!([&picture["content"][0]["text"], &picture["content"][1]["type"]], ["640x360", "image"]);
+    assert_eq!(
+        [&picture["content"][0]["text"], &picture["content"][1]["type"]],
+        ["640x360", "image"]
+    );
     assert_has(user.ok("events"), "robot");
     assert_has(user.ok("mcp --print-config"), "mcpServers");
 }
@@ -50,16 +72,26 @@ fn taking_over_refuses_agents_and_handing_back_tells_them_what_happened() {
     assert_has(agent.call("snapshot", json!({})), "button \"Two\"");
 
     agent.start("wait", json!({ "action": "handback" }));
-    console.see("1 agent waiting").send("ihunter2\rj\r").see("One done").palette("handback \"over to you\"");
+    console
+        .see("1 agent waiting")
+        .send("ihunter2\rj\r")
+        .see("One done")
+        .palette("handback \"over to you\"");
     let reply = agent.text();
     for part in ["over to you", "fill \"id=p\" \"${P}\"", "press \"role=button label=One\""] {
         assert_has(&reply, part);
     }
-    assert_lacks(reply + &agent.call("get", json!({ "what": "attrs", "target": "id=p" })), "hunter2");
+    assert_lacks(
+        reply + &agent.call("get", json!({ "what": "attrs", "target": "id=p" })),
+        "hunter2",
+    );
     assert_lacks(agent.press("Two").text(), "over to you");
     site.expect(&["hunter2", "one", "two"]);
     assert_has(user.ok("is exists label=One"), "over to you");
-    assert_has(agent.call("fill", json!({ "target": "id=p", "text": "{{secret:P}}" })), "no secret named P");
+    assert_has(
+        agent.call("fill", json!({ "target": "id=p", "text": "{{secret:P}}" })),
+        "no secret named P",
+    );
 
     console.see("robot").send("P").see("next reply");
     assert_has(agent.call("logs", json!({})), "The person points at: @e");
@@ -112,8 +144,11 @@ fn an_agent_can_ask_and_the_person_can_allow_or_refuse_each_action() {
 
     agent.start("ask", json!({ "text": "never mind" }));
     console.see("never mind");
-    agent
-        .write(json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": agent.sent } }));
+    agent.write(json!({
+        "jsonrpc": "2.0",
+        "method": "notifications/cancelled",
+        "params": { "requestId": agent.sent },
+    }));
     console.see_gone("never mind");
     assert_lacks(user.script(), "ask");
 
@@ -132,27 +167,37 @@ fn guards_keep_agents_from_passwords_foreign_origins_and_the_persons_session() {
     let site = Site::new();
     let user = User::new().with("TAPDECK_SECRET_PW", "s3cret-value");
     let foreign = site.foreign_page("<input id=far oninput=got(this.value)>");
-    let mut console = Terminal::open(&user, &site.page(&format!("{PAGE}<iframe src={foreign}></iframe>")));
+    let mut console =
+        Terminal::open(&user, &site.page(&format!("{PAGE}<iframe src={foreign}></iframe>")));
     console.see("#far");
     let mut agent = Agent::new(&user, "robot");
-    let mut fill = |target: &str, text: &str| agent.call("fill", json!({ "target": target, "text": text }));
+    let mut fill =
+        |target: &str, text: &str| agent.call("fill", json!({ "target": target, "text": text }));
     assert_has(fill("id=p", "plain"), "{{secret:NAME}}");
     assert_has(fill("id=far", "{{secret:PW}}"), "may not go to http://localhost");
     assert_lacks(fill("id=p", "{{secret:PW}}"), "s3cret");
     site.expect(&["s3cret-value"]);
 
     user.write("../config/secrets.toml", format!("PW = {{ origins = [\"{foreign}\"] }}"));
-    std::fs::set_permissions(user.path("../config/secrets.toml"), std::os::unix::fs::PermissionsExt::from_mode(0o600))
-        .unwrap();
+    std::fs::set_permissions(
+        user.path("../config/secrets.toml"),
+        std::os::unix::fs::PermissionsExt::from_mode(0o600),
+    )
+    .unwrap();
     assert_has(fill("id=far", "{{secret:PW}}"), "checked");
     site.expect(&["s3cret-value"]);
-    assert_has(agent.call("open", json!({ "app": format!("{foreign}?{{{{secret:PW}}}}") })), "only into a field");
+    assert_has(
+        agent.call("open", json!({ "app": format!("{foreign}?{{{{secret:PW}}}}") })),
+        "only into a field",
+    );
 
     agent.start("settings", json!({ "setting": "clear-app-state" }));
     console.see("wants to settings clear-app-state").send("N");
     assert_has(agent.text(), "refused");
     console.send("Q").see("still running");
-    until("consent to be impossible", || agent.call("close", json!({})).contains("no console is attached"));
+    until("consent to be impossible", || {
+        agent.call("close", json!({})).contains("no console is attached")
+    });
     user.ok("is exists label=One");
 }
 
@@ -160,7 +205,8 @@ fn guards_keep_agents_from_passwords_foreign_origins_and_the_persons_session() {
 fn a_long_wait_blocks_nobody() {
     let user = User::on(
         &Site::new(),
-        "<button onclick='late.hidden = false'>Show</button><button id=late hidden onclick=this.remove()>Late</button>",
+        "<button onclick='late.hidden = false'>Show</button><button id=late hidden \
+         onclick=this.remove()>Late</button>",
     );
     let mut agent = Agent::new(&user, "robot");
     let waiting = user.spawn("wait text Never 600000");
@@ -176,7 +222,9 @@ fn eight_clients_lose_repeat_and_interleave_none_of_a_thousand_actions() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<input id=f oninput='if (value.endsWith(\";\")) { out.textContent = seen.push(value); value = \"\" }'><button onclick=got(seen.join(''))>Report</button><p id=out></p><script>seen = []</script>",
+        "<input id=f oninput='if (value.endsWith(\";\")) { out.textContent = seen.push(value); \
+         value = \"\" }'><button onclick=got(seen.join(''))>Report</button><p \
+         id=out></p><script>seen = []</script>",
     );
     user.ok("focus id=f");
     let clients = (0..8).map(|client| {
@@ -192,11 +240,17 @@ fn eight_clients_lose_repeat_and_interleave_none_of_a_thousand_actions() {
     let received = site.received().concat();
     let arrived: Vec<&str> = received.split_terminator(';').collect();
     for client in 0..8 {
-        let own: Vec<&str> = arrived.iter().copied().filter(|text| text.starts_with(&format!("{client}-"))).collect();
+        let own: Vec<&str> = arrived
+            .iter()
+            .copied()
+            .filter(|text| text.starts_with(&format!("{client}-")))
+            .collect();
         assert_eq!(own, (0..125).map(|step| format!("{client}-{step}")).collect::<Vec<_>>());
     }
     let script = user.script();
-    let recorded: Vec<&str> =
-        script.lines().filter_map(|line| line.strip_prefix("type \"\\n")?.split(';').next()).collect();
+    let recorded: Vec<&str> = script
+        .lines()
+        .filter_map(|line| line.strip_prefix("type \"\\n")?.split(';').next())
+        .collect();
     assert_eq!(recorded, arrived);
 }

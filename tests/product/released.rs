@@ -44,7 +44,9 @@ fn reading_the_export_loses_nothing() {
     fn holds(now: &Value, then: &Value) -> bool {
         match then {
             Value::Object(fields) => fields.iter().all(|(name, then)| holds(&now[name], then)),
-            Value::Array(items) => items.iter().enumerate().all(|(place, then)| holds(&now[place], then)),
+            Value::Array(items) => {
+                items.iter().enumerate().all(|(place, then)| holds(&now[place], then))
+            }
             _ => now == then,
         }
     }

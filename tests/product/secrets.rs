@@ -9,12 +9,19 @@ const PASSWORD: &str = "h\"ü &\\xyzzyplugh%+/";
 const CORE: &str = "xyzzyplugh";
 
 /// An app that spreads its password everywhere that it can.
-const LEAKY: &str = "<form onsubmit='return false'><input aria-label=User><input type=password aria-label='Your password' id=p><button id=go>Go</button></form><p id=out></p>
+const LEAKY: &str = "<form onsubmit='return false'><input aria-label=User><input type=password \
+                     aria-label='Your password' id=p><button id=go>Go</button></form><p \
+                     id=out></p>
 <script>go.onclick = async () => { const secret = p.value; got(secret);
-  console.log('pw ' + secret, {nested: secret}, JSON.stringify(JSON.stringify({a: secret}))); console.error(new Error(secret));
-  out.textContent = document.title = 'You typed ' + secret; history.replaceState(0, '', '?q=' + encodeURIComponent(secret));
-  await fetch('/echo?' + new URLSearchParams({x: secret}), {method: 'POST', headers: {Authorization: 'Bearer bearer-value-1'}, body: JSON.stringify({field: secret, access_token: 'token-value-1'})});
-  await (await fetch('/echo?api_key=key-value-1', {method: 'POST', body: new URLSearchParams({y: secret})})).text(); document.body.append('Sent') }</script>";
+  console.log('pw ' + secret, {nested: secret}, JSON.stringify(JSON.stringify({a: secret}))); \
+                     console.error(new Error(secret));
+  out.textContent = document.title = 'You typed ' + secret; history.replaceState(0, '', '?q=' + \
+                     encodeURIComponent(secret));
+  await fetch('/echo?' + new URLSearchParams({x: secret}), {method: 'POST', headers: \
+                     {Authorization: 'Bearer bearer-value-1'}, body: JSON.stringify({field: \
+                     secret, access_token: 'token-value-1'})});
+  await (await fetch('/echo?api_key=key-value-1', {method: 'POST', body: new URLSearchParams({y: \
+                     secret})})).text(); document.body.append('Sent') }</script>";
 
 fn assert_nowhere(user: &User, secret: &str) {
     let reads = [
@@ -36,11 +43,17 @@ fn assert_nowhere(user: &User, secret: &str) {
     for line in reads {
         assert_lacks(user.run(line).text(), secret);
     }
-    ["export all.tapdeck --force", "network har all.har --force", "session save-script all.ad --force", "logs path"]
-        .into_iter()
-        .for_each(|line| drop(user.ok(line)));
+    [
+        "export all.tapdeck --force",
+        "network har all.har --force",
+        "session save-script all.ad --force",
+        "logs path",
+    ]
+    .into_iter()
+    .for_each(|line| drop(user.ok(line)));
     for file in user.files().into_iter().filter(|file| !file.ends_with("secrets.toml")) {
-        let contents = String::from_utf8_lossy(&std::fs::read(&file).unwrap_or_default()).into_owned();
+        let contents =
+            String::from_utf8_lossy(&std::fs::read(&file).unwrap_or_default()).into_owned();
         assert!(!contents.contains(secret), "{secret} is in {}", file.display());
         let is_ours = !file.to_string_lossy().contains("/profiles/");
         assert!(
@@ -85,7 +98,8 @@ fn named_secrets_come_from_the_environment_or_an_owner_only_file() {
 
     user.write("../config/secrets.toml", "CODE = \"from-the-file\"\n");
     assert_has(user.refused("fill label=User {{secret:CODE}}"), "Other users can read");
-    std::fs::set_permissions(user.path("../config/secrets.toml"), PermissionsExt::from_mode(0o600)).unwrap();
+    std::fs::set_permissions(user.path("../config/secrets.toml"), PermissionsExt::from_mode(0o600))
+        .unwrap();
     assert_eq!(user.delivery("fill label=User {{secret:CODE}}"), "checked");
     assert_nowhere(&user, "from-the-file");
     user.ok("fill label=User 4111222233334444 --record-as CARD");
@@ -99,7 +113,8 @@ fn named_secrets_come_from_the_environment_or_an_owner_only_file() {
 #[test]
 fn a_password_that_the_page_filled_in_is_masked_too() {
     let site = Site::new();
-    let user = User::on(&site, &format!("{LEAKY}<script>p.value = atob('eHl6enlwbHVnaA==')</script>"));
+    let user =
+        User::on(&site, &format!("{LEAKY}<script>p.value = atob('eHl6enlwbHVnaA==')</script>"));
     user.ok("press label=Go");
     user.ok("wait text Sent");
     assert_nowhere(&user, CORE);
@@ -110,7 +125,8 @@ fn a_short_or_common_password_spoils_neither_text_nor_selectors() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<input id=password type=password aria-label=Passcode><input id=pin type=password><p>a banana, an ant</p>",
+        "<input id=password type=password aria-label=Passcode><input id=pin type=password><p>a \
+         banana, an ant</p>",
     );
     user.ok("fill id=pin an");
     assert_has(user.ok("snapshot"), "a banana, •••• ant");
@@ -124,7 +140,8 @@ fn a_password_stays_secret_when_shown_mistyped_or_profiled() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<input id=name2><input id=p type=password oninput=\"console.log(window.kept = value)\"><button onclick=\"p.type = 'text'\">Show</button><p id=out>",
+        "<input id=name2><input id=p type=password oninput=\"console.log(window.kept = \
+         value)\"><button onclick=\"p.type = 'text'\">Show</button><p id=out>",
     );
     user.ok("press label=Show");
     user.ok(&format!("fill id=name2 {CORE}"));
@@ -157,7 +174,8 @@ fn secrets_in_logged_objects_and_in_storage_are_masked() {
     let user = User::on(
         &Site::new(),
         "<input type=password id=word><button onclick=\"localStorage.path = word.value;
-         console.log({user: 'ann', token: 'tok-0123456789'}, {note: 'x'.repeat(40) + word.value + 'y'.repeat(80)})\">Go</button>",
+         console.log({user: 'ann', token: 'tok-0123456789'}, {note: 'x'.repeat(40) + word.value + \
+         'y'.repeat(80)})\">Go</button>",
     );
     user.ok("fill id=word correct-horse-battery");
     user.ok("press label=Go");
@@ -171,15 +189,24 @@ fn secrets_in_logged_objects_and_in_storage_are_masked() {
 fn pasted_prompted_and_half_typed_passwords_are_kept_and_plain_cookies_are_not() {
     let user = User::on(
         &Site::new(),
-        "<input type=password id=p oninput=\"console.log('so far', value)\"><input id=plain><button onclick=\"prompt('Password?')\">Ask</button>",
+        "<input type=password id=p oninput=\"console.log('so far', value)\"><input \
+         id=plain><button onclick=\"prompt('Password?')\">Ask</button>",
     );
-    for line in ["clipboard write pasted-77", "focus id=p", "paste", "press label=Ask", "alert accept prompted-77"] {
+    for line in [
+        "clipboard write pasted-77",
+        "focus id=p",
+        "paste",
+        "press label=Ask",
+        "alert accept prompted-77",
+    ] {
         user.ok(line);
     }
     user.ok("fill id=p Slow-77 --delay-ms 1");
     user.ok("cookies set sid cookie-77");
     let written = user.script() + &user.ok("logs");
-    ["pasted-", "prompted-", "far S", "-77"].into_iter().for_each(|secret| assert_lacks(&written, secret));
+    ["pasted-", "prompted-", "far S", "-77"]
+        .into_iter()
+        .for_each(|secret| assert_lacks(&written, secret));
     user.ok("cookies set consent 1");
     user.ok("fill id=plain 1");
     assert_eq!(user.last_step(), r#"fill "id=plain" "1""#);

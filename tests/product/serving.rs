@@ -7,7 +7,9 @@ use serde_json::json;
 
 use crate::support::{Served, Site, Terminal, User, assert_has, assert_lacks, signal, until};
 
-const PAGE: &str = "<input id=name aria-label=Name><input type=file id=file onchange='files[0].text().then(got)'><button onclick=\"got(`go ${$('name').value}`); textContent = 'Gone'\">Go</button>";
+const PAGE: &str = "<input id=name aria-label=Name><input type=file id=file \
+                    onchange='files[0].text().then(got)'><button onclick=\"got(`go \
+                    ${$('name').value}`); textContent = 'Gone'\">Go</button>";
 
 fn serving(site: &Site, flags: &str) -> Served {
     Served::by(User::new(), &format!("--allow-origin {} {flags}", site.url("")))
@@ -22,34 +24,50 @@ fn each_lease_has_a_browser_of_its_own_until_it_is_released() {
     let site = Site::new();
     let (served, page) = (serving(&site, ""), site.page(PAGE));
     let [ann, bob] = ["ann", "bob"].map(|agent| served.lease(agent, "web"));
-    let mut events = BufReader::new(served.begin("GET /api/events", &ann, 0)).lines().map_while(Result::ok);
+    let mut events =
+        BufReader::new(served.begin("GET /api/events", &ann, 0)).lines().map_while(Result::ok);
     for lease in [&ann, &bob] {
         assert_eq!(served.command(lease, "open", &[&page], json!({})).0, 200);
     }
     let steps = json!([{ "command": "fill", "positionals": ["id=name", "--Ann"] }, { "command": "tap", "positionals": ["label=Go"] }]);
     assert_eq!(
-        served.command(&ann, "batch", &[], json!({ "steps": steps })).1["data"]["results"][1]["data"]["delivery"],
+        served.command(&ann, "batch", &[], json!({ "steps": steps })).1["data"]["results"][1]["data"]
+            ["delivery"],
         "checked"
     );
     assert!(events.any(|line| line.contains("Gone")));
-    let script = json!({ "script": "fill id=name ${WHO}\npress label=Go", "env": { "WHO": "Bob" } });
+    let script =
+        json!({ "script": "fill id=name ${WHO}\npress label=Go", "env": { "WHO": "Bob" } });
     assert_eq!(served.command(&bob, "replay", &[], script).1["data"]["executed"], 2);
     site.expect(&["go --Ann", "go Bob"]);
     assert_eq!(
-        served.command(&bob, "snapshot", &[], json!({ "snapshotInteractiveOnly": true })).1["data"]["nodes"][0]["value"],
+        served.command(&bob, "snapshot", &[], json!({ "snapshotInteractiveOnly": true })).1["data"]
+            ["nodes"][0]["value"],
         "Bob"
     );
-    assert!(Served::answer(served.begin("POST /api/screenshot", &ann, 0)).1.starts_with(b"\x89PNG"));
+    assert!(
+        Served::answer(served.begin("POST /api/screenshot", &ann, 0)).1.starts_with(b"\x89PNG")
+    );
 
     assert_eq!(
-        served.command(&bob, "session", &["list"], json!({})).1["data"]["sessions"].as_array().unwrap().len(),
+        served.command(&bob, "session", &["list"], json!({})).1["data"]["sessions"]
+            .as_array()
+            .unwrap()
+            .len(),
         1
     );
     assert_eq!(served.send("GET /api/lease", &bob, b"").1["leases"].as_array().unwrap().len(), 1);
-    assert_eq!(served.command(&served.headers("bob", id_in(&ann)), "snapshot", &[], json!({})).0, 404);
+    assert_eq!(
+        served.command(&served.headers("bob", id_in(&ann)), "snapshot", &[], json!({})).0,
+        404
+    );
     assert_eq!(served.send(&format!("DELETE /api/lease/{}", id_in(&ann)), &bob, b"").0, 404);
     assert_eq!(served.command(&bob, "close", &[], json!({})).0, 200);
-    assert_eq!(served.command(&bob, "snapshot", &[], json!({})).0, 200, "the lease outlives `close`");
+    assert_eq!(
+        served.command(&bob, "snapshot", &[], json!({})).0,
+        200,
+        "the lease outlives `close`"
+    );
 
     assert_eq!(served.send(&format!("DELETE /api/lease/{}", id_in(&ann)), &ann, b"").0, 200);
     assert_eq!(served.owner.path("../state/sessions").read_dir().unwrap().count(), 1);
@@ -62,7 +80,8 @@ fn each_lease_has_a_browser_of_its_own_until_it_is_released() {
             .owner
             .processes()
             .iter()
-            .any(|(_, command)| command.contains("--remote-debugging-pipe") && !command.contains("--type="))
+            .any(|(_, command)| command.contains("--remote-debugging-pipe")
+                && !command.contains("--type="))
     );
 }
 
@@ -71,9 +90,12 @@ fn racing_agents_get_no_more_leases_than_there_are() {
     let served = Served::by(User::new(), "--max-leases 3 --max-leases-per-agent 1");
     let race = |agents: &[&str]| {
         std::thread::scope(|threads| {
-            let asking: Vec<_> =
-                agents.iter().map(|agent| threads.spawn(|| served.allocate(agent, &json!({})).0)).collect();
-            let mut statuses: Vec<u16> = asking.into_iter().map(|thread| thread.join().unwrap()).collect();
+            let asking: Vec<_> = agents
+                .iter()
+                .map(|agent| threads.spawn(|| served.allocate(agent, &json!({})).0))
+                .collect();
+            let mut statuses: Vec<u16> =
+                asking.into_iter().map(|thread| thread.join().unwrap()).collect();
             statuses.sort();
             statuses
         })
@@ -88,7 +110,10 @@ fn while_renewing<T: Send>(served: &Served, lease: &str, work: impl FnOnce() -> 
     std::thread::scope(|scope| {
         let working = scope.spawn(work);
         while !working.is_finished() {
-            assert_eq!(served.send(&format!("POST /api/lease/{}/heartbeat", id_in(lease)), lease, b"").0, 200);
+            assert_eq!(
+                served.send(&format!("POST /api/lease/{}/heartbeat", id_in(lease)), lease, b"").0,
+                200
+            );
             std::thread::sleep(std::time::Duration::from_millis(100));
         }
         working.join().unwrap()
@@ -98,15 +123,20 @@ fn while_renewing<T: Send>(served: &Served, lease: &str, work: impl FnOnce() -> 
 #[test]
 fn a_lease_expires_unless_it_is_renewed_or_the_owner_has_taken_it_over() {
     let served = Served::by(User::new(), "--lease-duration-secs 3 --heartbeat-grace-secs 0");
-    let is_listed = |lease: &str| served.send("GET /api/lease", lease, b"").1["leases"][0].is_object();
+    let is_listed =
+        |lease: &str| served.send("GET /api/lease", lease, b"").1["leases"][0].is_object();
     let held = served.lease("held", "web");
     let mut console = while_renewing(&served, &held, || {
-        let name = served.owner.data("session list")["sessions"][0]["name"].as_str().unwrap().to_owned();
+        let name =
+            served.owner.data("session list")["sessions"][0]["name"].as_str().unwrap().to_owned();
         let mut console = Terminal::open(&served.owner, &format!("attach --session {name}"));
         console.see("1 Tree").send("T").see("You have control");
         console
     });
-    assert_eq!(served.command(&held, "back", &[], json!({})).1["error"]["details"]["reason"], "human_control_active");
+    assert_eq!(
+        served.command(&held, "back", &[], json!({})).1["error"]["details"]["reason"],
+        "human_control_active"
+    );
     let beating = served.lease("beating", "web");
     while_renewing(&served, &beating, || {
         let idle = served.lease("idle", "web");
@@ -120,10 +150,15 @@ fn a_lease_expires_unless_it_is_renewed_or_the_owner_has_taken_it_over() {
 #[test]
 fn requests_are_checked_for_token_source_size_speed_and_rate() {
     let served = Served::by(User::new(), "--allow-host mini.local --max-upload-bytes 1000");
-    assert_eq!(served.owner.path("../state/serve-token").metadata().unwrap().permissions().mode() & 0o077, 0);
+    assert_eq!(
+        served.owner.path("../state/serve-token").metadata().unwrap().permissions().mode() & 0o077,
+        0
+    );
     let (own, host) = (served.headers("ann", "none"), format!("localhost:{}", served.port));
-    let slow =
-        [served.begin("POST /api/lease", &own, 10), std::net::TcpStream::connect(("127.0.0.1", served.port)).unwrap()];
+    let slow = [
+        served.begin("POST /api/lease", &own, 10),
+        std::net::TcpStream::connect(("127.0.0.1", served.port)).unwrap(),
+    ];
     let status = |headers: &str| served.send("GET /api/lease", headers, b"").0;
     assert_eq!(status(&own), 200);
     assert_eq!(status(&own.replace(&served.token, "guess")), 401);
@@ -140,12 +175,9 @@ fn requests_are_checked_for_token_source_size_speed_and_rate() {
     let [body, mut silent] = slow;
     assert_eq!(Served::answer(body).0, 408);
     assert!(std::io::Read::read_to_end(&mut silent, &mut Vec::new()).is_ok());
-    for file in served
-        .owner
-        .files()
-        .into_iter()
-        .filter(|file| !file.ends_with("serve-token") && !file.to_string_lossy().contains("profiles"))
-    {
+    for file in served.owner.files().into_iter().filter(|file| {
+        !file.ends_with("serve-token") && !file.to_string_lossy().contains("profiles")
+    }) {
         assert_lacks(String::from_utf8_lossy(&std::fs::read(file).unwrap()), &served.token);
     }
 }
@@ -158,7 +190,8 @@ fn a_lessee_reaches_none_of_the_hosts_files_secrets_or_ports() {
         &format!("--allow-origin {}", site.url("")),
     );
     served.owner.write("private.ad", "wait 1");
-    let (lease, file) = (served.lease("ann", "web"), served.owner.path("private.ad").display().to_string());
+    let (lease, file) =
+        (served.lease("ann", "web"), served.owner.path("private.ad").display().to_string());
     let refused = [
         ("open", format!("file://{file}"), json!({})),
         ("open", format!(" FILE://{file}"), json!({})),
@@ -189,7 +222,10 @@ fn a_lessee_reaches_none_of_the_hosts_files_secrets_or_ports() {
     );
     assert_eq!(served.command(&lease, "screenshot", &[&file], json!({})).0, 200);
     assert_has(
-        served.command(&lease, "open", &[&private.page("<script>got('opened')</script>")], json!({})).1.to_string(),
+        served
+            .command(&lease, "open", &[&private.page("<script>got('opened')</script>")], json!({}))
+            .1
+            .to_string(),
         "--allow-origin",
     );
     assert_eq!(
@@ -228,7 +264,13 @@ fn remote_takes_a_lease_keeps_the_script_here_and_gives_the_lease_back() {
     assert_has(served.owner.ok("session list"), "No sessions");
     user.ok("replay flow.ad");
     site.expect(&["from here", "go Ann"]);
-    assert!(!served.owner.files().iter().any(|file| file.ends_with("note.txt") || file.ends_with("script.ad")));
+    assert!(
+        !served
+            .owner
+            .files()
+            .iter()
+            .any(|file| file.ends_with("note.txt") || file.ends_with("script.ad"))
+    );
 }
 
 #[test]
@@ -236,7 +278,9 @@ fn a_remote_suite_takes_a_lease_for_each_script_and_a_closed_one_can_be_released
     let site = Site::new();
     let served = serving(&site, "--max-leases 1");
     let (user, open) = (served.client(), format!("open {}", site.page(PAGE)));
-    (1..=3).for_each(|number| user.write(&format!("suite/{number}.ad"), format!("{open}\npress label=Go\nclose\n")));
+    (1..=3).for_each(|number| {
+        user.write(&format!("suite/{number}.ad"), format!("{open}\npress label=Go\nclose\n"))
+    });
     assert_has(user.ok("test suite"), "3 passed");
 
     user.write("file", "");
@@ -247,7 +291,11 @@ fn a_remote_suite_takes_a_lease_for_each_script_and_a_closed_one_can_be_released
     user.ok("session save-script copy.ad");
     assert_has(user.read("copy.ad"), "# precious");
     user.ok("press label=Go");
-    assert!(user.read("flow.ad").ends_with("\"\n# precious\npress \"label=Go\"\n"), "{}", user.read("flow.ad"));
+    assert!(
+        user.read("flow.ad").ends_with("\"\n# precious\npress \"label=Go\"\n"),
+        "{}",
+        user.read("flow.ad")
+    );
     assert_has(user.fails("upload id=file suite"), "directory");
     let name = served.owner.data("session list")["sessions"][0]["name"].take();
     assert_has(
@@ -262,7 +310,10 @@ fn a_remote_suite_takes_a_lease_for_each_script_and_a_closed_one_can_be_released
     for script in ["", "context platform=android\nback"] {
         assert_eq!(served.command(&lease, "replay", &[], json!({ "script": script })).0, 400);
     }
-    assert_has(served.command(&lease, "close", &[], json!({})).1["data"]["script"].to_string(), "open");
+    assert_has(
+        served.command(&lease, "close", &[], json!({})).1["data"]["script"].to_string(),
+        "open",
+    );
 }
 
 #[test]
@@ -274,13 +325,21 @@ fn mcp_is_served_over_http() {
         "Content-Type: application/json\r\nAccept: application/json, text/event-stream\r\n",
     );
     let call = |name: &str, arguments: serde_json::Value| {
-        let request = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": name, "arguments": arguments } });
+        let request = json!({
+            "jsonrpc": "2.0",
+            "id": 1,
+            "method": "tools/call",
+            "params": { "name": name, "arguments": arguments },
+        });
         served.send("POST /mcp", &headers, request.to_string().as_bytes()).1.to_string()
     };
     assert_has(call("snapshot", json!({})), "has no lease");
     call("open", json!({ "app": site.page(PAGE) }));
     assert_has(call("press", json!({ "target": "label=Go" })), "checked");
-    assert_has(call("upload", json!({ "target": "id=file", "files": ["/etc/hostname"] })), "was not uploaded");
+    assert_has(
+        call("upload", json!({ "target": "id=file", "files": ["/etc/hostname"] })),
+        "was not uploaded",
+    );
     call("close", json!({}));
     site.expect(&["go "]);
     assert_has(served.owner.ok("session list"), "No sessions");
@@ -291,7 +350,8 @@ fn a_tunnel_runs_only_when_asked_and_ends_with_the_server() {
     let owner = || {
         let user = User::new();
         user.write("bin/cloudflared", "#!/bin/sh\necho \"$$ $* $TUNNEL_NAME\" >ran\necho 'INF |  https://rye-loaf.trycloudflare.com  |' >&2\necho 'INF Registered tunnel connection' >&2\nexec sleep 60");
-        std::fs::set_permissions(user.path("bin/cloudflared"), PermissionsExt::from_mode(0o755)).unwrap();
+        std::fs::set_permissions(user.path("bin/cloudflared"), PermissionsExt::from_mode(0o755))
+            .unwrap();
         let path = format!("{}:{}", user.path("bin").display(), std::env::var("PATH").unwrap());
         user.with("PATH", &path).with("TUNNEL_NAME", "stray")
     };
@@ -302,7 +362,12 @@ fn a_tunnel_runs_only_when_asked_and_ends_with_the_server() {
     assert_eq!(served.send("GET /health", "Host: rye-loaf.trycloudflare.com\r\n", b"").0, 200);
     signal(served.process.0.id() as i32, rustix::process::Signal::KILL);
     let state = || {
-        User::new().program("ps").args(["-o", "stat=", "-p", ran.split(' ').next().unwrap()]).output().unwrap().stdout
+        User::new()
+            .program("ps")
+            .args(["-o", "stat=", "-p", ran.split(' ').next().unwrap()])
+            .output()
+            .unwrap()
+            .stdout
     };
     until("cloudflared to end", || matches!(state().first(), None | Some(b'Z')));
 }

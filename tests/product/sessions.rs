@@ -35,7 +35,10 @@ fn sessions_are_separate_and_never_overwrite_a_recording() {
     user.ok("get text role=button");
     user.ok("close");
     assert_has(user.read("flows/first.ad"), "\npress \"role=button label=Go\"\nclose\n");
-    assert_has(user.fails(&format!("open {} --save-script flows/first.ad", site.page(""))), "already exists");
+    assert_has(
+        user.fails(&format!("open {} --save-script flows/first.ad", site.page(""))),
+        "already exists",
+    );
 
     let earlier = user.script_path();
     user.ok("close --session other");
@@ -80,13 +83,22 @@ fn mistakes_in_a_command_say_what_to_do() {
 fn no_browser_and_no_server_leave_no_session() {
     let user = User::new().with("TAPDECK_BROWSER", "/nowhere/chromium");
     assert_eq!(user.error("open localhost:1")["code"], "TOOL_MISSING");
-    assert_has(User::new().with("TAPDECK_BROWSER", "false").fails("open localhost:1"), "did not start");
+    assert_has(
+        User::new().with("TAPDECK_BROWSER", "false").fails("open localhost:1"),
+        "did not start",
+    );
 
     let user = User::new();
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    assert_has(user.fails(&format!("open {closed} --save-script=never.ad")), "Start the app's server");
+    assert_has(
+        user.fails(&format!("open {closed} --save-script=never.ad")),
+        "Start the app's server",
+    );
     let site = Site::new();
-    assert_has(user.fails(&format!("open {} --timeout 300", site.url("/slow/20000"))), "did not answer within 300 ms");
+    assert_has(
+        user.fails(&format!("open {} --timeout 300", site.url("/slow/20000"))),
+        "did not answer within 300 ms",
+    );
     assert_has(user.ok("session list"), "No sessions");
     assert!(!user.path("never.ad").exists());
     assert_eq!(user.processes().len(), 1);
@@ -99,7 +111,9 @@ fn a_crashed_browser_keeps_the_recording_and_open_starts_another() {
     let old = user.reference("label=Go");
     user.ok("press label=Go");
     signal(user.browser(), Signal::KILL);
-    until("the crash to be noticed", || user.run("snapshot").text().contains("The recording is kept"));
+    until("the crash to be noticed", || {
+        user.run("snapshot").text().contains("The recording is kept")
+    });
     assert_has(user.refused("press label=Pressed"), "crashed");
     user.visit(&site, COUNTER);
     user.refused(&format!("press {old}"));
@@ -112,12 +126,15 @@ fn a_page_that_is_stuck_can_still_be_closed() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<button onclick='setTimeout(() => { got(\"hanging\"); for (;;); }, 500); this.remove()'>Hang</button>",
+        "<button onclick='setTimeout(() => { got(\"hanging\"); for (;;); }, 500); \
+         this.remove()'>Hang</button>",
     );
     user.ok("press label=Hang");
     site.expect(&["hanging"]);
     user.ok("close");
-    until("the browser to go", || user.processes().iter().all(|(_, command)| command.contains("--daemon")));
+    until("the browser to go", || {
+        user.processes().iter().all(|(_, command)| command.contains("--daemon"))
+    });
 }
 
 #[test]
@@ -155,7 +172,8 @@ fn close_lets_a_last_request_finish() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<button onclick=\"fetch('/slow/250', {method: 'POST', body: 'saved'}); this.remove()\">Save</button>",
+        "<button onclick=\"fetch('/slow/250', {method: 'POST', body: 'saved'}); \
+         this.remove()\">Save</button>",
     );
     user.write("save.ad", "press label=Save\nclose\n");
     user.ok("replay save.ad");

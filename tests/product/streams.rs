@@ -18,7 +18,10 @@ fn logs_hold_console_output_uncaught_errors_and_failed_loads() {
         "/missing.png",
         "from a worker",
     ] {
-        until_or(|| format!("{wanted} in {}", user.ok("logs")), || user.ok("logs").contains(wanted).then_some(()));
+        until_or(
+            || format!("{wanted} in {}", user.ok("logs")),
+            || user.ok("logs").contains(wanted).then_some(()),
+        );
     }
     assert_has(user.fails("is error-free"), "3 errors");
     user.ok("logs mark before submit");
@@ -52,7 +55,10 @@ fn control_sequences_never_reach_the_terminal() {
         "press label=zzz --timeout 0",
     ] {
         let printed = user.run(line).text();
-        assert!(!printed.contains(['\x1b', '\x07', '\r', '\u{9b}', '\u{202e}']), "{line}: {printed:?}");
+        assert!(
+            !printed.contains(['\x1b', '\x07', '\r', '\u{9b}', '\u{202e}']),
+            "{line}: {printed:?}"
+        );
     }
 }
 
@@ -61,10 +67,13 @@ fn requests_come_with_headers_bodies_redirects_failures_and_frames() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<script>(async () => { await (await fetch('/echo', {method: 'POST', headers: {'X-Mine': 'yes'}, body: '{\"n\":1}'})).text();
-         for (const path of ['/redirect', '/status/503', '/bytes/1500000', '/binary']) await (await fetch(path)).text();
+        "<script>(async () => { await (await fetch('/echo', {method: 'POST', headers: {'X-Mine': \
+         'yes'}, body: '{\"n\":1}'})).text();
+         for (const path of ['/redirect', '/status/503', '/bytes/1500000', '/binary']) await \
+         (await fetch(path)).text();
          await fetch('/slow/9000', {signal: AbortSignal.timeout(50)}).catch(() => {});
-         const socket = new WebSocket('/socket'); socket.onopen = () => socket.send('ping'); socket.onmessage = () => document.write('Finished') })()</script>",
+         const socket = new WebSocket('/socket'); socket.onopen = () => socket.send('ping'); \
+         socket.onmessage = () => document.write('Finished') })()</script>",
     );
     user.ok("wait text Finished");
     let entry = |path: &str| {
@@ -75,11 +84,19 @@ fn requests_come_with_headers_bodies_redirects_failures_and_frames() {
                 .find(|entry| entry["url"].as_str().unwrap().ends_with(path))
                 .cloned()
         };
-        until_or(|| path.into(), || find().filter(|entry| entry["durationMs"].is_number() || path == "/socket"))
+        until_or(
+            || path.into(),
+            || find().filter(|entry| entry["durationMs"].is_number() || path == "/socket"),
+        )
     };
     let echo = entry("/echo");
     assert_eq!(
-        [&echo["method"], &echo["requestBody"], &echo["responseBody"], &echo["requestHeaders"]["X-Mine"]],
+        [
+            &echo["method"],
+            &echo["requestBody"],
+            &echo["responseBody"],
+            &echo["requestHeaders"]["X-Mine"]
+        ],
         ["POST", "{\"n\":1}", "{\"n\":1}", "yes"]
     );
     assert_eq!(
@@ -97,8 +114,13 @@ fn requests_come_with_headers_bodies_redirects_failures_and_frames() {
     assert_lacks(user.ok("network dump"), "X-Mine");
 
     user.ok("network har all.har");
-    let har::Spec::V1_2(log) = har::from_path(user.path("all.har")).unwrap().log else { panic!("not HAR 1.2") };
-    assert_eq!(log.entries[1].request.post_data.as_ref().unwrap().text.as_deref(), Some("{\"n\":1}"));
+    let har::Spec::V1_2(log) = har::from_path(user.path("all.har")).unwrap().log else {
+        panic!("not HAR 1.2")
+    };
+    assert_eq!(
+        log.entries[1].request.post_data.as_ref().unwrap().text.as_deref(),
+        Some("{\"n\":1}")
+    );
 }
 
 #[test]
@@ -106,7 +128,9 @@ fn waits_for_requests_and_logs_look_only_since_the_last_action() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<button onclick=\"fetch('/status/201?x=1', {method: 'PUT'}).then((r) => r.text()).then((t) => { console.log('Saved: ' + t); got(t) })\">Save</button><button>Idle</button>",
+        "<button onclick=\"fetch('/status/201?x=1', {method: 'PUT'}).then((r) => \
+         r.text()).then((t) => { console.log('Saved: ' + t); got(t) \
+         })\">Save</button><button>Idle</button>",
     );
     user.ok("press label=Save");
     user.ok("wait request put /status/* 201");
@@ -130,13 +154,19 @@ fn waits_for_requests_and_logs_look_only_since_the_last_action() {
 #[test]
 fn the_journal_puts_each_effect_down_to_its_step() {
     let site = Site::new();
-    let user = User::on(&site, "<button onclick=\"fetch('/status/500'); document.body.append('New')\">Go</button>");
+    let user = User::on(
+        &site,
+        "<button onclick=\"fetch('/status/500'); document.body.append('New')\">Go</button>",
+    );
     assert_has(user.ok("press label=Go --settle"), "! 500 GET");
     user.refused("press label=Nothing");
     let events = user.data("events")["events"].take();
     let followed = &events[1]["followed"];
     assert_eq!([&followed["added"], &followed["requests"], &followed["failedRequests"]], [1, 1, 1]);
-    assert_eq!([&events[1]["by"], &events[1]["delivery"], &events[2]["delivery"]], ["cli", "checked", "notSent"]);
+    assert_eq!(
+        [&events[1]["by"], &events[1]["delivery"], &events[2]["delivery"]],
+        ["cli", "checked", "notSent"]
+    );
 }
 
 #[test]
@@ -149,7 +179,12 @@ fn a_flood_of_long_lines_is_bounded_and_counted() {
     assert!(tail["dropped"].as_u64().unwrap() > 50);
     assert_has(tail["lines"][0]["text"].as_str().unwrap(), "bytes cut]");
     assert!(
-        user.files().iter().map(|file| file.metadata().unwrap().len()).filter(|&size| size > 11_000_000).count() == 0
+        user.files()
+            .iter()
+            .map(|file| file.metadata().unwrap().len())
+            .filter(|&size| size > 11_000_000)
+            .count()
+            == 0
     );
 }
 
@@ -158,15 +193,19 @@ fn a_mock_answers_another_origin_and_a_service_worker_that_starts_later() {
     let (site, other) = (Site::new(), Site::new());
     site.put_raw(
         "/worker.js",
-        "oninstall = () => skipWaiting(); onactivate = (event) => event.waitUntil(clients.claim());
-         onfetch = (event) => event.request.url.endsWith('/echo') && event.respondWith(fetch('/status/201'))",
+        "oninstall = () => skipWaiting(); onactivate = (event) => \
+         event.waitUntil(clients.claim());
+         onfetch = (event) => event.request.url.endsWith('/echo') && \
+         event.respondWith(fetch('/status/201'))",
     );
     let user = User::on(
         &site,
         &format!(
-            "<script>const ask = (...request) => fetch(...request).then((answer) => answer.text(), String).then(got);
+            "<script>const ask = (...request) => fetch(...request).then((answer) => \
+             answer.text(), String).then(got);
              navigator.serviceWorker.oncontrollerchange = () => ask('/echo')</script>
-             <button onclick=\"ask('{}', {{method: 'PUT', headers: {{'X-Mine': '1'}}}})\">Far</button>
+             <button onclick=\"ask('{}', {{method: 'PUT', headers: {{'X-Mine': \
+             '1'}}}})\">Far</button>
              <button onclick=\"navigator.serviceWorker.register('/worker.js')\">Work</button>",
             other.url("/status/201")
         ),
@@ -183,8 +222,10 @@ fn a_service_worker_that_is_replaced_is_no_crash() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<script>navigator.serviceWorker.oncontrollerchange = () => got('replaced'); let version = 0</script>
-         <button onclick=\"navigator.serviceWorker.register('/worker.js?' + version++)\">Work</button>",
+        "<script>navigator.serviceWorker.oncontrollerchange = () => got('replaced'); let version \
+         = 0</script>
+         <button onclick=\"navigator.serviceWorker.register('/worker.js?' + \
+         version++)\">Work</button>",
     );
     site.put_raw(
         "/worker.js",

@@ -9,15 +9,20 @@ fn a_snapshot_has_roles_names_ids_states_and_shape() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<title>T</title><form aria-label=Checkout><label for=e>Email</label><input id=e data-testid=email value=a@b>
-         <label><input type=checkbox checked> Keep</label><button disabled><svg width=9 height=9></svg> Pay <b>now</b></button></form>
-         <p>Total: <b>$5</b></p><p hidden>Hidden</p><p style='visibility:hidden'>Unseen</p><div style='cursor:pointer'>Card</div>
+        "<title>T</title><form aria-label=Checkout><label for=e>Email</label><input id=e \
+         data-testid=email value=a@b>
+         <label><input type=checkbox checked> Keep</label><button disabled><svg width=9 \
+         height=9></svg> Pay <b>now</b></button></form>
+         <p>Total: <b>$5</b></p><p hidden>Hidden</p><p style='visibility:hidden'>Unseen</p><div \
+         style='cursor:pointer'>Card</div>
          <details><summary>More</summary>Folded</details><p style='margin-top:3000px'>Far</p>",
     );
     let nodes = user.nodes();
     let brief: Vec<String> = nodes
         .iter()
-        .map(|node| format!("{} {}", node["role"].as_str().unwrap(), node["label"].as_str().unwrap_or("")))
+        .map(|node| {
+            format!("{} {}", node["role"].as_str().unwrap(), node["label"].as_str().unwrap_or(""))
+        })
         .collect();
     assert_eq!(
         brief,
@@ -38,7 +43,12 @@ fn a_snapshot_has_roles_names_ids_states_and_shape() {
         [&json!("email"), &json!("a@b"), &json!(0)]
     );
     assert_eq!(
-        [&nodes[2]["checked"], &nodes[3]["enabled"], &nodes[5]["clickable"], &nodes[8]["offscreen"]],
+        [
+            &nodes[2]["checked"],
+            &nodes[3]["enabled"],
+            &nodes[5]["clickable"],
+            &nodes[8]["offscreen"]
+        ],
         [true, false, true, true]
     );
     assert!(nodes[8]["rect"]["y"].as_f64().unwrap() > 3000.0);
@@ -61,8 +71,14 @@ fn changes_without_a_mutation_are_seen_on_small_and_large_pages() {
         user.visit(
             &site,
             &format!(
-                "<style id=s>.late{{display:none}}</style><input id=v><x-late></x-late><button class=late onclick=got('late')>Twin</button><button onclick=got('early')>Twin</button><p id=note></p><i>Shy</i><button onclick=\"s.sheet.insertRule('i{{display:none}}')\">Hide</button>
-                 <button onclick=\"v.value = 'set'; s.sheet.deleteRule(0); s.sheet.insertRule('#note::after{{content:&quot;Drawn&quot;}}'); document.querySelector('x-late').attachShadow({{mode: 'open'}}).innerHTML = 'Attached'\">Change</button>{}",
+                "<style id=s>.late{{display:none}}</style><input id=v><x-late></x-late><button \
+                 class=late onclick=got('late')>Twin</button><button \
+                 onclick=got('early')>Twin</button><p id=note></p><i>Shy</i><button \
+                 onclick=\"s.sheet.insertRule('i{{display:none}}')\">Hide</button>
+                 <button onclick=\"v.value = 'set'; s.sheet.deleteRule(0); \
+                 s.sheet.insertRule('#note::after{{content:&quot;Drawn&quot;}}'); \
+                 document.querySelector('x-late').attachShadow({{mode: 'open'}}).innerHTML = \
+                 'Attached'\">Change</button>{}",
                 "<p>filler</p>".repeat(filler)
             ),
         );
@@ -84,10 +100,12 @@ fn what_is_behind_a_dialog_gives_way_to_what_is_in_it() {
     let behind = "<button onclick=got('behind')>Save</button>";
     for page in [
         format!(
-            "{behind}<dialog id=d><button onclick=got('front')>Save</button></dialog><script>d.showModal()</script>"
+            "{behind}<dialog id=d><button \
+             onclick=got('front')>Save</button></dialog><script>d.showModal()</script>"
         ),
         format!(
-            "<div aria-hidden=true>{behind}</div><div role=dialog><button onclick=got('front')>Save</button></div>"
+            "<div aria-hidden=true>{behind}</div><div role=dialog><button \
+             onclick=got('front')>Save</button></div>"
         ),
     ] {
         user.visit(&site, &page);
@@ -102,8 +120,11 @@ fn waits_and_assertions_pass_and_fail_for_the_right_reasons() {
     let site = Site::new();
     let user = User::on(
         &site,
-        "<p id=spin>Loading</p><p>Count: <span id=n>0</span></p><p style='opacity:0'>Ghost</p><select><option>A<option>Unpicked</select><input id=i autofocus>
-         <button onclick='setTimeout(() => { spin.remove(); n.textContent = 7 }, 1000)'>Start</button>",
+        "<p id=spin>Loading</p><p>Count: <span id=n>0</span></p><p \
+         style='opacity:0'>Ghost</p><select><option>A<option>Unpicked</select><input id=i \
+         autofocus>
+         <button onclick='setTimeout(() => { spin.remove(); n.textContent = 7 }, \
+         1000)'>Start</button>",
     );
     for line in [
         "is visible id=spin",
@@ -132,7 +153,10 @@ fn waits_and_assertions_pass_and_fail_for_the_right_reasons() {
         user.fails(line);
     }
     assert_eq!(user.data("wait absent id=spinn")["neverMatched"], true);
-    user.write("go.ad", "press label=Start\nwait absent id=spin\nwait text \"Count: 7\"\nis text id=n 7\n");
+    user.write(
+        "go.ad",
+        "press label=Start\nwait absent id=spin\nwait text \"Count: 7\"\nis text id=n 7\n",
+    );
     user.ok("replay go.ad");
     let missing = user.error("wait label=Stort 50");
     assert_has(missing["details"]["candidates"][0].as_str().unwrap(), "Start");
@@ -144,7 +168,9 @@ fn a_tree_past_its_limit_is_marked_and_proves_nothing_absent() {
     let site = Site::new();
     let nested = |levels: u32| {
         format!(
-            "<button onclick=got(1)>Top</button><script>let at = document.body; for (let i = 0; i < {levels}; i++) at = at.appendChild(document.createElement('div')); at.textContent = 'Bottom'</script>"
+            "<button onclick=got(1)>Top</button><script>let at = document.body; for (let i = 0; i \
+             < {levels}; i++) at = at.appendChild(document.createElement('div')); at.textContent \
+             = 'Bottom'</script>"
         )
     };
     let user = User::on(&site, &nested(1000));
@@ -158,11 +184,17 @@ fn a_tree_past_its_limit_is_marked_and_proves_nothing_absent() {
 #[test]
 fn a_check_on_a_large_page_sees_what_a_style_alone_has_changed() {
     let rows = "<li>row <b>x</b></li>".repeat(500);
-    let style =
-        "<style>:checked ~ #gone, :checked ~ p b { display: none } :checked ~ div { margin-top: 3000px }</style>";
-    let body = "<input type=checkbox id=switch><h1 id=gone>Vanishes</h1><p id=text>Kept <b>lost</b></p><div><button id=far>Far</button></div>";
+    let style = "<style>:checked ~ #gone, :checked ~ p b { display: none } :checked ~ div { \
+                 margin-top: 3000px }</style>";
+    let body = "<input type=checkbox id=switch><h1 id=gone>Vanishes</h1><p id=text>Kept \
+                <b>lost</b></p><div><button id=far>Far</button></div>";
     let (site, user) = (Site::new(), User::new());
-    for check in ["is exists id=gone", "wait text Vanishes 1", "is text id=text 'Kept lost'", "is visible id=far"] {
+    for check in [
+        "is exists id=gone",
+        "wait text Vanishes 1",
+        "is text id=text 'Kept lost'",
+        "is visible id=far",
+    ] {
         user.visit(&site, &format!("{style}{body}<ul>{rows}</ul>"));
         user.ok("snapshot");
         user.ok(check);

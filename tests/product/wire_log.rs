@@ -23,10 +23,20 @@ fn it_shows_the_protocol_and_no_secret() {
     user.ok("close");
 
     let log = user.read("wire.log");
-    let sent = tapdeck_core::text::pattern(r"(?m)^\d\d:\d\d:\d\d\.\d{3} > devtools \w+ #\d+ Page.navigate .*/page0");
+    let sent = tapdeck_core::text::pattern(
+        r"(?m)^\d\d:\d\d:\d\d\.\d{3} > devtools \w+ #\d+ Page.navigate .*/page0",
+    );
     assert!(sent.is_match(&log), "{log}");
     assert_has(&log, "Network.responseReceived");
-    for secret in ["Zq7", "Wombat", "c2VjcmV0LWxvZ2lu", "cookie-value-1", "abcdef-ghijkl", r#""text":"Z""#, "iVBOR"] {
+    for secret in [
+        "Zq7",
+        "Wombat",
+        "c2VjcmV0LWxvZ2lu",
+        "cookie-value-1",
+        "abcdef-ghijkl",
+        r#""text":"Z""#,
+        "iVBOR",
+    ] {
         assert_lacks(&log, secret);
     }
     assert!(log.lines().all(|line| line.len() < 4_200));

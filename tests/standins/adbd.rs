@@ -8,26 +8,30 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, mpsc};
 
-const BANNER: &str =
-    "device::ro.product.name=standin;ro.product.model=Stand_In;ro.product.device=standin;features=shell_v2,cmd";
+const BANNER: &str = "device::ro.product.name=standin;ro.product.model=Stand_In;ro.product.\
+                      device=standin;features=shell_v2,cmd";
 
 pub type Service = Box<dyn FnOnce(UnixStream) + Send>;
 
 fn send(link: &Mutex<TcpStream>, command: &[u8; 4], first: u32, second: u32, data: &[u8]) {
     let command = u32::from_le_bytes(*command);
     let checksum = data.iter().map(|&byte| u32::from(byte)).fold(0, u32::wrapping_add);
-    let header = [command, first, second, data.len() as u32, checksum, !command].map(u32::to_le_bytes).concat();
+    let header = [command, first, second, data.len() as u32, checksum, !command]
+        .map(u32::to_le_bytes)
+        .concat();
     let _ = link.lock().unwrap().write_all(&[&header, data].concat());
 }
 
-/// Serves one connection of the adb server. A device that `trusts` no computer only ever asks for its key.
+/// Serves one connection of the adb server. A device that `trusts` no computer only ever asks for
+/// its key.
 pub fn serve(mut cable: TcpStream, trusts: bool, open: impl Fn(&str) -> Option<Service>) {
     let link = Arc::new(Mutex::new(cable.try_clone().unwrap()));
     let mut streams: HashMap<u32, (UnixStream, mpsc::Sender<()>)> = HashMap::new();
     let mut header = [0; 24];
     while cable.read_exact(&mut header).is_ok() {
-        let [_, theirs, ours, length, ..] =
-            std::array::from_fn::<_, 6, _>(|at| u32::from_le_bytes(header[at * 4..][..4].try_into().unwrap()));
+        let [_, theirs, ours, length, ..] = std::array::from_fn::<_, 6, _>(|at| {
+            u32::from_le_bytes(header[at * 4..][..4].try_into().unwrap())
+        });
         let mut data = vec![0; length as usize];
         let _ = cable.read_exact(&mut data);
         match &header[..4] {
@@ -35,12 +39,14 @@ pub fn serve(mut cable: TcpStream, trusts: bool, open: impl Fn(&str) -> Option<S
             b"CNXN" => send(&link, b"AUTH", 1, 0, &[7; 20]),
             b"AUTH" if theirs == 2 => send(&link, b"AUTH", 1, 0, &[7; 20]),
             b"OPEN" => {
-                let Some(service) = open(String::from_utf8_lossy(&data).trim_end_matches('\0')) else {
+                let Some(service) = open(String::from_utf8_lossy(&data).trim_end_matches('\0'))
+                else {
                     send(&link, b"CLSE", 0, theirs, &[]);
                     continue;
                 };
                 send(&link, b"OKAY", theirs, theirs, &[]);
-                let ((mut near, far), (acknowledge, acknowledged)) = (UnixStream::pair().unwrap(), mpsc::channel());
+                let ((mut near, far), (acknowledge, acknowledged)) =
+                    (UnixStream::pair().unwrap(), mpsc::channel());
                 streams.insert(theirs, (near.try_clone().unwrap(), acknowledge));
                 std::thread::spawn(|| service(far));
                 let link = link.clone();
@@ -66,18 +72,29 @@ pub fn serve(mut cable: TcpStream, trusts: bool, open: impl Fn(&str) -> Option<S
     streams.into_values().for_each(|(stream, _)| drop(stream.shutdown(Shutdown::Both)));
 }
 
-/// On the concrete types this would splice, and a splice that waits keeps the pipe's reader from exiting.
+/// On the concrete types this would splice, and a splice that waits keeps the pipe's reader from
+/// exiting.
 fn pass_on(from: &mut dyn Read, to: &mut dyn Write) -> std::io::Result<u64> {
     std::io::copy(from, to)
 }
 
 /// `exec:`, or with `framed` the second shell protocol. Closing the stream hangs up on the command.
 pub fn shell(mut command: Command, framed: bool, mut stream: UnixStream) {
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn().unwrap();
-    let (output, group) = (Mutex::new(stream.try_clone().unwrap()), rustix::process::Pid::from_child(&child));
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .process_group(0)
+        .spawn()
+        .unwrap();
+    let (output, group) =
+        (Mutex::new(stream.try_clone().unwrap()), rustix::process::Pid::from_child(&child));
     let write = |kind: u8, data: &[u8]| {
-        let head = if framed { [&[kind], &(data.len() as u32).to_le_bytes()[..]].concat() } else { Vec::new() };
+        let head = if framed {
+            [&[kind], &(data.len() as u32).to_le_bytes()[..]].concat()
+        } else {
+            Vec::new()
+        };
         let _ = output.lock().unwrap().write_all(&[&head, data].concat());
     };
     let pump = |kind: u8, mut from: Box<dyn Read>| {
@@ -86,13 +103,15 @@ pub fn shell(mut command: Command, framed: bool, mut stream: UnixStream) {
             write(kind, &buffer[..count]);
         }
     };
-    let (mut stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take().unwrap(), child.stderr.take().unwrap());
+    let (mut stdin, stdout, stderr) =
+        (child.stdin.take(), child.stdout.take().unwrap(), child.stderr.take().unwrap());
     let has_ended = Mutex::new(false);
     std::thread::scope(|threads| {
         threads.spawn(|| {
             let mut head = [0; 5];
             while framed && stream.read_exact(&mut head).is_ok() {
-                let mut data = (&mut stream).take(u32::from_le_bytes(head[1..].try_into().unwrap()).into());
+                let mut data =
+                    (&mut stream).take(u32::from_le_bytes(head[1..].try_into().unwrap()).into());
                 let _ = stdin.as_mut().map(|stdin| pass_on(&mut data, stdin));
                 stdin.take_if(|_| head[0] == 4);
             }

@@ -26,7 +26,10 @@ impl AdbServer {
         let (port, home) = (free_port(), tempfile::tempdir().unwrap());
         std::fs::write(home.path().join(".emulator_console_auth_token"), "console-token").unwrap();
         let mut command = Command::new("adb");
-        command.args(["-P", &port.to_string(), "server", "nodaemon"]).envs(NO_SCANNING).env("HOME", home.path());
+        command
+            .args(["-P", &port.to_string(), "server", "nodaemon"])
+            .envs(NO_SCANNING)
+            .env("HOME", home.path());
         let process = command
             .stdout(Stdio::null())
             .stderr(Stdio::null())
@@ -37,7 +40,8 @@ impl AdbServer {
     }
 
     pub fn ask(&self, service: &str) -> String {
-        let (mut stream, mut answer) = (TcpStream::connect(("127.0.0.1", self.port)).unwrap(), String::new());
+        let (mut stream, mut answer) =
+            (TcpStream::connect(("127.0.0.1", self.port)).unwrap(), String::new());
         write!(stream, "{:04x}{service}", service.len()).unwrap();
         let _ = stream.read_to_string(&mut answer);
         answer
@@ -76,7 +80,8 @@ pub struct State {
     pub dumps_everything: bool,
     /// Where a real browser serves DevTools for the app's WebView, and its path.
     pub web_view: Option<(u16, String)>,
-    /// Each service that was opened, each program that was run, and each line to the emulator's console.
+    /// Each service that was opened, each program that was run, and each line to the emulator's
+    /// console.
     pub services: Vec<String>,
     pub runs: Vec<Vec<String>>,
     pub console: Vec<String>,
@@ -133,7 +138,8 @@ impl State {
 
     pub fn crash(&mut self) {
         let report = format!(
-            "FATAL EXCEPTION: main\nProcess: {APP}, PID: {}\njava.lang.IllegalStateException: burnt\n\tat Oven.bake(Oven.kt:12)",
+            "FATAL EXCEPTION: main\nProcess: {APP}, PID: {}\njava.lang.IllegalStateException: \
+             burnt\n\tat Oven.bake(Oven.kt:12)",
             self.pid()
         );
         self.log('E', "AndroidRuntime", &report);
@@ -174,7 +180,11 @@ impl Phone {
     }
 
     pub fn new(trusts: bool) -> Self {
-        let state = State { front: android_tools::LAUNCHER.into(), packages: vec![APP.into()], ..State::default() };
+        let state = State {
+            front: android_tools::LAUNCHER.into(),
+            packages: vec![APP.into()],
+            ..State::default()
+        };
         let (state, root) = (Arc::new(Mutex::new(state)), Arc::new(tempfile::tempdir().unwrap()));
         android_tools::install(root.path(), &state);
         let [console, adbd] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
@@ -210,7 +220,9 @@ impl Phone {
     pub fn plug(&self, server: &AdbServer) {
         self.state().is_unplugged = false;
         let is_listed = |list: String| {
-            ["device", "unauthorized"].iter().any(|state| list.contains(&format!("{}\t{state}", self.serial)))
+            ["device", "unauthorized"]
+                .iter()
+                .any(|state| list.contains(&format!("{}\t{state}", self.serial)))
         };
         until("the device to be listed", || {
             server.ask(&self.announcement());
@@ -220,7 +232,9 @@ impl Phone {
 
     pub fn unplug(&self, server: &AdbServer) {
         self.state().unplug();
-        until("the device to go", || !server.ask("host:devices").contains(&format!("{}\tdevice", self.serial)));
+        until("the device to go", || {
+            !server.ask("host:devices").contains(&format!("{}\tdevice", self.serial))
+        });
     }
 
     pub fn received(&self) -> Vec<String> {
@@ -253,7 +267,9 @@ fn open(service: &str, shared: &Shared, root: PathBuf) -> Option<Service> {
     Some(match kind {
         "exec" | "shell,v2,raw" => {
             let inside = |name: &str| root.join(name).display().to_string();
-            let script = rest.replace("/data/local/tmp", &inside("tmp")).replace("/proc/net/unix", &inside("sockets"));
+            let script = rest
+                .replace("/data/local/tmp", &inside("tmp"))
+                .replace("/proc/net/unix", &inside("sockets"));
             let sockets = state
                 .web_view
                 .as_ref()
@@ -292,8 +308,10 @@ fn relay_devtools(stream: UnixStream, port: u16, path: &str) {
 fn serve_console(mut stream: TcpStream, shared: &Shared) {
     let _ = stream.write_all(b"Android Console: Authentication required\r\nOK\r\n");
     let mut is_known = false;
-    for line in
-        BufReader::new(stream.try_clone().unwrap()).lines().map_while(Result::ok).take_while(|line| line != "quit")
+    for line in BufReader::new(stream.try_clone().unwrap())
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| line != "quit")
     {
         is_known |= line == "auth console-token";
         let answer = match line.as_str() {

@@ -74,7 +74,9 @@ fn handle(mut call: Call, shared: &Shared) {
             state.helper_port = port.parse().ok();
             drop(state);
             let mut output = call.into_output();
-            let ready = "INSTRUMENTATION_STATUS: sessionCommands=input,snapshot-short-idle\nINSTRUMENTATION_STATUS: sessionReady=true\nINSTRUMENTATION_STATUS_CODE: 2\n";
+            let ready = "INSTRUMENTATION_STATUS: \
+                         sessionCommands=input,snapshot-short-idle\nINSTRUMENTATION_STATUS: \
+                         sessionReady=true\nINSTRUMENTATION_STATUS_CODE: 2\n";
             let _ = output.write_all(ready.as_bytes()).and_then(|()| output.read(&mut [0]));
         }
         ["screencap", "-p"] => call.answer(Ok(state.app.picture(1))),
@@ -83,7 +85,11 @@ fn handle(mut call: Call, shared: &Shared) {
             let text = String::from_utf8_lossy(&apk);
             let package = if apk.len() > 30_000 { Some(HELPER) } else { text.strip_prefix("PK ") };
             state.packages.extend(package.map(String::from));
-            call.answer(package.map(|_| "Success\n").ok_or("Failure [INSTALL_PARSE_FAILED_NOT_APK]\n".into()));
+            call.answer(
+                package
+                    .map(|_| "Success\n")
+                    .ok_or("Failure [INSTALL_PARSE_FAILED_NOT_APK]\n".into()),
+            );
         }
         _ => call.answer(run(&words, &mut state)),
     }
@@ -91,7 +97,8 @@ fn handle(mut call: Call, shared: &Shared) {
 
 fn run(words: &[&str], state: &mut State) -> Result<String, String> {
     let number = |word: &str| word.parse::<i32>().unwrap();
-    let setting = |state: &State, name: &str| state.settings.get(name).cloned().unwrap_or("null".into());
+    let setting =
+        |state: &State, name: &str| state.settings.get(name).cloned().unwrap_or("null".into());
     let lines = |state: &State, end: &str| {
         state.packages.iter().map(|package| format!("package:{package}{end}\n")).collect::<String>()
     };
@@ -106,7 +113,9 @@ fn run(words: &[&str], state: &mut State) -> Result<String, String> {
             return Ok(format!("{}\n", known.iter().find(|(own, _)| *own == name).unwrap().1));
         }
         ["uiautomator", ..] if state.helper_port.is_some() || state.rival.is_some() => {
-            return Err("java.lang.IllegalStateException: UiAutomationService Proxy@1already registered!\n".into());
+            return Err("java.lang.IllegalStateException: UiAutomationService Proxy@1already \
+                        registered!\n"
+                .into());
         }
         ["uiautomator", "dump", "/dev/tty"] => {
             return Ok(state.stall.map_or_else(
@@ -116,14 +125,21 @@ fn run(words: &[&str], state: &mut State) -> Result<String, String> {
         }
         ["input", "tap", x, y] => state.touch(|app| app.tap((number(x), number(y)))),
         ["input", "swipe" | "draganddrop", x1, y1, x2, y2, ms] => {
-            state.touch(|app| app.stroke((number(x1), number(y1)), (number(x2), number(y2)), number(ms) as u64));
+            state.touch(|app| {
+                app.stroke((number(x1), number(y1)), (number(x2), number(y2)), number(ms) as u64)
+            });
         }
-        ["input", "text", text] if text.is_ascii() => state.touch(|app| app.write(&text.replace("%s", " "))),
+        ["input", "text", text] if text.is_ascii() => {
+            state.touch(|app| app.write(&text.replace("%s", " ")))
+        }
         ["input", "keyevent", ref codes @ ..] => {
             codes.iter().filter_map(|code| code.parse().ok()).for_each(|code| press(state, code))
         }
         ["pm", "list", "packages", "--user", "10"] => {
-            return Ok(format!("{}package:{LAUNCHER}\npackage:com.android.settings\n", lines(state, "")));
+            return Ok(format!(
+                "{}package:{LAUNCHER}\npackage:com.android.settings\n",
+                lines(state, "")
+            ));
         }
         ["pm", "list", "packages", "--user", "10", "-3"] => return Ok(lines(state, "")),
         ["pm", "list", "packages", "--user", "10", "-U", _] => {
@@ -152,29 +168,41 @@ fn run(words: &[&str], state: &mut State) -> Result<String, String> {
             ));
         }
         ["service", "package", "query-activities", .., package] => {
-            let activity = |name: &str| format!("  Activity #0:\n    priority=0\n    {package}/{name}\n");
+            let activity =
+                |name: &str| format!("  Activity #0:\n    priority=0\n    {package}/{name}\n");
             return Ok(format!(
                 "2 activities found:\n{}{}",
                 activity("leakcanary.internal.Launcher"),
                 activity(".Main")
             ));
         }
-        ["service", "uimode", "night"] => return Ok(format!("Night mode: {}\n", setting(state, "night"))),
-        ["service", "connectivity", "airplane-mode"] => return Ok(format!("{}d\n", setting(state, "airplane-mode"))),
-        ["service", "clipboard", "get", "text"] => return Ok(format!("{}\n", setting(state, "text"))),
+        ["service", "uimode", "night"] => {
+            return Ok(format!("Night mode: {}\n", setting(state, "night")));
+        }
+        ["service", "connectivity", "airplane-mode"] => {
+            return Ok(format!("{}d\n", setting(state, "airplane-mode")));
+        }
+        ["service", "clipboard", "get", "text"] => {
+            return Ok(format!("{}\n", setting(state, "text")));
+        }
         ["service", "uimode" | "connectivity", name, value]
         | ["service", "clipboard", "set", name, value]
         | ["settings", "put", _, name, value] => {
             state.settings.insert(name.into(), value.into());
         }
         ["settings", "get", _, name] => return Ok(format!("{}\n", setting(state, name))),
-        ["svc", "wifi", verb] => drop(state.settings.insert("wifi_on".into(), u8::from(verb == "enable").to_string())),
+        ["svc", "wifi", verb] => {
+            drop(state.settings.insert("wifi_on".into(), u8::from(verb == "enable").to_string()))
+        }
         ["am", "start", "-W", "-a", _, "-d", link, ..] if !link.contains("bakery://") => {
             return Ok(format!(
-                "Starting: Intent {{ dat={link} }}\nError: Activity not started, unable to resolve Intent\n"
+                "Starting: Intent {{ dat={link} }}\nError: Activity not started, unable to \
+                 resolve Intent\n"
             ));
         }
-        ["am", "start", .., "com.android.settings/.Main"] => state.front = "com.android.settings".into(),
+        ["am", "start", .., "com.android.settings/.Main"] => {
+            state.front = "com.android.settings".into()
+        }
         ["am", "start", .., component] if component.contains("leakcanary") => {}
         ["am", "start", ..] => {
             state.launch();
@@ -185,7 +213,9 @@ fn run(words: &[&str], state: &mut State) -> Result<String, String> {
         ["am", "get-current-user"] => return Ok("10\n".into()),
         ["am", "broadcast", ..] => return Ok("Broadcast completed: result=0\n".into()),
         ["wm", "size"] => return Ok(format!("Physical size: {WIDTH}x{HEIGHT}\n")),
-        ["logcat", .., "-t", _] => return Ok(state.log.iter().map(|(_, lines)| lines.as_str()).collect()),
+        ["logcat", .., "-t", _] => {
+            return Ok(state.log.iter().map(|(_, lines)| lines.as_str()).collect());
+        }
         ["dumpsys", ref service @ ..] => return Ok(dumpsys(service, state)),
         _ => return Err(format!("the stand-in does not know {words:?}\n")),
     }
@@ -208,28 +238,42 @@ fn dumpsys(service: &[&str], state: &State) -> String {
     let [left, top, right, bottom] = KEYBOARD;
     match service {
         ["power"] => format!("  mWakefulness={}\n", if state.asleep { "Asleep" } else { "Awake" }),
-        ["window", "displays"] => format!(
-            "  mFocusedApp=ActivityRecord{{bd375dd u0 {}/.Main t10}}\n    isKeyguardShowing={}\n      InsetsSource id=3 type=ime frame=[{left},{top}][{right},{bottom}] visibleFrame=[0,0][0,0] visible={}\n",
-            state.front, state.locked, state.app.keyboard
-        ),
-        ["display"] => {
-            format!("    mCurrentOrientation={}\n", state.settings.get("user_rotation").map_or("0", String::as_str))
-        }
-        ["SurfaceFlinger", _] => {
-            "Display 4619827259835644672 (HWC display 0): port=0 pnpId=GGL displayName=\"EMU_display_0\"\n".into()
-        }
-        ["gfxinfo", APP, "framestats"] => {
-            let rows: String =
-                (1..=state.frames).map(|frame| format!("0,7,{0}000000000,{0}012000000,\n", frame)).collect();
+        ["window", "displays"] => {
             format!(
-                "Uptime: 0 Realtime: 0\nTotal frames rendered: {}\n---PROFILEDATA---\nFlags,FrameTimelineVsyncId,IntendedVsync,FrameCompleted,\n{rows}---PROFILEDATA---\n",
+                "  mFocusedApp=ActivityRecord{{bd375dd u0 {}/.Main t10}}\n    \
+                 isKeyguardShowing={}\n      InsetsSource id=3 type=ime \
+                 frame=[{left},{top}][{right},{bottom}] visibleFrame=[0,0][0,0] visible={}\n",
+                state.front, state.locked, state.app.keyboard
+            )
+        }
+        ["display"] => {
+            format!(
+                "    mCurrentOrientation={}\n",
+                state.settings.get("user_rotation").map_or("0", String::as_str)
+            )
+        }
+        ["SurfaceFlinger", _] => "Display 4619827259835644672 (HWC display 0): port=0 pnpId=GGL \
+                                  displayName=\"EMU_display_0\"\n"
+            .into(),
+        ["gfxinfo", APP, "framestats"] => {
+            let rows: String = (1..=state.frames)
+                .map(|frame| format!("0,7,{0}000000000,{0}012000000,\n", frame))
+                .collect();
+            format!(
+                "Uptime: 0 Realtime: 0\nTotal frames rendered: \
+                 {}\n---PROFILEDATA---\nFlags,FrameTimelineVsyncId,IntendedVsync,FrameCompleted,\\
+                 n{rows}---PROFILEDATA---\n",
                 state.frames
             )
         }
-        ["package", APP] => format!(
-            "    User 0: installed=true\n        android.permission.READ_CONTACTS: granted=true\n    User 10: installed=true\n        android.permission.CAMERA: granted={}\n",
-            state.settings.get("camera").map_or("false", String::as_str)
-        ),
+        ["package", APP] => {
+            format!(
+                "    User 0: installed=true\n        android.permission.READ_CONTACTS: \
+                 granted=true\n    User 10: installed=true\n        android.permission.CAMERA: \
+                 granted={}\n",
+                state.settings.get("camera").map_or("false", String::as_str)
+            )
+        }
         ["meminfo", APP] => "   Pss\n ------\n  Native Heap 2048 1\n  TOTAL 4096 1\n".into(),
         _ => String::new(),
     }
@@ -237,8 +281,13 @@ fn dumpsys(service: &[&str], state: &State) -> String {
 
 /// As Android's serializer does, it takes single quotes for a text that holds a double one.
 fn quoted(text: &str) -> String {
-    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\n', "&#10;");
-    if text.contains('"') { format!("'{}'", text.replace('\'', "&apos;")) } else { format!("\"{text}\"") }
+    let text =
+        text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\n', "&#10;");
+    if text.contains('"') {
+        format!("'{}'", text.replace('\'', "&apos;"))
+    } else {
+        format!("\"{text}\"")
+    }
 }
 
 /// As a device does, it leaves out what is scrolled away and clips the rest.
@@ -274,26 +323,38 @@ fn node(view: &View, clip: Option<[i32; 4]>, package: &str, xml: &mut String) {
         view.kind == Kind::Secret,
         if is_field { &view.label } else { "" },
     );
-    view.children.iter().for_each(|child| node(child, clip.map(|_| [left, top, right, bottom]), package, xml));
+    view.children
+        .iter()
+        .for_each(|child| node(child, clip.map(|_| [left, top, right, bottom]), package, xml));
     *xml += "</node>";
 }
 
 /// With `by_helper`, every window is there, with its type.
 pub fn hierarchy(state: &State, by_helper: bool) -> String {
     let package = if state.locked || state.asleep { "com.android.systemui" } else { &state.front };
-    let (mut views, mut bounds) =
-        (if package == APP { state.app.views() } else { Vec::new() }, format!("[0,0][{WIDTH},{HEIGHT}]"));
+    let (mut views, mut bounds) = (
+        if package == APP { state.app.views() } else { Vec::new() },
+        format!("[0,0][{WIDTH},{HEIGHT}]"),
+    );
     if state.app.alert && package == APP {
-        let message = View { label: "Remove the order?".into(), frame: [60, 340, 340, 400], ..views[0].clone() };
-        (views, bounds) = ([message].into_iter().chain(Bakery::alert_buttons()).collect(), "[40,320][360,480]".into());
+        let message = View {
+            label: "Remove the order?".into(),
+            frame: [60, 340, 340, 400],
+            ..views[0].clone()
+        };
+        (views, bounds) = (
+            [message].into_iter().chain(Bakery::alert_buttons()).collect(),
+            "[40,320][360,480]".into(),
+        );
     }
-    let window = if by_helper { r#" window-type="1" window-layer="0" window-active="true""# } else { "" };
+    let window =
+        if by_helper { r#" window-type="1" window-layer="0" window-active="true""# } else { "" };
     let mut xml = format!(
         r#"<?xml version='1.0' encoding='UTF-8' standalone='yes' ?><hierarchy rotation="0"><node class="android.widget.FrameLayout" package="{package}" bounds="{bounds}"{window}>"#
     );
-    views
-        .iter()
-        .for_each(|view| node(view, (!state.dumps_everything).then_some([0, 0, WIDTH, HEIGHT]), package, &mut xml));
+    views.iter().for_each(|view| {
+        node(view, (!state.dumps_everything).then_some([0, 0, WIDTH, HEIGHT]), package, &mut xml)
+    });
     xml += "</node>";
     if by_helper {
         xml += r#"<node package="com.android.systemui" bounds="[0,0][400,10]" window-type="3" window-layer="2"><node text="12:00" bounds="[0,0][40,10]"/></node>"#;

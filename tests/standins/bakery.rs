@@ -97,7 +97,12 @@ impl Bakery {
         };
         let row = |at: i32| {
             let top = LIST[1] + at * ROW - self.scrolled;
-            let name = view(Kind::Text, "name", &format!("Loaf {}", self.first + at + 1), [0, top, 300, top + ROW]);
+            let name = view(
+                Kind::Text,
+                "name",
+                &format!("Loaf {}", self.first + at + 1),
+                [0, top, 300, top + ROW],
+            );
             let children = vec![name, view(Kind::Button, "", "Add", [300, top, WIDTH, top + ROW])];
             View { children, ..view(Kind::Row, "", "", [0, top, WIDTH, top + ROW]) }
         };
@@ -106,21 +111,37 @@ impl Bakery {
             field(0, Kind::Field, "email", "Email"),
             field(1, Kind::Secret, "password", "Password"),
             field(2, Kind::Field, "code", "Code"),
-            view(Kind::Button, "", if self.follows { "Following" } else { "Follow" }, [0, 160, 130, 200]),
+            view(
+                Kind::Button,
+                "",
+                if self.follows { "Following" } else { "Follow" },
+                [0, 160, 130, 200],
+            ),
             view(Kind::Button, "", "Dead", [130, 160, 260, 200]),
-            View { enabled: !self.fields[0].is_empty(), ..view(Kind::Button, "pay", "Pay", [260, 160, WIDTH, 200]) },
+            View {
+                enabled: !self.fields[0].is_empty(),
+                ..view(Kind::Button, "pay", "Pay", [260, 160, WIDTH, 200])
+            },
             view(Kind::Button, "", "Covered", [0, 200, 200, 240]),
             view(Kind::Button, "", "Banner", [0, 200, 200, 240]),
             view(Kind::Button, "", "Delete", [200, 200, 300, 240]),
             view(Kind::Button, "", "Next", [300, 200, WIDTH, 240]),
-            view(Kind::Text, "said", if self.said.is_empty() { "Ready" } else { &self.said }, [0, 240, WIDTH, 280]),
-            View { children: (0..30 + self.extra_rows).map(row).collect(), ..view(Kind::List, "loaves", "", LIST) },
+            view(
+                Kind::Text,
+                "said",
+                if self.said.is_empty() { "Ready" } else { &self.said },
+                [0, 240, WIDTH, 280],
+            ),
+            View {
+                children: (0..30 + self.extra_rows).map(row).collect(),
+                ..view(Kind::List, "loaves", "", LIST)
+            },
             view(Kind::Button, "", "Send", [0, 740, WIDTH, 790]),
         ];
         views.extend(self.web_view.then(|| view(Kind::Web, "", "", [0, 720, WIDTH, 740])));
-        views.extend(
-            self.toast.then(|| view(Kind::Button, "", "!, Open debugger to view warnings.", [10, 745, 390, 794])),
-        );
+        views.extend(self.toast.then(|| {
+            view(Kind::Button, "", "!, Open debugger to view warnings.", [10, 745, 390, 794])
+        }));
         views
     }
 
@@ -139,13 +160,20 @@ impl Bakery {
         if self.keyboard && holds(KEYBOARD, at) {
             return self.received.push("a key of the keyboard".into());
         }
-        let Some(hit) = self.views().into_iter().rfind(|view| holds(view.frame, at) && view.enabled) else { return };
+        let Some(hit) =
+            self.views().into_iter().rfind(|view| holds(view.frame, at) && view.enabled)
+        else {
+            return;
+        };
         match (hit.kind, hit.label.as_str()) {
             (Kind::Field | Kind::Secret, _) => {
                 (self.focus, self.keyboard) = (Some((hit.frame[1] / 40 - 1) as usize), true)
             }
             (Kind::List, _) => {
-                let Some(row) = hit.children.iter().find(|row| holds(row.children[1].frame, at)) else { return };
+                let Some(row) = hit.children.iter().find(|row| holds(row.children[1].frame, at))
+                else {
+                    return;
+                };
                 self.said = format!("Added {}", row.children[0].label);
                 self.received.push(format!("add {}", row.children[0].label));
             }
@@ -176,10 +204,12 @@ impl Bakery {
         match () {
             _ if from == to && ms < 500 => self.tap(from),
             _ if from == to => self.received.push(format!("hold {} {}", from.0, from.1)),
-            _ if self.keyboard && holds(KEYBOARD, from) => self.received.push("a word swiped on the keyboard".into()),
+            _ if self.keyboard && holds(KEYBOARD, from) => {
+                self.received.push("a word swiped on the keyboard".into())
+            }
             _ if holds(LIST, from) && !self.alert => {
-                self.scrolled =
-                    (self.scrolled + from.1 - to.1).clamp(0, (30 + self.extra_rows) * ROW - (LIST[3] - LIST[1]));
+                self.scrolled = (self.scrolled + from.1 - to.1)
+                    .clamp(0, (30 + self.extra_rows) * ROW - (LIST[3] - LIST[1]));
             }
             _ => self.received.push(format!("stroke {from:?} {to:?}")),
         }
@@ -199,21 +229,33 @@ impl Bakery {
 
     /// Each control as a block of colour, as a PNG.
     pub fn picture(&self, scale: u32) -> Vec<u8> {
-        let mut picture = image::RgbImage::from_pixel(WIDTH as u32, HEIGHT as u32, [250, 246, 238].into());
+        let mut picture =
+            image::RgbImage::from_pixel(WIDTH as u32, HEIGHT as u32, [250, 246, 238].into());
         let mut paint = |[left, top, right, bottom]: [i32; 4], colour: [u8; 3]| {
-            for (x, y) in
-                (left + 4..right - 4).flat_map(|x| (top.max(0) + 4..bottom.min(HEIGHT) - 4).map(move |y| (x, y)))
+            for (x, y) in (left + 4..right - 4)
+                .flat_map(|x| (top.max(0) + 4..bottom.min(HEIGHT) - 4).map(move |y| (x, y)))
             {
                 picture.put_pixel(x as u32, y as u32, colour.into());
             }
         };
         for view in self.views() {
             let shade = (view.label.len() + view.value.len()) as u8 * 4 % 120;
-            paint(view.frame, if view.kind == Kind::Button { [40, 90 + shade, 200] } else { [225, 220 - shade, 205] });
+            paint(
+                view.frame,
+                if view.kind == Kind::Button {
+                    [40, 90 + shade, 200]
+                } else {
+                    [225, 220 - shade, 205]
+                },
+            );
         }
         paint(if self.keyboard { KEYBOARD } else { [0; 4] }, [90, 90, 90]);
-        let picture =
-            image::imageops::resize(&picture, WIDTH as u32 * scale, HEIGHT as u32 * scale, image::imageops::Nearest);
+        let picture = image::imageops::resize(
+            &picture,
+            WIDTH as u32 * scale,
+            HEIGHT as u32 * scale,
+            image::imageops::Nearest,
+        );
         let mut png = std::io::Cursor::new(Vec::new());
         picture.write_to(&mut png, image::ImageFormat::Png).unwrap();
         png.into_inner()

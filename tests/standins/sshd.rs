@@ -45,21 +45,32 @@ impl Mini {
             std::collections::BTreeMap::from([("PATH".to_owned(), std::env::var("PATH").unwrap())]),
         );
         variables.extend(owner.environment.clone());
-        let exports: String = variables.iter().map(|(name, value)| format!("export {name}='{value}'\n")).collect();
+        let exports: String =
+            variables.iter().map(|(name, value)| format!("export {name}='{value}'\n")).collect();
         // The account's own login scripts stay out of it, and this one prints as such scripts do.
         let login = format!(
-            "{exports}PATH={}:$PATH; echo Welcome to the mini; exec sh -c \"$SSH_ORIGINAL_COMMAND\"",
+            "{exports}PATH={}:$PATH; echo Welcome to the mini; exec sh -c \
+             \"$SSH_ORIGINAL_COMMAND\"",
             BINARY.trim_end_matches("/tapdeck")
         );
         tools::write_program(&owner.path("login"), &login);
-        owner.write("sshd.conf", format!(
-            "ListenAddress 127.0.0.1:{port}\nHostKey {dir}host-key\nAuthorizedKeysFile {dir}key.pub\nPidFile none\nStrictModes no\nUsePAM no\n\
-             PasswordAuthentication no\nKbdInteractiveAuthentication no\nPermitUserRC no\nDisableForwarding yes\nForceCommand {dir}login\n"
-        ));
-        owner.write("ssh.conf", format!(
-            "Host mini\nHostName 127.0.0.1\nPort {}\nIdentityFile {dir}key\nIdentityAgent none\nStrictHostKeyChecking no\nUserKnownHostsFile /dev/null\nLogLevel ERROR\n",
-            entrance.local_addr().unwrap().port()
-        ));
+        owner.write(
+            "sshd.conf",
+            format!(
+                "ListenAddress 127.0.0.1:{port}\nHostKey {dir}host-key\nAuthorizedKeysFile \
+                 {dir}key.pub\nPidFile none\nStrictModes no\nUsePAM no\nPasswordAuthentication \
+                 no\nKbdInteractiveAuthentication no\nPermitUserRC no\nDisableForwarding \
+                 yes\nForceCommand {dir}login\n"
+            ),
+        );
+        owner.write(
+            "ssh.conf",
+            format!(
+                "Host mini\nHostName 127.0.0.1\nPort {}\nIdentityFile {dir}key\nIdentityAgent \
+                 none\nStrictHostKeyChecking no\nUserKnownHostsFile /dev/null\nLogLevel ERROR\n",
+                entrance.local_addr().unwrap().port()
+            ),
+        );
         // As root it insists on this folder, which its service would make.
         let _ = std::fs::create_dir("/run/sshd");
         let sshd = Running(
@@ -74,12 +85,15 @@ impl Mini {
         let shared = link.clone();
         tools::serve(entrance, move |near| {
             let mut link = shared.lock().unwrap();
-            let Some(far) = TcpStream::connect(("127.0.0.1", port)).ok().filter(|_| !link.is_down) else { return };
+            let Some(far) = TcpStream::connect(("127.0.0.1", port)).ok().filter(|_| !link.is_down)
+            else {
+                return;
+            };
             far.set_nodelay(true).unwrap();
             link.open.extend([&near, &far].map(|end| end.try_clone().unwrap()));
-            [(&near, &far), (&far, &near)]
-                .into_iter()
-                .for_each(|(from, to)| carry(from.try_clone().unwrap(), to.try_clone().unwrap(), delay / 2));
+            [(&near, &far), (&far, &near)].into_iter().for_each(|(from, to)| {
+                carry(from.try_clone().unwrap(), to.try_clone().unwrap(), delay / 2)
+            });
         });
         Self { link, _sshd: sshd, owner }
     }

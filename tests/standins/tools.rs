@@ -1,4 +1,5 @@
-//! Programs whose work is done by the test itself. Each is one script that passes its words on over loopback.
+//! Programs whose work is done by the test itself. Each is one script that passes its words on over
+//! loopback.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -61,7 +62,8 @@ pub fn write_program(path: &Path, script: &str) {
     std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
 }
 
-/// A shell's background job ignores SIGINT, and so would the recorders that it must stop. A handler is not inherited.
+/// A shell's background job ignores SIGINT, and so would the recorders that it must stop. A handler
+/// is not inherited.
 fn stop_ignoring_interrupts() {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let mut interrupts = runtime.block_on(async { signal(SignalKind::interrupt()).unwrap() });

@@ -15,9 +15,21 @@ pub struct Agent {
 
 impl Agent {
     pub fn new(user: &User, name: &str) -> Self {
-        let mut server = user.command("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let mut agent = Self { replies: BufReader::new(server.stdout.take().unwrap()).lines(), server, sent: 0 };
-        agent.request("initialize", json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": name, "version": "1" } }));
+        let mut server =
+            user.command("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut agent = Self {
+            replies: BufReader::new(server.stdout.take().unwrap()).lines(),
+            server,
+            sent: 0,
+        };
+        agent.request(
+            "initialize",
+            json!({
+                "protocolVersion": "2025-06-18",
+                "capabilities": {},
+                "clientInfo": { "name": name, "version": "1" },
+            }),
+        );
         agent.reply();
         agent.write(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
         agent
@@ -29,12 +41,17 @@ impl Agent {
 
     pub fn request(&mut self, method: &str, params: Value) {
         self.sent += 1;
-        self.write(json!({ "jsonrpc": "2.0", "id": self.sent, "method": method, "params": params }));
+        self.write(
+            json!({ "jsonrpc": "2.0", "id": self.sent, "method": method, "params": params }),
+        );
     }
 
     /// The result of the latest request.
     pub fn reply(&mut self) -> Value {
-        let mut replies = self.replies.by_ref().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+        let mut replies = self
+            .replies
+            .by_ref()
+            .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
         replies.find(|reply| reply["id"] == self.sent).unwrap()["result"].take()
     }
 

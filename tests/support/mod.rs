@@ -209,7 +209,12 @@ impl User {
 
     #[track_caller]
     pub fn reference(&self, selector: &str) -> String {
-        format!("@{}", self.data(&format!("get attrs '{selector}' --timeout 10000"))["node"]["ref"].as_str().unwrap())
+        format!(
+            "@{}",
+            self.data(&format!("get attrs '{selector}' --timeout 10000"))["node"]["ref"]
+                .as_str()
+                .unwrap()
+        )
     }
 
     pub fn script_path(&self) -> PathBuf {
@@ -233,11 +238,15 @@ impl User {
             .collect()
     }
 
-    /// The ids and command lines of the processes that work for this user: the daemon and its browsers.
+    /// The ids and command lines of the processes that work for this user: the daemon and its
+    /// browsers.
     pub fn processes(&self) -> Vec<(i32, String)> {
-        let listed = Command::new("ps").args(["-axww", "-o", "pid=,command="]).output().unwrap().stdout;
+        let listed =
+            Command::new("ps").args(["-axww", "-o", "pid=,command="]).output().unwrap().stdout;
         let lines = String::from_utf8_lossy(&listed).into_owned();
-        let own = lines.lines().filter(|line| line.contains(&*self.dir.path().join("state").to_string_lossy()));
+        let own = lines
+            .lines()
+            .filter(|line| line.contains(&*self.dir.path().join("state").to_string_lossy()));
         own.filter_map(|line| line.trim().split_once(' '))
             .map(|(id, command)| (id.parse().unwrap(), command.into()))
             .collect()
@@ -250,7 +259,9 @@ impl User {
     pub fn browser(&self) -> i32 {
         self.processes()
             .into_iter()
-            .find(|(_, command)| command.contains("--user-data-dir") && !command.contains("--type="))
+            .find(|(_, command)| {
+                command.contains("--user-data-dir") && !command.contains("--type=")
+            })
             .unwrap()
             .0
     }
@@ -273,11 +284,16 @@ pub fn finish(child: std::process::Child) -> Answer {
 }
 
 pub fn signal(process: i32, signal: rustix::process::Signal) {
-    rustix::process::kill_process(rustix::process::Pid::from_raw(process).unwrap(), signal).unwrap();
+    rustix::process::kill_process(rustix::process::Pid::from_raw(process).unwrap(), signal)
+        .unwrap();
 }
 
 pub fn resident_mb(process: i32) -> f64 {
-    let listed = Command::new("ps").args(["-o", "rss=", "-p", &process.to_string()]).output().unwrap().stdout;
+    let listed = Command::new("ps")
+        .args(["-o", "rss=", "-p", &process.to_string()])
+        .output()
+        .unwrap()
+        .stdout;
     String::from_utf8_lossy(&listed).trim().parse::<f64>().unwrap() / 1e3
 }
 

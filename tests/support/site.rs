@@ -12,9 +12,11 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{any, get, post};
 
 /// The request is synchronous, so the server has it before the page's handler returns.
-const PRELUDE: &str = "<!doctype html><meta charset=utf-8><meta name=viewport content='width=device-width'><link rel=icon href='data:,'>\
-<script>function got(what) { const request = new XMLHttpRequest(); request.open('POST', '/got', false); request.send(String(what)); }\
-const $ = (id) => document.getElementById(id);</script>";
+const PRELUDE: &str = "<!doctype html><meta charset=utf-8><meta name=viewport \
+                       content='width=device-width'><link rel=icon href='data:,'><script>function \
+                       got(what) { const request = new XMLHttpRequest(); request.open('POST', \
+                       '/got', false); request.send(String(what)); }const $ = (id) => \
+                       document.getElementById(id);</script>";
 
 #[derive(Default)]
 struct Shared {
@@ -36,9 +38,9 @@ impl Site {
         let routes = axum::Router::new()
             .route(
                 "/got",
-                post(
-                    |State(store): State<Store>, what: String| async move { store.lock().unwrap().received.push(what) },
-                ),
+                post(|State(store): State<Store>, what: String| async move {
+                    store.lock().unwrap().received.push(what)
+                }),
             )
             .route(
                 "/echo",
@@ -59,13 +61,20 @@ impl Site {
                 }),
             )
             .route("/slow/{ms}", any(slow))
-            .route("/bytes/{count}", get(|Route(count): Route<usize>| async move { "x".repeat(count) }))
+            .route(
+                "/bytes/{count}",
+                get(|Route(count): Route<usize>| async move { "x".repeat(count) }),
+            )
             .route("/binary", get(|| async { vec![0xff_u8, 0xfe, 0, 1] }))
             .route("/redirect", get(|| async { Redirect::temporary("/status/200") }))
             .route("/socket", get(socket))
             .fallback(file)
             .with_state(store.clone());
-        let server = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let server = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .unwrap();
         let listener = server.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let port = listener.local_addr().unwrap().port();
         server.spawn(async { axum::serve(listener, routes).await });
@@ -137,7 +146,9 @@ async fn file(State(store): State<Store>, uri: Uri) -> Response {
         _ => "text/html",
     };
     let body = match uri.path().strip_prefix("/npm/").filter(|path| !path.contains("..")) {
-        Some(path) => std::fs::read(Path::new(super::ROOT).join("tests/interop/node_modules").join(path)).ok(),
+        Some(path) => {
+            std::fs::read(Path::new(super::ROOT).join("tests/interop/node_modules").join(path)).ok()
+        }
         None => store.lock().unwrap().pages.get(uri.path()).map(|page| page.clone().into_bytes()),
     };
     body.map_or((StatusCode::NOT_FOUND, "no such page").into_response(), |body| {

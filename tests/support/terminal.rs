@@ -25,11 +25,20 @@ impl Terminal {
     }
 
     pub fn run(user: &User, program: &str, arguments: &[String], (cols, rows): (u16, u16)) -> Self {
-        let pair = native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        let pair =
+            native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
         let mut command = CommandBuilder::new(program);
         command.args(arguments);
         command.cwd(user.path(""));
-        for inherited in ["NO_COLOR", "COLORTERM", "TERM_PROGRAM", "LC_TERMINAL", "TMUX", "VISUAL", "TAPDECK_SESSION"] {
+        for inherited in [
+            "NO_COLOR",
+            "COLORTERM",
+            "TERM_PROGRAM",
+            "LC_TERMINAL",
+            "TMUX",
+            "VISUAL",
+            "TAPDECK_SESSION",
+        ] {
             command.env_remove(inherited);
         }
         // As over SSH, so that no test touches the clipboard of whoever runs it.
@@ -100,7 +109,9 @@ impl Terminal {
         let (seen, waited) = self
             .seen
             .1
-            .wait_timeout_while(self.seen.0.lock().unwrap(), PATIENCE, |seen| !holds(seen.parser.screen()))
+            .wait_timeout_while(self.seen.0.lock().unwrap(), PATIENCE, |seen| {
+                !holds(seen.parser.screen())
+            })
             .unwrap();
         let screen = seen.parser.screen().contents();
         drop(seen);
@@ -123,7 +134,10 @@ impl Terminal {
     pub fn locate(&mut self, text: &str) -> (usize, usize) {
         self.see(text);
         let rows: Vec<String> = self.look(|screen| screen.rows(0, screen.size().1.get()).collect());
-        rows.iter().enumerate().find_map(|(y, row)| Some((row[..row.find(text)?].chars().count(), y))).unwrap()
+        rows.iter()
+            .enumerate()
+            .find_map(|(y, row)| Some((row[..row.find(text)?].chars().count(), y)))
+            .unwrap()
     }
 
     /// `button` is 0 for the left one, and 65 for the wheel turning down.
@@ -132,7 +146,13 @@ impl Terminal {
     }
 
     pub fn resize(&mut self, cols: u16, rows: u16) -> &mut Self {
-        self.seen.0.lock().unwrap().parser.screen_mut().set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
+        self.seen
+            .0
+            .lock()
+            .unwrap()
+            .parser
+            .screen_mut()
+            .set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
         self.pty.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
         self
     }
@@ -156,7 +176,9 @@ impl Terminal {
                 && !screen.bracketed_paste()
                 && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
         });
-        super::until("line mode", || format!("{:?}", self.pty.get_termios().unwrap().local_flags).contains("ICANON"));
+        super::until("line mode", || {
+            format!("{:?}", self.pty.get_termios().unwrap().local_flags).contains("ICANON")
+        });
     }
 }
 

@@ -38,12 +38,16 @@ pub struct Listed {
 pub fn read_list(list: &str) -> Vec<Listed> {
     // The serial of a wireless device can hold a space, so it ends only where a state begins.
     static LINE: LazyLock<regex::Regex> = LazyLock::new(|| {
-        let states = "device|offline|unauthorized|authorizing|connecting|no permissions|bootloader|recovery|sideload|rescue|host|detached|unknown";
+        let states = "device|offline|unauthorized|authorizing|connecting|no \
+                      permissions|bootloader|recovery|sideload|rescue|host|detached|unknown";
         tapdeck_core::text::pattern(&format!(r"^(.+?)\s+({states})\b(.*)"))
     });
     let read = |line: &str| {
         let (_, [serial, state, rest]) = LINE.captures(line)?.extract();
-        let model = rest.split_whitespace().find_map(|field| field.strip_prefix("model:")).unwrap_or(serial);
+        let model = rest
+            .split_whitespace()
+            .find_map(|field| field.strip_prefix("model:"))
+            .unwrap_or(serial);
         Some(Listed { serial: serial.into(), state: state.into(), model: model.replace('_', " ") })
     };
     list.lines().filter_map(read).collect()
@@ -51,14 +55,20 @@ pub fn read_list(list: &str) -> Vec<Listed> {
 
 /// A tool of the Android SDK, which is seldom on the PATH.
 pub fn sdk_tool(folder: &str, name: &str, environment: &Environment) -> Result<Program> {
-    let chosen = ["ANDROID_HOME", "ANDROID_SDK_ROOT"].into_iter().filter_map(|name| environment.get(name).cloned());
+    let chosen = ["ANDROID_HOME", "ANDROID_SDK_ROOT"]
+        .into_iter()
+        .filter_map(|name| environment.get(name).cloned());
     let usual = environment
         .get("HOME")
         .into_iter()
         .flat_map(|home| ["Library/Android/sdk", "Android/Sdk"].map(|sdk| format!("{home}/{sdk}")));
-    let folders: Vec<PathBuf> = chosen.chain(usual).map(|sdk| PathBuf::from(sdk).join(folder)).collect();
+    let folders: Vec<PathBuf> =
+        chosen.chain(usual).map(|sdk| PathBuf::from(sdk).join(folder)).collect();
     let remedy = match name {
-        "adb" => "Install it (`brew install android-platform-tools`, `apt-get install adb`), or set ANDROID_HOME.",
+        "adb" => {
+            "Install it (`brew install android-platform-tools`, `apt-get install adb`), or set \
+             ANDROID_HOME."
+        }
         _ => "Install it with Android Studio's SDK Manager, and set ANDROID_HOME.",
     };
     Program::find(name, &folders, environment, remedy)
@@ -66,11 +76,15 @@ pub fn sdk_tool(folder: &str, name: &str, environment: &Environment) -> Result<P
 
 impl AdbServer {
     pub fn of(environment: &Environment) -> Result<Self> {
-        let get = |name: &str| environment.get(name).map(String::as_str).filter(|value| !value.is_empty());
+        let get = |name: &str| {
+            environment.get(name).map(String::as_str).filter(|value| !value.is_empty())
+        };
         let (host, port) = match get("ADB_SERVER_SOCKET") {
             Some(socket) => {
                 let place = socket.strip_prefix("tcp:").unwrap_or_default();
-                place.rsplit_once(':').map_or((None, Some(place)), |(host, port)| (Some(host), Some(port)))
+                place
+                    .rsplit_once(':')
+                    .map_or((None, Some(place)), |(host, port)| (Some(host), Some(port)))
             }
             None => (get("ANDROID_ADB_SERVER_ADDRESS"), get("ANDROID_ADB_SERVER_PORT")),
         };
@@ -78,7 +92,11 @@ impl AdbServer {
             Failure::invalid("The adb server's address cannot be read.")
                 .hint("Write ADB_SERVER_SOCKET as tcp:HOST:PORT.")
         })?;
-        let host = host.filter(|&host| host != "localhost").unwrap_or("127.0.0.1").trim_matches(['[', ']']).into();
+        let host = host
+            .filter(|&host| host != "localhost")
+            .unwrap_or("127.0.0.1")
+            .trim_matches(['[', ']'])
+            .into();
         Ok(Self { host, port, environment: environment.clone() })
     }
 
@@ -87,11 +105,17 @@ impl AdbServer {
     }
 
     async fn dial(&self) -> Result<TcpStream> {
-        let connecting = tokio::time::timeout(ANSWERS_WITHIN, TcpStream::connect((self.host.as_str(), self.port)));
+        let connecting = tokio::time::timeout(
+            ANSWERS_WITHIN,
+            TcpStream::connect((self.host.as_str(), self.port)),
+        );
         let stream = connecting.await.ok().and_then(Result::ok).ok_or_else(|| {
-            Failure::new(Code::DeviceNotFound, format!("No adb server answers at {}.", self.address()))
-                .hint("Run `adb start-server` on that machine.")
-                .reason(AWAY)
+            Failure::new(
+                Code::DeviceNotFound,
+                format!("No adb server answers at {}.", self.address()),
+            )
+            .hint("Run `adb start-server` on that machine.")
+            .reason(AWAY)
         })?;
         let _ = stream.set_nodelay(true);
         Ok(stream)
@@ -118,7 +142,9 @@ impl AdbServer {
         let (kind, rest) = service.split_once(':').unwrap_or((service, ""));
         self.wire().sent(PROTOCOL, kind, rest);
         let requested = write_request(&mut stream, service).await;
-        requested.inspect_err(|failure| self.wire().received(PROTOCOL, "refused", failure)).map(|()| stream)
+        requested
+            .inspect_err(|failure| self.wire().received(PROTOCOL, "refused", failure))
+            .map(|()| stream)
     }
 
     fn wire(&self) -> &WireLog {
@@ -138,9 +164,13 @@ impl AdbServer {
 
 async fn write_request(stream: &mut TcpStream, service: &str) -> Result<()> {
     if service.len() > usize::from(u16::MAX) {
-        return Err(Failure::invalid("The command is longer than adb's limit of 64 kB.").hint("Send less at once."));
+        return Err(Failure::invalid("The command is longer than adb's limit of 64 kB.")
+            .hint("Send less at once."));
     }
-    stream.write_all(format!("{:04x}{service}", service.len()).as_bytes()).await.map_err(|_| cut_off())?;
+    stream
+        .write_all(format!("{:04x}{service}", service.len()).as_bytes())
+        .await
+        .map_err(|_| cut_off())?;
     read_status(stream).await
 }
 
@@ -160,8 +190,10 @@ async fn read_status(stream: &mut TcpStream) -> Result<()> {
 async fn read_string(stream: &mut TcpStream) -> Result<String> {
     let mut length = [0; 4];
     stream.read_exact(&mut length).await.map_err(|_| cut_off())?;
-    let length =
-        str::from_utf8(&length).ok().and_then(|hex| usize::from_str_radix(hex, 16).ok()).ok_or_else(cut_off)?;
+    let length = str::from_utf8(&length)
+        .ok()
+        .and_then(|hex| usize::from_str_radix(hex, 16).ok())
+        .ok_or_else(cut_off)?;
     let mut bytes = vec![0; length];
     stream.read_exact(&mut bytes).await.map_err(|_| cut_off())?;
     Ok(String::from_utf8_lossy(&bytes).into())
@@ -181,7 +213,8 @@ pub fn refusal(said: &str) -> Failure {
     let (message, hint) = match said {
         _ if said.contains("authoriz") => (
             "The device has not allowed this computer.",
-            "Unlock it and accept the USB debugging prompt. If none shows, revoke the authorisations in Developer options.",
+            "Unlock it and accept the USB debugging prompt. If none shows, revoke the \
+             authorisations in Developer options.",
         ),
         _ if said.contains("permissions") => (
             "This user may not open the device's USB port.",
@@ -189,7 +222,8 @@ pub fn refusal(said: &str) -> Failure {
         ),
         _ if said.contains("offline") || said.contains("connecting") => (
             "The device is offline.",
-            "Wait if it is starting; else plug it in again or run `adb reconnect`. The session goes on when it is back.",
+            "Wait if it is starting; else plug it in again or run `adb reconnect`. The session \
+             goes on when it is back.",
         ),
         _ if said.contains("not found") => {
             ("The device is unplugged.", "Plug it in again. The session goes on when it is back.")
@@ -245,7 +279,8 @@ const LARGEST_FRAME: usize = 4_000;
 impl Adb {
     /// Nothing has reached the device if choosing it fails.
     pub async fn open(&self, service: &str) -> Result<TcpStream> {
-        let stream = self.server.open(&format!("host:transport:{}", self.serial)).await.map_err(unsent)?;
+        let stream =
+            self.server.open(&format!("host:transport:{}", self.serial)).await.map_err(unsent)?;
         self.server.request(stream, service).await
     }
 
@@ -254,7 +289,10 @@ impl Adb {
         loop {
             if let Ok(mut tracking) = self.server.open("host:track-devices").await {
                 while let Ok(list) = read_string(&mut tracking).await {
-                    if read_list(&list).iter().any(|listed| listed.serial == self.serial && listed.state == "device") {
+                    if read_list(&list)
+                        .iter()
+                        .any(|listed| listed.serial == self.serial && listed.state == "device")
+                    {
                         return;
                     }
                 }
@@ -292,13 +330,18 @@ impl Adb {
                 .map(|chunk| (STDIN, chunk))
                 .chain((!input.is_empty()).then_some((CLOSE_STDIN, &[][..])));
             for (kind, data) in frames {
-                stream.write_all(&[&[kind], &(data.len() as u32).to_le_bytes()[..], data].concat()).await?;
+                stream
+                    .write_all(&[&[kind], &(data.len() as u32).to_le_bytes()[..], data].concat())
+                    .await?;
             }
-            let (mut ran, mut stream) = (Ran::default(), tokio::io::BufReader::new(stream).take(LARGEST_OUTPUT));
+            let (mut ran, mut stream) =
+                (Ran::default(), tokio::io::BufReader::new(stream).take(LARGEST_OUTPUT));
             loop {
                 let (kind, length) = (stream.read_u8().await?, stream.read_u32_le().await?);
                 let into = match kind {
-                    EXIT => return std::io::Result::Ok(Ran { code: stream.read_u8().await?, ..ran }),
+                    EXIT => {
+                        return std::io::Result::Ok(Ran { code: stream.read_u8().await?, ..ran });
+                    }
                     STDOUT => &mut ran.out,
                     _ => &mut ran.errors,
                 };
@@ -307,8 +350,11 @@ impl Adb {
         };
         // A script on the input may type for as long as its text takes.
         let limit = ENDS_WITHIN + Duration::from_millis(50) * input.len() as u32;
-        let stuck = |_| Failure::failed("The device does not answer.").hint("Unlock it, or plug it in again.");
-        let ran = tokio::time::timeout(limit, running).await.map_err(stuck)?.map_err(|_| cut_off())?;
+        let stuck = |_| {
+            Failure::failed("The device does not answer.").hint("Unlock it, or plug it in again.")
+        };
+        let ran =
+            tokio::time::timeout(limit, running).await.map_err(stuck)?.map_err(|_| cut_off())?;
         let said = format_args!("{}{}", Bytes(&ran.out), Bytes(&ran.errors));
         self.server.wire().received(PROTOCOL, format_args!("exit {}", ran.code), said);
         Ok(ran)
@@ -318,9 +364,10 @@ impl Adb {
     pub async fn shell(&self, command: &str) -> Result<String> {
         match self.run(command, &[]).await? {
             ran @ Ran { code: 0, .. } => Ok(ran.text()),
-            ran => {
-                Err(complaint(command.split(' ').next().unwrap_or_default().trim_matches('\''), ran.said().as_bytes()))
-            }
+            ran => Err(complaint(
+                command.split(' ').next().unwrap_or_default().trim_matches('\''),
+                ran.said().as_bytes(),
+            )),
         }
     }
 
@@ -328,6 +375,10 @@ impl Adb {
     /// because adbd writes command lines to the device's log.
     pub async fn quietly(&self, tool: &str, script: &str) -> Result<()> {
         let ran = self.run("sh", format!("{{\n{script}\n}} </dev/null\n").as_bytes()).await?;
-        if ran.code == 0 && ran.said().is_empty() { Ok(()) } else { Err(complaint(tool, ran.said().as_bytes())) }
+        if ran.code == 0 && ran.said().is_empty() {
+            Ok(())
+        } else {
+            Err(complaint(tool, ran.said().as_bytes()))
+        }
     }
 }

@@ -17,15 +17,20 @@ use crate::react::{DevServer, Metro};
 use crate::{Answer, unsent};
 
 const IN_FRONT_WITHIN: Duration = Duration::from_secs(5);
-/// Without a user, `pm` fails on a phone with a profile that the shell may not see, such as Secure Folder.
+/// Without a user, `pm` fails on a phone with a profile that the shell may not see, such as Secure
+/// Folder.
 const LIST_PACKAGES: &str = "pm list packages --user $(am get-current-user)";
-const NO_REQUESTS: &str = "No requests yet. They come from Metro (React Native 0.83 or Expo), from debuggable WebViews, and from OkHttp's logging interceptor.";
+const NO_REQUESTS: &str = "No requests yet. They come from Metro (React Native 0.83 or Expo), \
+                           from debuggable WebViews, and from OkHttp's logging interceptor.";
 
 impl Android {
     pub(super) async fn packages(&self, all: bool) -> Result<Vec<String>> {
-        let said = self.adb.shell(&format!("{LIST_PACKAGES}{}", if all { "" } else { " -3" })).await?;
-        let mut packages: Vec<String> =
-            said.lines().filter_map(|line| Some(line.trim().strip_prefix("package:")?.into())).collect();
+        let said =
+            self.adb.shell(&format!("{LIST_PACKAGES}{}", if all { "" } else { " -3" })).await?;
+        let mut packages: Vec<String> = said
+            .lines()
+            .filter_map(|line| Some(line.trim().strip_prefix("package:")?.into()))
+            .collect();
         packages.sort();
         packages.dedup();
         Ok(packages)
@@ -35,9 +40,9 @@ impl Android {
     pub(super) async fn resolve(&self, wanted: Option<&str>) -> Result<String> {
         let Some(wanted) = wanted else { return self.package() };
         let packages = self.packages(true).await.map_err(unsent)?;
-        let named = packages
-            .iter()
-            .map(|package| (package.as_str(), if package == "com.android.settings" { "Settings" } else { "" }));
+        let named = packages.iter().map(|package| {
+            (package.as_str(), if package == "com.android.settings" { "Settings" } else { "" })
+        });
         choose_app(wanted, &named.collect::<Vec<_>>()).map(String::from)
     }
 
@@ -46,16 +51,17 @@ impl Android {
     }
 
     pub(super) async fn app_state(&self) -> Result<Answer> {
-        let (package, activity) =
-            self.windows().await?.activity.ok_or_else(|| {
-                Failure::failed("No app is in front.").hint("`open` one, or wake and unlock the device.")
-            })?;
+        let (package, activity) = self.windows().await?.activity.ok_or_else(|| {
+            Failure::failed("No app is in front.")
+                .hint("`open` one, or wake and unlock the device.")
+        })?;
         Ok(Answer::new(format!("{package}/{activity} is in front."))
             .with(json!({ "package": package, "activity": activity })))
     }
 
     pub(super) async fn open(&self, open: &Open) -> Result<Answer> {
-        let ((wanted, link), arguments) = (arguments::destination(open), arguments::launch_arguments(open)?);
+        let ((wanted, link), arguments) =
+            (arguments::destination(open), arguments::launch_arguments(open)?);
         let server = DevServer::for_open(open)?;
         self.windows().await.and_then(|windows| windows.check_usable(false)).map_err(unsent)?;
         let mut package = match wanted {
@@ -76,12 +82,14 @@ impl Android {
             (None, None) => return Ok(Answer::default().confirmed(true)),
         };
         if package.is_none() {
-            package = started.filter(|handler| handler != "android" && !handler.ends_with(".intentresolver"));
+            package = started
+                .filter(|handler| handler != "android" && !handler.ends_with(".intentresolver"));
             if let Some(handler) = &package {
                 self.adopt(handler, server, false).await?;
             }
         }
-        let is_in_front = || async { Ok(self.windows().await?.activity.map(|(front, _)| front) == package) };
+        let is_in_front =
+            || async { Ok(self.windows().await?.activity.map(|(front, _)| front) == package) };
         let is_in_front = package.is_some() && within(IN_FRONT_WITHIN, is_in_front).await?;
         if let Some(package) = package.as_ref().filter(|_| !is_in_front)
             && self.adb.run(&words(["pidof", package]), &[]).await?.code != 0
@@ -92,18 +100,24 @@ impl Android {
         let offer = match self.automation.has_helper().await {
             true => "",
             false => {
-                "Each look at the screen takes about 2 s. `prepare android-helper` installs a 37 kB helper that is faster."
+                "Each look at the screen takes about 2 s. `prepare android-helper` installs a 37 \
+                 kB helper that is faster."
             }
         };
         Ok(Answer::new(offer).opened(package).confirmed(is_in_front))
     }
 
     /// Makes this the session's app. Returns whether it must restart to load from another Metro.
-    async fn adopt(&self, package: &str, named: Option<DevServer>, may_redirect: bool) -> Result<bool> {
+    async fn adopt(
+        &self,
+        package: &str,
+        named: Option<DevServer>,
+        may_redirect: bool,
+    ) -> Result<bool> {
         let earlier = self.app.lock().clone();
-        if earlier
-            .is_some_and(|app| app.package == package && named.as_ref().is_none_or(|named| *named == app.metro.server))
-        {
+        if earlier.is_some_and(|app| {
+            app.package == package && named.as_ref().is_none_or(|named| *named == app.metro.server)
+        }) {
             return Ok(false);
         }
         self.leave_app().await;
@@ -112,7 +126,10 @@ impl Android {
             self.point_at_metro(package, Some(server)).await?;
         }
         self.filter_log_for(package).await?;
-        let (server, left) = (named.unwrap_or_else(|| DevServer::usual(self.environment())), self.closed.child_token());
+        let (server, left) = (
+            named.unwrap_or_else(|| DevServer::usual(self.environment())),
+            self.closed.child_token(),
+        );
         let metro = Metro::follow(
             server,
             package,
@@ -121,7 +138,8 @@ impl Android {
             &self.environment().wire,
             left.clone(),
         );
-        *self.app.lock() = Some(App { package: package.into(), metro, left, is_redirected: redirects });
+        *self.app.lock() =
+            Some(App { package: package.into(), metro, left, is_redirected: redirects });
         self.reach_metro().await;
         for stream in [Stream::Logs, Stream::Samples] {
             self.sink.explain(stream, "");
@@ -134,12 +152,25 @@ impl Android {
     pub(super) async fn filter_log_for(&self, package: &str) -> Result<()> {
         let said = self
             .adb
-            .run(&format!("{}; echo; {LIST_PACKAGES} {}", words(["pidof", package]), words(["-U", package])), &[])
+            .run(
+                &format!(
+                    "{}; echo; {LIST_PACKAGES} {}",
+                    words(["pidof", package]),
+                    words(["-U", package])
+                ),
+                &[],
+            )
             .await?
             .text();
-        let pids = said.lines().take(1).flat_map(str::split_whitespace).filter_map(|pid| pid.parse().ok());
+        let pids =
+            said.lines().take(1).flat_map(str::split_whitespace).filter_map(|pid| pid.parse().ok());
         let uid = said.lines().find_map(|line| {
-            line.trim().strip_prefix(&format!("package:{package} uid:"))?.split(',').next()?.parse().ok()
+            line.trim()
+                .strip_prefix(&format!("package:{package} uid:"))?
+                .split(',')
+                .next()?
+                .parse()
+                .ok()
         });
         *self.log_filter.lock() = AppFilter::new(package, uid, pids);
         Ok(())
@@ -154,7 +185,9 @@ impl Android {
     }
 
     pub(super) async fn reach_metro(&self) {
-        let Some(server) = self.app.lock().as_ref().map(|app| app.metro.server.clone()) else { return };
+        let Some(server) = self.app.lock().as_ref().map(|app| app.metro.server.clone()) else {
+            return;
+        };
         if server.host() == "localhost" && (server.is_named || server.targets().await.is_ok()) {
             let _ = self.adb.reverse(server.port()).await;
         }
@@ -165,38 +198,56 @@ impl Android {
         let file = format!("shared_prefs/{package}_preferences.xml");
         let as_app = |script: &str| words(["run-as", package, "sh", "-c", script, "sh", &file]);
         let stored = self.adb.shell(&as_app(r#"[ ! -e "$1" ] || cat "$1""#)).await;
-        let stored = stored.map_err(|failure| unsent(failure.hint("Only a debug build can be pointed at a Metro.")))?;
+        let stored = stored.map_err(|failure| {
+            unsent(failure.hint("Only a debug build can be pointed at a Metro."))
+        })?;
         let stored = if stored.contains("</map>") {
             &stored
         } else {
             "<?xml version='1.0' encoding='utf-8' standalone='yes' ?>\n<map>\n</map>\n"
         };
-        let others = tapdeck_core::text::pattern(r#" *<string name="debug_http_host">[^<]*</string>\n?"#)
-            .replace_all(stored, "");
+        let others =
+            tapdeck_core::text::pattern(r#" *<string name="debug_http_host">[^<]*</string>\n?"#)
+                .replace_all(stored, "");
         let entry = server.map(|server| {
-            format!("    <string name=\"debug_http_host\">{}:{}</string>\n", server.host(), server.port())
+            format!(
+                "    <string name=\"debug_http_host\">{}:{}</string>\n",
+                server.host(),
+                server.port()
+            )
         });
         let changed = others.replace("</map>", &format!("{}</map>", entry.unwrap_or_default()));
         let ran = self
             .adb
-            .run(&as_app(r#"mkdir -p shared_prefs && cat >"$1.new" && mv "$1.new" "$1""#), changed.as_bytes())
+            .run(
+                &as_app(r#"mkdir -p shared_prefs && cat >"$1.new" && mv "$1.new" "$1""#),
+                changed.as_bytes(),
+            )
             .await?;
         if ran.code == 0 { Ok(()) } else { Err(complaint("run-as", ran.said().as_bytes())) }
     }
 
     async fn launch(&self, package: &str, arguments: &[String]) -> Result<Option<String>> {
-        for category in ["LAUNCHER", "LEANBACK_LAUNCHER"].map(|name| format!("android.intent.category.{name}")) {
+        for category in
+            ["LAUNCHER", "LEANBACK_LAUNCHER"].map(|name| format!("android.intent.category.{name}"))
+        {
             let intent = ["-a", "android.intent.action.MAIN", "-c", &category];
-            let query = ["cmd", "package", "query-activities", "--brief"].into_iter().chain(intent).chain([package]);
+            let query = ["cmd", "package", "query-activities", "--brief"]
+                .into_iter()
+                .chain(intent)
+                .chain([package]);
             let said = self.adb.run(&words(query), &[]).await?.text();
             // LeakCanary gives a debug build a second launcher icon.
-            let is_own = |line: &&str| line.starts_with(&format!("{package}/")) && !line.contains("leakcanary.");
+            let is_own = |line: &&str| {
+                line.starts_with(&format!("{package}/")) && !line.contains("leakcanary.")
+            };
             if let Some(component) = said.lines().map(str::trim).find(is_own) {
                 return self.start(intent.into_iter().chain(["-n", component]), arguments).await;
             }
         }
         Err(unsent(
-            Failure::failed(format!("{package} has no screen to launch.")).hint("Open it by a link: `open APP URL`."),
+            Failure::failed(format!("{package} has no screen to launch."))
+                .hint("Open it by a link: `open APP URL`."),
         ))
     }
 
@@ -207,7 +258,11 @@ impl Android {
         arguments: &[String],
     ) -> Result<Option<String>> {
         let only = package.into_iter().flat_map(|package| ["-p", package]);
-        self.start(["-a", "android.intent.action.VIEW", "-d", link].into_iter().chain(only), arguments).await
+        self.start(
+            ["-a", "android.intent.action.VIEW", "-d", link].into_iter().chain(only),
+            arguments,
+        )
+        .await
     }
 
     /// Returns the package that took the intent. `am` exits with 0 on most failures.
@@ -216,16 +271,23 @@ impl Android {
         intent: impl Iterator<Item = &'a str>,
         arguments: &'a [String],
     ) -> Result<Option<String>> {
-        let command =
-            words(["am", "start", "-W"].into_iter().chain(intent).chain(arguments.iter().map(String::as_str)));
+        let command = words(
+            ["am", "start", "-W"]
+                .into_iter()
+                .chain(intent)
+                .chain(arguments.iter().map(String::as_str)),
+        );
         let ran = self.adb.run(&command, &[]).await?;
         let said = ran.said();
         match said.lines().find(|line| line.starts_with("Error") || line.contains("Exception: ")) {
             Some(error) => Err(unsent(
-                complaint("am start", error.as_bytes()).hint("Check the link and the app's intent filters."),
+                complaint("am start", error.as_bytes())
+                    .hint("Check the link and the app's intent filters."),
             )),
             None if ran.code != 0 => Err(complaint("am start", said.as_bytes())),
-            None => Ok(said.lines().find_map(|line| Some(line.strip_prefix("Activity: ")?.split('/').next()?.into()))),
+            None => Ok(said
+                .lines()
+                .find_map(|line| Some(line.strip_prefix("Activity: ")?.split('/').next()?.into()))),
         }
     }
 
@@ -237,9 +299,14 @@ impl Android {
     }
 
     pub(super) async fn push(&self, app: &str, payload: &str) -> Result<Answer> {
-        let (package, payload) = (self.resolve(Some(app)).await?, arguments::json_object("payload", payload)?);
-        let name = payload.get("action").and_then(Value::as_str).map_or(format!("{package}.TEST_PUSH"), String::from);
-        let mut command: Vec<String> = ["am", "broadcast", "-a", &name, "-p", &package].map(String::from).into();
+        let (package, payload) =
+            (self.resolve(Some(app)).await?, arguments::json_object("payload", payload)?);
+        let name = payload
+            .get("action")
+            .and_then(Value::as_str)
+            .map_or(format!("{package}.TEST_PUSH"), String::from);
+        let mut command: Vec<String> =
+            ["am", "broadcast", "-a", &name, "-p", &package].map(String::from).into();
         command.extend(
             payload
                 .get("receiver")
@@ -265,9 +332,15 @@ impl Android {
                     ))));
                 }
             };
-            command.extend([flag.into(), key.clone(), value.as_str().map_or_else(|| value.to_string(), String::from)]);
+            command.extend([
+                flag.into(),
+                key.clone(),
+                value.as_str().map_or_else(|| value.to_string(), String::from),
+            ]);
         }
         self.adb.shell(&words(command)).await?;
-        Ok(Answer::new(format!("Broadcast {name}. Android does not say whether a receiver took it.")))
+        Ok(Answer::new(format!(
+            "Broadcast {name}. Android does not say whether a receiver took it."
+        )))
     }
 }

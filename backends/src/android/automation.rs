@@ -1,4 +1,5 @@
-//! Reads the screen through Android's one automation connection, and leaves that to others when idle.
+//! Reads the screen through Android's one automation connection, and leaves that to others when
+//! idle.
 
 use std::time::Duration;
 
@@ -54,9 +55,11 @@ impl Automation {
         self.state.lock().await.helper_from.is_some()
     }
 
-    /// Chooses between the helper and uiautomator, and returns whether the helper was chosen before.
+    /// Chooses between the helper and uiautomator, and returns whether the helper was chosen
+    /// before.
     pub async fn set_helper(&self, is_used: bool) -> bool {
-        std::mem::replace(&mut self.state.lock().await.helper_from, is_used.then(Instant::now)).is_some()
+        std::mem::replace(&mut self.state.lock().await.helper_from, is_used.then(Instant::now))
+            .is_some()
     }
 
     /// Returns whether the helper was running.
@@ -68,8 +71,12 @@ impl Automation {
     }
 
     pub async fn release_when_idle(&self) {
-        let chosen =
-            self.adb.server.environment.get("TAPDECK_ANDROID_IDLE_SECONDS").and_then(|seconds| seconds.parse().ok());
+        let chosen = self
+            .adb
+            .server
+            .environment
+            .get("TAPDECK_ANDROID_IDLE_SECONDS")
+            .and_then(|seconds| seconds.parse().ok());
         let idle = Duration::from_secs(chosen.unwrap_or(IDLE_FOR_SECONDS).max(1));
         loop {
             let left = idle.saturating_sub(self.used.lock().elapsed());
@@ -83,15 +90,24 @@ impl Automation {
     /// The tool that holds the connection, and its process.
     async fn holder(&self) -> Result<Option<(&'static str, &'static str)>> {
         let processes = self.adb.run("ps -A -o ARGS || ps", &[]).await?.text();
-        Ok(HOLDERS.into_iter().find(|(process, _)| processes.contains(process)).map(|(process, tool)| (tool, process)))
+        Ok(HOLDERS
+            .into_iter()
+            .find(|(process, _)| processes.contains(process))
+            .map(|(process, tool)| (tool, process)))
     }
 
     pub async fn check_free(&self) -> Result<()> {
         let Some((tool, process)) = self.holder().await? else { return Ok(()) };
         let stop = if process.ends_with("Main") { "pkill -f" } else { "am force-stop" };
-        Err(Failure::new(Code::DeviceInUse, format!("Android allows one automation client, and {tool} has it."))
-            .hint(format!("Close that tool. If it is a leftover: adb -s {} shell {stop} {process}", self.adb.serial))
-            .reason("automation_in_use"))
+        Err(Failure::new(
+            Code::DeviceInUse,
+            format!("Android allows one automation client, and {tool} has it."),
+        )
+        .hint(format!(
+            "Close that tool. If it is a leftover: adb -s {} shell {stop} {process}",
+            self.adb.serial
+        ))
+        .reason("automation_in_use"))
     }
 
     /// Starts the helper if it may be. Starting it ends a running copy, so that is checked first.
@@ -112,18 +128,28 @@ impl Automation {
             helper.quit().await;
         }
         state.helper_from = Some(Instant::now() + HELPER_RESTS_FOR);
-        self.sink.log(LogLine::new(now(), Level::Mark, format!("Using uiautomator for now. {failure}")));
+        self.sink.log(LogLine::new(
+            now(),
+            Level::Mark,
+            format!("Using uiautomator for now. {failure}"),
+        ));
     }
 
     /// Sends input through the helper, and says whether it did. If not, nothing was sent.
     pub async fn inject(&self, verb: &str, payload: &Value) -> Result<bool> {
         let mut state = self.state.lock().await;
         *self.used.lock() = Instant::now();
-        let Some(helper) = state.helper.as_mut().filter(|helper| verb == "gesture" || helper.has(verb)) else {
+        let Some(helper) =
+            state.helper.as_mut().filter(|helper| verb == "gesture" || helper.has(verb))
+        else {
             return Ok(false);
         };
         match helper.ask(verb, Some(payload)).await {
-            Err(failure) if failure.delivery() == Some(Delivery::NotSent) && !failure.has_reason(AWAY) => Ok(false),
+            Err(failure)
+                if failure.delivery() == Some(Delivery::NotSent) && !failure.has_reason(AWAY) =>
+            {
+                Ok(false)
+            }
             answer => answer.map(|_| true),
         }
     }
@@ -135,7 +161,9 @@ impl Automation {
                 Ok(dump) => return Ok(dump),
                 // It is kept, so that what is left of it is stopped once the device is back.
                 Err(failure)
-                    if failure.has_reason(AWAY) || failure.has_reason("asleep") || failure.has_reason("locked") =>
+                    if failure.has_reason(AWAY)
+                        || failure.has_reason("asleep")
+                        || failure.has_reason("locked") =>
                 {
                     return Err(failure);
                 }
@@ -147,13 +175,18 @@ impl Automation {
     }
 
     async fn dump_by_helper(&self, helper: &mut Helper) -> Result<Dump> {
-        let verb = if helper.has("snapshot-short-idle") { "snapshot-short-idle" } else { "snapshot" };
+        let verb =
+            if helper.has("snapshot-short-idle") { "snapshot-short-idle" } else { "snapshot" };
         let read = helper.ask(verb, None).await.and_then(|reply| {
             let mut found = hierarchy::read(&reply.body)?;
-            found.dump.screen.truncated |= reply.headers.get("truncated").is_some_and(|truncated| truncated == "true");
+            found.dump.screen.truncated |=
+                reply.headers.get("truncated").is_some_and(|truncated| truncated == "true");
             Ok(found)
         });
-        if !read.as_ref().is_ok_and(|found| found.dump.front.is_some() || found.dump.dialog.is_some()) {
+        if !read
+            .as_ref()
+            .is_ok_and(|found| found.dump.front.is_some() || found.dump.dialog.is_some())
+        {
             windows::read(&self.adb.shell(windows::QUERY).await?).check_usable(false)?;
         }
         let dump = read?.dump;
@@ -175,7 +208,8 @@ impl Automation {
             ))
             .await?;
         let output = String::from_utf8_lossy(&output);
-        let (dumped, state) = dump_and_windows(&output).ok_or_else(|| super::adb::refusal("offline"))?;
+        let (dumped, state) =
+            dump_and_windows(&output).ok_or_else(|| super::adb::refusal("offline"))?;
         let windows = windows::read(state);
         let found = match dumped.find("<?xml") {
             Some(start) => hierarchy::read(&dumped.as_bytes()[start..]),
@@ -187,8 +221,11 @@ impl Automation {
         let Hierarchy { mut dump, is_sideways, package } = found?;
         windows.check_usable(dump.front.is_some())?;
         if let Some((width, height)) = windows.size {
-            dump.screen.viewport =
-                if is_sideways { Rect::new(0.0, 0.0, height, width) } else { Rect::new(0.0, 0.0, width, height) };
+            dump.screen.viewport = if is_sideways {
+                Rect::new(0.0, 0.0, height, width)
+            } else {
+                Rect::new(0.0, 0.0, width, height)
+            };
         }
         let activity = windows.activity.filter(|(owner, _)| *owner == package);
         dump.screen.url = activity.map(|(_, activity)| activity).unwrap_or_default();
@@ -203,13 +240,15 @@ impl Automation {
         if said.contains("already registered") || said.contains("exit 137") {
             return Err(Failure::new(
                 Code::DeviceInUse,
-                "Android allows one automation client, and a tool that tapdeck does not know has it.",
+                "Android allows one automation client, and a tool that tapdeck does not know has \
+                 it.",
             )
             .hint("`adb shell dumpsys activity processes` names it under Active instrumentation.")
             .reason("automation_in_use"));
         }
         // Some devices cannot write to the terminal, and a window may have been between two states.
-        let by_file = "f=/data/local/tmp/tapdeck-$$.xml; uiautomator dump $f >&2 && cat $f; rm -f $f";
+        let by_file =
+            "f=/data/local/tmp/tapdeck-$$.xml; uiautomator dump $f >&2 && cat $f; rm -f $f";
         let ran = self.adb.run(by_file, &[]).await?;
         if ran.out.is_empty() {
             Err(crate::programs::complaint("uiautomator", &ran.errors))
@@ -219,14 +258,18 @@ impl Automation {
     }
 }
 
-/// A pulled cable ends `exec` as if it were done. Half a reply would hide the keyboard and look like another screen.
+/// A pulled cable ends `exec` as if it were done. Half a reply would hide the keyboard and look
+/// like another screen.
 fn dump_and_windows(output: &str) -> Option<(&str, &str)> {
     output.trim_end().strip_suffix(END)?.rsplit_once(MARK)
 }
 
 fn never_still(message: &str) -> Failure {
     Failure::failed(message)
-        .hint("Try again, or `settings animations off`. `prepare android-helper` reads screens that keep moving.")
+        .hint(
+            "Try again, or `settings animations off`. `prepare android-helper` reads screens that \
+             keep moving.",
+        )
         .reason("dump_stalled")
 }
 
@@ -237,7 +280,10 @@ mod tests {
     #[test]
     fn a_reply_that_is_cut_anywhere_is_not_read() {
         let whole = format!("<?xml?> exit 0\n{MARK}\nPhysical size: 1080x2400\n{END}");
-        assert_eq!(dump_and_windows(&format!("{whole}\n")), Some(("<?xml?> exit 0\n", "\nPhysical size: 1080x2400\n")));
+        assert_eq!(
+            dump_and_windows(&format!("{whole}\n")),
+            Some(("<?xml?> exit 0\n", "\nPhysical size: 1080x2400\n"))
+        );
         assert!((0..whole.len()).all(|length| dump_and_windows(&whole[..length]).is_none()));
     }
 }

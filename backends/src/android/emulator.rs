@@ -20,8 +20,11 @@ pub async fn tell(adb: &Adb, command: &str) -> Result<String> {
     let port = adb.serial.strip_prefix("emulator-").and_then(|port| port.parse::<u16>().ok());
     let port = port.ok_or_else(|| cannot("A real device", "do that; only an emulator can"))?;
     let home = adb.server.environment.get("HOME").cloned().unwrap_or_default();
-    let token = tokio::fs::read_to_string(format!("{home}/.emulator_console_auth_token")).await.unwrap_or_default();
-    let login = if token.trim().is_empty() { String::new() } else { format!("auth {}\n", token.trim()) };
+    let token = tokio::fs::read_to_string(format!("{home}/.emulator_console_auth_token"))
+        .await
+        .unwrap_or_default();
+    let login =
+        if token.trim().is_empty() { String::new() } else { format!("auth {}\n", token.trim()) };
     let (mut said, wire) = (Vec::new(), &adb.server.environment.wire);
     wire.sent("emulator", "console", command);
     let talking = async {
@@ -35,7 +38,10 @@ pub async fn tell(adb: &Adb, command: &str) -> Result<String> {
         Failure::failed("The emulator's console does not answer.")
             .hint("It listens only on the machine that runs the emulator.")
     };
-    tokio::time::timeout(ANSWERS_WITHIN, talking).await.map_err(|_| silent())?.map_err(|_| unsent(silent()))?;
+    tokio::time::timeout(ANSWERS_WITHIN, talking)
+        .await
+        .map_err(|_| silent())?
+        .map_err(|_| unsent(silent()))?;
     let said = String::from_utf8_lossy(&said).replace('\r', "");
     wire.received("emulator", "console", &said);
     if let Some(refusal) = said.lines().find(|line| line.starts_with("KO")) {
@@ -47,9 +53,16 @@ pub async fn tell(adb: &Adb, command: &str) -> Result<String> {
 
 pub async fn names(environment: &Environment) -> Vec<String> {
     let listed =
-        async { sdk_tool("emulator", "emulator", environment)?.run(&["-list-avds"]).await }.await.unwrap_or_default();
+        async { sdk_tool("emulator", "emulator", environment)?.run(&["-list-avds"]).await }
+            .await
+            .unwrap_or_default();
     // It may print its own log lines among them.
-    listed.lines().map(str::trim).filter(|name| !name.is_empty() && !name.contains(' ')).map(String::from).collect()
+    listed
+        .lines()
+        .map(str::trim)
+        .filter(|name| !name.is_empty() && !name.contains(' '))
+        .map(String::from)
+        .collect()
 }
 
 /// The emulator outlives tapdeck, as one that the user had started would.
@@ -62,7 +75,8 @@ pub async fn boot(
     let has_no_screen = headless || environment.get("SSH_CONNECTION").is_some();
     let arguments: Vec<&str> =
         ["-avd", &device.name].into_iter().chain(has_no_screen.then_some("-no-window")).collect();
-    let mut command = sdk_tool("emulator", "emulator", environment).map_err(unsent)?.command(&arguments);
+    let mut command =
+        sdk_tool("emulator", "emulator", environment).map_err(unsent)?.command(&arguments);
     command.kill_on_drop(false).process_group(0).stdout(Stdio::null()).stderr(Stdio::null());
     let mut child = command.spawn().map_err(|error| {
         unsent(
@@ -93,7 +107,8 @@ pub async fn boot(
 pub async fn shut_down(device: &Device, environment: &Environment) -> Result<bool> {
     let adb = Adb { server: AdbServer::of(environment)?, serial: device.id.clone() };
     tell(&adb, "kill").await?;
-    let is_usable = |listed: &super::adb::Listed| listed.serial == adb.serial && listed.state == "device";
+    let is_usable =
+        |listed: &super::adb::Listed| listed.serial == adb.serial && listed.state == "device";
     within(STOPS_WITHIN, || async { Ok(!adb.server.devices().await?.iter().any(is_usable)) }).await
 }
 
@@ -102,7 +117,11 @@ pub async fn fold(adb: &Adb, pose: Option<&str>) -> Result<Answer> {
         Some("closed") => 1,
         Some("half-open") => 2,
         Some("open") => 3,
-        _ => return Err(unsent(Failure::invalid("`fold` takes closed, half-open or open, and no keyframes."))),
+        _ => {
+            return Err(unsent(Failure::invalid(
+                "`fold` takes closed, half-open or open, and no keyframes.",
+            )));
+        }
     };
     tell(adb, &format!("posture {posture}")).await.map(|_| Answer::default())
 }

@@ -40,20 +40,26 @@ impl Helper {
         // Any app on the phone could reach the port, so it is not one that can be guessed.
         let port = fastrand::u16(20_000..60_000);
         let command = format!(
-            "exec:am instrument -w -e waitForIdleTimeoutMs 500 -e waitForIdleQuietMs 100 -e timeoutMs 8000 -e maxDepth 128 \
-             -e maxNodes 20000 -e emitChunks false -e sessionPort {port} {PACKAGE}/.SnapshotInstrumentation"
+            "exec:am instrument -w -e waitForIdleTimeoutMs 500 -e waitForIdleQuietMs 100 -e \
+             timeoutMs 8000 -e maxDepth 128 -e maxNodes 20000 -e emitChunks false -e sessionPort \
+             {port} {PACKAGE}/.SnapshotInstrumentation"
         );
         let mut output = BufReader::new(adb.open(&command).await?);
         let mut said = String::new();
-        let is_ready =
-            |said: &str| said.contains("sessionReady=true") && said.contains("INSTRUMENTATION_STATUS_CODE: 2");
-        let listening =
-            async { while !is_ready(&said) && output.read_line(&mut said).await.is_ok_and(|length| length > 0) {} };
+        let is_ready = |said: &str| {
+            said.contains("sessionReady=true") && said.contains("INSTRUMENTATION_STATUS_CODE: 2")
+        };
+        let listening = async {
+            while !is_ready(&said)
+                && output.read_line(&mut said).await.is_ok_and(|length| length > 0)
+            {}
+        };
         let _ = tokio::time::timeout(STARTS_WITHIN, listening).await;
         if !is_ready(&said) {
             return Err(crate::programs::complaint("The snapshot helper", said.as_bytes()));
         }
-        let verbs = said.lines().find_map(|line| line.split_once("sessionCommands=")).unwrap_or_default().1;
+        let verbs =
+            said.lines().find_map(|line| line.split_once("sessionCommands=")).unwrap_or_default().1;
         let verbs = verbs.trim().split(',').map(String::from).collect();
         Ok(Self { adb: adb.clone(), _instrumentation: output, port, verbs, requests: 0 })
     }
@@ -77,8 +83,9 @@ impl Helper {
         };
         let wire = &self.adb.server.environment.wire;
         wire.sent("helper", verb, payload.unwrap_or(&Value::Null));
-        let payload =
-            payload.map(|payload| format!(" {}", BASE64_STANDARD.encode(payload.to_string()))).unwrap_or_default();
+        let payload = payload
+            .map(|payload| format!(" {}", BASE64_STANDARD.encode(payload.to_string())))
+            .unwrap_or_default();
         let mut bytes = Vec::new();
         let exchange = async {
             stream.write_all(format!("{verb} {id}{payload}\n").as_bytes()).await?;
@@ -86,8 +93,9 @@ impl Helper {
         };
         let _ = tokio::time::timeout(ANSWERS_WITHIN, exchange).await;
         wire.received("helper", verb, Bytes(&bytes));
-        let body =
-            bytes.split_off(bytes.windows(2).position(|pair| pair == b"\n\n").map_or(bytes.len(), |end| end + 2));
+        let body = bytes.split_off(
+            bytes.windows(2).position(|pair| pair == b"\n\n").map_or(bytes.len(), |end| end + 2),
+        );
         let head = String::from_utf8_lossy(&bytes);
         let headers: HashMap<String, String> = head
             .lines()

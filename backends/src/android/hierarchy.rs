@@ -72,7 +72,12 @@ impl<'a> View<'a> {
     fn read(element: &'a BytesStart) -> Self {
         let mut view = Self::default();
         for (name, value) in attributes(element) {
-            let number = || str::from_utf8(value).ok().and_then(|number| number.parse().ok()).unwrap_or_default();
+            let number = || {
+                str::from_utf8(value)
+                    .ok()
+                    .and_then(|number| number.parse().ok())
+                    .unwrap_or_default()
+            };
             match (name, value) {
                 (b"enabled", b"false") => view.states |= States::DISABLED,
                 (b"visible-to-user" | b"displayed", b"false") => view.hidden = true,
@@ -112,12 +117,20 @@ impl<'a> View<'a> {
         let class = self.class.rsplit('.').next().unwrap_or_default();
         let is = |endings: &[&str]| endings.iter().any(|ending| class.ends_with(ending));
         match () {
-            _ if self.states.contains(States::EDITABLE) || is(&["EditText", "AutoCompleteTextView"]) => "textbox",
+            _ if self.states.contains(States::EDITABLE)
+                || is(&["EditText", "AutoCompleteTextView"]) =>
+            {
+                "textbox"
+            }
             _ if is(&["RadioButton"]) => "radio",
             _ if is(&["Switch", "SwitchCompat", "ToggleButton"]) => "switch",
             _ if self.checkable == Some(true) || is(&["CheckBox"]) => "checkbox",
             // Compose puts a bare Button beside the label, inside the view that takes the press.
-            _ if class == "Button" && self.states.is_empty() && self.text.is_empty() && self.description.is_empty() => {
+            _ if class == "Button"
+                && self.states.is_empty()
+                && self.text.is_empty()
+                && self.description.is_empty() =>
+            {
                 "generic"
             }
             _ if is(&["Button", "Spinner"]) => "button",
@@ -146,7 +159,11 @@ impl<'a> View<'a> {
             ..Node::default()
         };
         if node.holds_value() {
-            node.label = labels::readable(if self.description.is_empty() { &self.hint } else { &self.description });
+            node.label = labels::readable(if self.description.is_empty() {
+                &self.hint
+            } else {
+                &self.description
+            });
             node.set_attribute("placeholder", &self.hint);
             node.states.set(States::EDITABLE, role == "textbox");
             // An empty field gives its hint as its text.
@@ -163,7 +180,9 @@ impl<'a> View<'a> {
             node.label = labels::readable(&self.text);
             match node.label.is_empty() {
                 true => node.label = labels::readable(&self.description),
-                false if self.description != self.text => node.set_attribute("description", &self.description),
+                false if self.description != self.text => {
+                    node.set_attribute("description", &self.description)
+                }
                 false => {}
             }
         }
@@ -172,11 +191,14 @@ impl<'a> View<'a> {
         }
         node.states.set(
             States::TICKING,
-            role == "progressbar" || self.class.ends_with("Chronometer") || self.class.ends_with("TextClock"),
+            role == "progressbar"
+                || self.class.ends_with("Chronometer")
+                || self.class.ends_with("TextClock"),
         );
         if self.scrollable {
-            node.extra_mut().scroll =
-                Some(Scroll::unbounded(self.class.contains("Horizontal") || self.class.contains("Pager")));
+            node.extra_mut().scroll = Some(Scroll::unbounded(
+                self.class.contains("Horizontal") || self.class.contains("Pager"),
+            ));
             node.states |= States::CLIPS;
         }
         node.class = self.class.strip_prefix("android.widget.").unwrap_or(&self.class).into();
@@ -184,15 +206,17 @@ impl<'a> View<'a> {
     }
 }
 
-/// Android's XML writers put no space around `=`, and knowing that halves the time that a dump takes to read.
-/// A value that holds a double quote stands in single ones.
+/// Android's XML writers put no space around `=`, and knowing that halves the time that a dump
+/// takes to read. A value that holds a double quote stands in single ones.
 fn attributes<'a>(element: &'a BytesStart) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
     let raw = element.attributes_raw();
     let (mut quotes, mut start) = (memchr::memchr2_iter(b'"', b'\'', raw), 0);
     std::iter::from_fn(move || {
         let open = quotes.next()?;
         let close = quotes.find(|&at| raw[at] == raw[open])?;
-        let name = raw[std::mem::replace(&mut start, close + 1)..open].trim_ascii_start().strip_suffix(b"=")?;
+        let name = raw[std::mem::replace(&mut start, close + 1)..open]
+            .trim_ascii_start()
+            .strip_suffix(b"=")?;
         Some((name, &raw[open + 1..close]))
     })
 }
@@ -207,9 +231,12 @@ fn unescaped(value: &[u8]) -> Cow<'_, str> {
 
 /// The first four numbers, as left, top, right and bottom.
 pub fn corners(written: &[u8]) -> Rect {
-    let words = written.split(|&byte| !byte.is_ascii_digit() && byte != b'-').filter(|word| !word.is_empty());
-    let mut numbers =
-        words.filter_map(|word| str::from_utf8(word).ok()?.parse::<i32>().ok()).map(|number| number as f32);
+    let words = written
+        .split(|&byte| !byte.is_ascii_digit() && byte != b'-')
+        .filter(|word| !word.is_empty());
+    let mut numbers = words
+        .filter_map(|word| str::from_utf8(word).ok()?.parse::<i32>().ok())
+        .map(|number| number as f32);
     let [left, top, right, bottom] = std::array::from_fn(|_| numbers.next().unwrap_or_default());
     Rect::new(left, top, (right - left).max(0.0), (bottom - top).max(0.0))
 }
@@ -247,15 +274,21 @@ pub fn read(xml: &[u8]) -> Result<Hierarchy> {
             let mut is_kept = !view.hidden;
             if depth == 0 {
                 let rotation = element.try_get_attribute("rotation").ok().flatten();
-                found.is_sideways = rotation.is_some_and(|turns| matches!(&*turns.value, b"1" | b"3"));
-                // Appium sends only the window in front, which may be a small dialog, and the size of the screen.
+                found.is_sideways =
+                    rotation.is_some_and(|turns| matches!(&*turns.value, b"1" | b"3"));
+                // Appium sends only the window in front, which may be a small dialog, and the size
+                // of the screen.
                 let side = |name: &[u8]| {
                     attributes(element)
                         .find(|(own, _)| *own == name)
                         .and_then(|(_, value)| unescaped(value).parse().ok())
                 };
-                dump.screen.viewport =
-                    Rect::new(0.0, 0.0, side(b"width").unwrap_or_default(), side(b"height").unwrap_or_default());
+                dump.screen.viewport = Rect::new(
+                    0.0,
+                    0.0,
+                    side(b"width").unwrap_or_default(),
+                    side(b"height").unwrap_or_default(),
+                );
             } else if depth == 1 && view.class != TOAST {
                 dump.screen.viewport = dump.screen.viewport.union(view.rect);
                 if view.window_type == KEYBOARD_WINDOW {
@@ -263,10 +296,13 @@ pub fn read(xml: &[u8]) -> Result<Hierarchy> {
                     dump.keyboard = Some(frame.map_or(view.rect, |frame| corners(&frame.value)));
                 }
                 // The status and navigation bars would only be noise.
-                is_kept &= view.window_type <= APP_WINDOW || view.in_use && view.window_type != KEYBOARD_WINDOW;
+                is_kept &= view.window_type <= APP_WINDOW
+                    || view.in_use && view.window_type != KEYBOARD_WINDOW;
                 if is_kept && (view.in_use || top_layer < i32::MAX && view.layer >= top_layer) {
-                    (found.package, top_layer) =
-                        (view.package.as_ref().into(), if view.in_use { i32::MAX } else { view.layer });
+                    (found.package, top_layer) = (
+                        view.package.as_ref().into(),
+                        if view.in_use { i32::MAX } else { view.layer },
+                    );
                 }
             }
             let fits = depth <= MOST_LEVELS.into() && dump.nodes.len() < MOST_NODES;
@@ -295,12 +331,16 @@ impl Hierarchy {
         let dump = &mut self.dump;
         labels::finish(&mut dump.nodes);
         dump.dialog = mark_dialog(&mut dump.nodes);
-        let is_systems = ["android", "com.android.", "com.google.android."].iter().any(|maker| self.package.starts_with(maker))
-                && self.package.rsplit('.').next().is_some_and(|last| SYSTEM_DIALOGS.contains(&last))
-                // Phone makers have permission prompts of their own.
-                || self.package.ends_with(".permissioncontroller")
-                || self.package == "com.lbe.security.miui";
-        dump.front = Some(self.package.clone()).filter(|package| !is_systems && !package.is_empty());
+        let package = self.package.as_str();
+        let is_googles = ["android", "com.android.", "com.google.android."]
+            .iter()
+            .any(|maker| package.starts_with(maker));
+        let last_part = package.rsplit('.').next().unwrap_or_default();
+        // Phone makers have permission prompts of their own.
+        let is_prompt = last_part == "permissioncontroller" || package == "com.lbe.security.miui";
+        let is_systems = is_prompt || is_googles && SYSTEM_DIALOGS.contains(&last_part);
+        dump.front =
+            Some(self.package.clone()).filter(|package| !is_systems && !package.is_empty());
         dump.screen.title.clone_from(&self.package);
     }
 }
@@ -313,11 +353,13 @@ fn mark_dialog(nodes: &mut [Node]) -> Option<Dialog> {
         .filter(|(_, node)| node.id.starts_with("android:") || node.id.contains(":id/permission_"))
         .filter_map(|(at, node)| Some((at, node.id.split_once(":id/")?.1)))
         .collect();
-    let first_of =
-        |names: &[&str]| names.iter().find_map(|name| own.iter().find(|(_, own)| own == name)).map(|&(at, _)| at);
+    let first_of = |names: &[&str]| {
+        names.iter().find_map(|name| own.iter().find(|(_, own)| own == name)).map(|&(at, _)| at)
+    };
     let (accept, dismiss) = (first_of(&ACCEPTING), first_of(&DISMISSING));
     let window = nodes[..accept.or(dismiss)?].iter().rposition(|node| node.depth == 1)?;
-    let texts = labels::inside(nodes, window).filter(|node| node.role == "text" || node.role == "heading");
+    let texts =
+        labels::inside(nodes, window).filter(|node| node.role == "text" || node.role == "heading");
     let message = texts.take(2).map(|node| node.label.as_str()).join(" ");
     nodes[window].role = "alertdialog".into();
     for (button, answer) in [(accept, "accept"), (dismiss, "dismiss")] {
@@ -325,5 +367,8 @@ fn mark_dialog(nodes: &mut [Node]) -> Option<Dialog> {
             nodes[button].set_attribute("answer", answer);
         }
     }
-    Some(Dialog { kind: if accept.and(dismiss).is_some() { "confirm" } else { "alert" }.into(), message })
+    Some(Dialog {
+        kind: if accept.and(dismiss).is_some() { "confirm" } else { "alert" }.into(),
+        message,
+    })
 }

@@ -73,31 +73,32 @@ pub fn keycode(name: &str) -> Result<u16> {
         [digit @ b'0'..=b'9'] => Some(7 + u16::from(digit - b'0')),
         _ => plain.strip_prefix("androidkeycode:").and_then(|code| code.parse().ok()),
     };
-    code.or_else(|| KEYS.iter().find(|(own, _)| *own == plain).map(|(_, code)| *code)).ok_or_else(|| {
-        let failure = Failure::invalid(format!("Android has no key {}.", text::quote(name)));
-        unsent(
-            failure
-                .hint("Any key can be written as android-keycode:N.")
-                .suggest(&plain, KEYS.iter().map(|(name, _)| *name)),
-        )
-    })
+    code.or_else(|| KEYS.iter().find(|(own, _)| *own == plain).map(|(_, code)| *code)).ok_or_else(
+        || {
+            let failure = Failure::invalid(format!("Android has no key {}.", text::quote(name)));
+            unsent(
+                failure
+                    .hint("Any key can be written as android-keycode:N.")
+                    .suggest(&plain, KEYS.iter().map(|(name, _)| *name)),
+            )
+        },
+    )
 }
 
 pub fn check_text(text: &str) -> Result<()> {
     match text.chars().all(|c| matches!(c, ' '..='~' | '\n' | '\t')) {
         true => Ok(()),
-        false => {
-            Err(cannot("Android's `input`", "type anything but ASCII")
-                .hint("`fill` can, after `prepare android-helper`."))
-        }
+        false => Err(cannot("Android's `input`", "type anything but ASCII")
+            .hint("`fill` can, after `prepare android-helper`.")),
     }
 }
 
 /// `input` reads `%s` as a space and has no escape for it, so no call holds those two together.
 fn typing_script(text: &str) -> String {
     let pieces = text.split_inclusive('%').flat_map(|piece| piece.as_bytes().chunks(TYPED_AT_ONCE));
-    let mut calls =
-        pieces.map(|piece| format!("input text {}", shell_quote(&String::from_utf8_lossy(piece).replace(' ', "%s"))));
+    let mut calls = pieces.map(|piece| {
+        format!("input text {}", shell_quote(&String::from_utf8_lossy(piece).replace(' ', "%s")))
+    });
     calls.join(" &&\n")
 }
 
@@ -115,12 +116,21 @@ fn plan(poses: &[Pose]) -> Value {
     let mut rising: Vec<&Pose> = poses.iter().collect();
     rising.dedup_by_key(|pose| pose.at_ms);
     let pointers = (0..first.fingers.len()).map(|finger| {
-        let samples = rising
-            .iter()
-            .map(|pose| json!({ "offsetMs": pose.at_ms, "x": pose.fingers[finger].x, "y": pose.fingers[finger].y }));
+        let samples = rising.iter().map(|pose| {
+            json!({
+                "offsetMs": pose.at_ms,
+                "x": pose.fingers[finger].x,
+                "y": pose.fingers[finger].y,
+            })
+        });
         json!({ "pointerId": finger, "samples": samples.collect::<Value>() })
     });
-    json!({ "protocol": "android-touch-plan-v1", "kind": kind, "durationMs": last.at_ms, "pointers": pointers.collect::<Value>() })
+    json!({
+        "protocol": "android-touch-plan-v1",
+        "kind": kind,
+        "durationMs": last.at_ms,
+        "pointers": pointers.collect::<Value>(),
+    })
 }
 
 impl Android {
@@ -130,11 +140,20 @@ impl Android {
         }
         let payload = json!({ "kind": "tap", "x": tap.at.x.floor(), "y": tap.at.y.floor() });
         if self.automation.inject("input", &payload).await? {
-            return if tap.double { self.automation.inject("input", &payload).await.map(drop) } else { Ok(()) };
+            return if tap.double {
+                self.automation.inject("input", &payload).await.map(drop)
+            } else {
+                Ok(())
+            };
         }
         // Started together, since one `input` can take longer than a double tap may.
         let once = format!("input tap {}", place(tap.at));
-        self.adb.quietly("input", &if tap.double { format!("{once} & sleep 0.1; {once}; wait") } else { once }).await
+        self.adb
+            .quietly(
+                "input",
+                &if tap.double { format!("{once} & sleep 0.1; {once}; wait") } else { once },
+            )
+            .await
     }
 
     pub(super) async fn draw(&self, poses: &[Pose]) -> Result<()> {
@@ -157,10 +176,17 @@ impl Android {
     }
 
     pub(super) async fn press_key(&self, code: u16, is_long: bool) -> Result<()> {
-        if !is_long && self.automation.inject("input", &json!({ "kind": "key", "keyCode": code })).await? {
+        if !is_long
+            && self.automation.inject("input", &json!({ "kind": "key", "keyCode": code })).await?
+        {
             return Ok(());
         }
-        self.adb.quietly("input", &format!("input keyevent {}{code}", if is_long { "--longpress " } else { "" })).await
+        self.adb
+            .quietly(
+                "input",
+                &format!("input keyevent {}{code}", if is_long { "--longpress " } else { "" }),
+            )
+            .await
     }
 
     pub(super) async fn press_named_key(&self, name: &str) -> Result<()> {
@@ -173,9 +199,13 @@ impl Android {
                 Err(cannot("Android before 13", "hold a key down for another"))
             }
             _ if name.contains('+') => {
-                let codes: Vec<String> =
-                    name.split('+').map(|key| Ok(keycode(key)?.to_string())).collect::<Result<_>>()?;
-                self.adb.quietly("input", &format!("input keycombination {}", codes.join(" "))).await
+                let codes: Vec<String> = name
+                    .split('+')
+                    .map(|key| Ok(keycode(key)?.to_string()))
+                    .collect::<Result<_>>()?;
+                self.adb
+                    .quietly("input", &format!("input keycombination {}", codes.join(" ")))
+                    .await
             }
             _ => self.press_key(keycode(name)?, false).await,
         }
@@ -187,7 +217,10 @@ impl Android {
 
     pub(super) async fn set_text(&self, at: Point, text: &str) -> Result<bool> {
         self.automation
-            .inject("input", &json!({ "kind": "fill", "x": at.x.floor(), "y": at.y.floor(), "text": text }))
+            .inject(
+                "input",
+                &json!({ "kind": "fill", "x": at.x.floor(), "y": at.y.floor(), "text": text }),
+            )
             .await
     }
 
@@ -201,7 +234,10 @@ impl Android {
         };
         let forwards = if held.contains('\n') || count > 30 { count } else { 0 };
         self.adb
-            .quietly("input", &format!("input keyevent 123{}{}", " 67".repeat(count), " 112".repeat(forwards)))
+            .quietly(
+                "input",
+                &format!("input keyevent 123{}{}", " 67".repeat(count), " 112".repeat(forwards)),
+            )
             .await
     }
 }

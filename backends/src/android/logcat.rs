@@ -31,7 +31,9 @@ pub struct Entry<'a> {
 
 pub fn read(line: &str) -> Option<Entry<'_>> {
     static HEAD: LazyLock<Regex> = LazyLock::new(|| {
-        text::pattern(r"(?-u)^ *(?:(\d+)\.(\d{3})|[\d-]+ [\d:.]+) +(?:(\w+) +)?(\d+) +(\d+) ([VDIWEFA]) ")
+        text::pattern(
+            r"(?-u)^ *(?:(\d+)\.(\d{3})|[\d-]+ [\d:.]+) +(?:(\w+) +)?(\d+) +(\d+) ([VDIWEFA]) ",
+        )
     });
     let head = HEAD.captures(line)?;
     let rest = line[head.get_match().end()..].trim_end_matches(['\r', '\n']);
@@ -85,27 +87,36 @@ impl AppFilter {
     }
 
     pub fn is_apps(&self, entry: &Entry) -> bool {
-        self.pids.contains(&entry.pid) || self.uid.is_some() && entry.uid.map(|uid| uid % UIDS_PER_USER) == self.uid
+        self.pids.contains(&entry.pid)
+            || self.uid.is_some() && entry.uid.map(|uid| uid % UIDS_PER_USER) == self.uid
     }
 
     fn is_named_in(&self, text: &str) -> bool {
         !self.package.is_empty()
-            && text.split(|c: char| !c.is_alphanumeric() && c != '.' && c != '_').any(|word| word == self.package)
+            && text
+                .split(|c: char| !c.is_alphanumeric() && c != '.' && c != '_')
+                .any(|word| word == self.package)
     }
 
     /// Returns the line that this entry shows to be complete.
     pub fn take(&mut self, entry: &Entry, at: Millis) -> Option<LogLine> {
-        if let Some((line, _, report)) =
-            self.open.as_mut().filter(|(line, tid, _)| *tid == entry.tid && line.level == entry.level)
+        if let Some((line, _, report)) = self
+            .open
+            .as_mut()
+            .filter(|(line, tid, _)| *tid == entry.tid && line.level == entry.level)
         {
-            let is_stack = entry.text.starts_with(['\t', ' ']) && entry.text.trim_start().starts_with(['a', '.'])
+            let is_stack = entry.text.starts_with(['\t', ' '])
+                && entry.text.trim_start().starts_with(['a', '.'])
                 || entry.text.starts_with("Caused by");
             if (is_stack || *report != Report::Plain) && line.detail.len() < LONGEST_LOG_LINE {
                 let is_cause = *report == Report::Crash
                     && line.detail.lines().count() <= 1
                     && !is_stack
                     && !entry.text.starts_with("Process:");
-                if is_cause || entry.text.starts_with("Reason: ") || entry.text.starts_with("signal ") {
+                if is_cause
+                    || entry.text.starts_with("Reason: ")
+                    || entry.text.starts_with("signal ")
+                {
                     line.text = format!("{} {}", line.text, entry.text);
                 }
                 line.detail = format!("{}\n{}", line.detail, entry.text.trim()).trim_start().into();
@@ -118,7 +129,8 @@ impl AppFilter {
 
     fn judge(&mut self, entry: &Entry) -> Option<(Level, String, Report)> {
         let Entry { tag, text, level, .. } = *entry;
-        let process_after = |start: &str| text.strip_prefix(start)?.split(':').next()?.parse::<u32>().ok();
+        let process_after =
+            |start: &str| text.strip_prefix(start)?.split(':').next()?.parse::<u32>().ok();
         Some(match tag {
             "AndroidRuntime" if text.starts_with("FATAL EXCEPTION") && self.is_apps(entry) => {
                 (Level::Error, "CRASH".into(), Report::Crash)
@@ -136,9 +148,11 @@ impl AppFilter {
                 if let Some(pid) = started {
                     self.pids.remove(&pid);
                 }
-                let subject = text.split(" for ").next().filter(|subject| self.is_named_in(subject))?;
+                let subject =
+                    text.split(" for ").next().filter(|subject| self.is_named_in(subject))?;
                 self.pids.extend(started);
-                let is_news = started.or(process_after("Killing ")).is_some() || text.contains("has died");
+                let is_news =
+                    started.or(process_after("Killing ")).is_some() || text.contains("has died");
                 is_news.then(|| (Level::Mark, subject.into(), Report::Plain))?
             }
             _ => return None,
@@ -170,10 +184,14 @@ impl Android {
     }
 
     async fn read_log(&self, mark: &mut Mark, okhttp: &mut OkHttp) {
-        let command =
-            format!("exec:logcat -v threadtime -v epoch -v uid -T {}.{:03}", mark.at / 1_000, mark.at % 1_000);
+        let command = format!(
+            "exec:logcat -v threadtime -v epoch -v uid -T {}.{:03}",
+            mark.at / 1_000,
+            mark.at % 1_000
+        );
         let Ok(stream) = self.adb.open(&command).await else { return };
-        let (mut lines, mut repeats) = (BufReader::with_capacity(1 << 16, stream).split(b'\n'), mark.lines);
+        let (mut lines, mut repeats) =
+            (BufReader::with_capacity(1 << 16, stream).split(b'\n'), mark.lines);
         let flush = || {
             if let Some(line) = self.log_filter.lock().flush() {
                 self.sink.log(line);
@@ -189,18 +207,22 @@ impl Android {
             };
             let Ok(Some(line)) = line else { return flush() };
             let line = String::from_utf8_lossy(&line);
-            let Some((at, entry)) = read(&line).and_then(|entry| Some((entry.at?, entry))) else { continue };
+            let Some((at, entry)) = read(&line).and_then(|entry| Some((entry.at?, entry))) else {
+                continue;
+            };
             if at == mark.at && repeats > 0 {
                 repeats -= 1;
                 continue;
             }
             if at >= mark.at {
-                (*mark, repeats) = (Mark { at, lines: if at == mark.at { mark.lines + 1 } else { 1 } }, 0);
+                (*mark, repeats) =
+                    (Mark { at, lines: if at == mark.at { mark.lines + 1 } else { 1 } }, 0);
             }
             let is_twin = entry.tag == "ReactNativeJS"
                 && self.app.lock().as_ref().is_some_and(|App { metro, .. }| metro.is_linked());
             let (mut log_filter, at) = (self.log_filter.lock(), at + self.facts.skew);
-            // OkHttp's lines hold headers and bodies, which only the Network pane knows how to mask.
+            // OkHttp's lines hold headers and bodies, which only the Network pane knows how to
+            // mask.
             if is_twin || log_filter.is_apps(&entry) && okhttp.take(&entry, at, &self.sink) {
                 continue;
             }

@@ -1,4 +1,5 @@
-//! Reads a package's name from an APK's compiled manifest, whose layout is in AOSP's `ResourceTypes.h`.
+//! Reads a package's name from an APK's compiled manifest, whose layout is in AOSP's
+//! `ResourceTypes.h`.
 
 use std::io::Read;
 use std::path::Path;
@@ -14,17 +15,24 @@ pub fn package_of(apk: &Path) -> Option<String> {
     archive.by_name("AndroidManifest.xml").ok()?.take(LARGEST).read_to_end(&mut bytes).ok()?;
     // The pool of strings is the first chunk, and <manifest> the first element.
     let pool = bytes.get(CHUNK_HEADER..)?;
-    let mut chunks = std::iter::successors(Some(pool), |chunk| chunk.get(number::<4>(chunk, 4)?.max(CHUNK_HEADER)..));
+    let mut chunks = std::iter::successors(Some(pool), |chunk| {
+        chunk.get(number::<4>(chunk, 4)?.max(CHUNK_HEADER)..)
+    });
     let element = chunks.find(|chunk| number::<2>(chunk, 0) == Some(START_ELEMENT))?;
     let element = element.get(number::<2>(element, 2)?..)?;
-    let (first, size, count) = (number::<2>(element, 8)?, number::<2>(element, 10)?, number::<2>(element, 12)?);
+    let (first, size, count) =
+        (number::<2>(element, 8)?, number::<2>(element, 10)?, number::<2>(element, 12)?);
     let text_at = |place: usize| string(pool, number::<4>(element, place)?);
-    let package = (0..count).map(|at| first + at * size).find(|at| text_at(at + 4).as_deref() == Some("package"))?;
+    let package = (0..count)
+        .map(|at| first + at * size)
+        .find(|at| text_at(at + 4).as_deref() == Some("package"))?;
     text_at(package + 8)
 }
 
 fn number<const BYTES: usize>(bytes: &[u8], at: usize) -> Option<usize> {
-    Some(bytes.get(at..at + BYTES)?.iter().rfold(0, |number, &byte| number << 8 | usize::from(byte)))
+    Some(
+        bytes.get(at..at + BYTES)?.iter().rfold(0, |number, &byte| number << 8 | usize::from(byte)),
+    )
 }
 
 /// Only for ASCII of under 128 characters, as the names that we look for are.

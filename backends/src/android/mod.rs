@@ -50,19 +50,32 @@ pub async fn list(environment: &Environment) -> Result<Vec<Device>> {
     let mut devices = Vec::new();
     for listed in server.devices().await? {
         let adb = Adb { server: server.clone(), serial: listed.serial };
-        let name = emulator::tell(&adb, "avd name").await.ok().filter(|name| !name.is_empty()).unwrap_or(listed.model);
+        let name = emulator::tell(&adb, "avd name")
+            .await
+            .ok()
+            .filter(|name| !name.is_empty())
+            .unwrap_or(listed.model);
         let state = if listed.state == "device" { Device::READY.into() } else { listed.state };
         devices.push(Device { platform: Platform::Android, id: adb.serial, name, state });
     }
     for name in emulator::names(environment).await {
         if devices.iter().all(|device| device.name != name) {
-            devices.push(Device { platform: Platform::Android, id: name.clone(), name, state: Device::OFF.into() });
+            devices.push(Device {
+                platform: Platform::Android,
+                id: name.clone(),
+                name,
+                state: Device::OFF.into(),
+            });
         }
     }
     Ok(devices)
 }
 
-pub async fn connect(device: &Device, environment: &Environment, sink: SharedSink) -> Result<Arc<dyn Backend>> {
+pub async fn connect(
+    device: &Device,
+    environment: &Environment,
+    sink: SharedSink,
+) -> Result<Arc<dyn Backend>> {
     let adb = Adb { server: AdbServer::of(environment)?, serial: device.id.clone() };
     let android = Arc::new(Android::new(adb, device, sink.clone()).await?);
     for stream in [Stream::Logs, Stream::Requests, Stream::Samples] {
@@ -70,8 +83,13 @@ pub async fn connect(device: &Device, environment: &Environment, sink: SharedSin
     }
     let own = android.clone();
     tokio::spawn(async move {
-        let duties =
-            async { tokio::join!(own.follow_log(), own.follow_webviews(), own.automation.release_when_idle()) };
+        let duties = async {
+            tokio::join!(
+                own.follow_log(),
+                own.follow_webviews(),
+                own.automation.release_when_idle()
+            )
+        };
         own.closed.run_until_cancelled(duties).await
     });
     Ok(Native::over(android, sink))
@@ -116,10 +134,14 @@ struct Facts {
 
 impl Android {
     async fn new(adb: Adb, device: &Device, sink: SharedSink) -> Result<Self> {
-        if !adb.server.ask(&format!("host-serial:{}:features", adb.serial)).await?.contains("shell_v2") {
-            return Err(
-                Failure::unsupported("tapdeck needs Android 7 or later.").hint("Choose a newer device with --device.")
-            );
+        if !adb
+            .server
+            .ask(&format!("host-serial:{}:features", adb.serial))
+            .await?
+            .contains("shell_v2")
+        {
+            return Err(Failure::unsupported("tapdeck needs Android 7 or later.")
+                .hint("Choose a newer device with --device."));
         }
         let questions = [
             "getprop ro.product.model",
@@ -136,8 +158,10 @@ impl Android {
         let said = adb.run(&script, &[]).await?.text();
         let line = |place: usize| said.lines().nth(place).unwrap_or_default().trim();
         // An older `date` prints the N as it is.
-        let clock =
-            line(5).trim_end_matches(['%', 'N']).parse::<f64>().map_or(now(), |seconds| (seconds * 1e3) as Millis);
+        let clock = line(5)
+            .trim_end_matches(['%', 'N'])
+            .parse::<f64>()
+            .map_or(now(), |seconds| (seconds * 1e3) as Millis);
         let facts = Facts {
             model: line(0).into(),
             release: line(1).into(),
@@ -189,10 +213,11 @@ impl Driver for Android {
     fn supports(&self, capability: Capability) -> Support {
         use Capability::*;
         match capability {
-            Alert | AppSwitcher | Apps | Appstate | Back | Boot | Clipboard | Components | Fold | Gesture
-            | HardwareButton | Home | Install | InstallFromSource | Keyboard | Longpress | Metro | Orientation
-            | Perf | Prepare | Push | ReactNative | Record | Reinstall | Reload | Screenshot | Scroll | Settings
-            | Shake | Shutdown | Swipe | TriggerAppEvent | TvRemote => Ok(()),
+            Alert | AppSwitcher | Apps | Appstate | Back | Boot | Clipboard | Components | Fold
+            | Gesture | HardwareButton | Home | Install | InstallFromSource | Keyboard
+            | Longpress | Metro | Orientation | Perf | Prepare | Push | ReactNative | Record
+            | Reinstall | Reload | Screenshot | Scroll | Settings | Shake | Shutdown | Swipe
+            | TriggerAppEvent | TvRemote => Ok(()),
             ActionButton => Err("only an iPhone has one"),
             Tabs | Cookies | Storage | Upload | Select => Err(reasons::PAGES_ONLY),
             Hover => Err(reasons::NO_POINTER),
@@ -249,11 +274,15 @@ impl Driver for Android {
             Apps { system_too } => self.packages(*system_too).await.map(Answer::apps),
             AppState => self.app_state().await,
             Install(install) => self.install(install).await,
-            Prepare(prepare) if prepare.helper == Helper::AndroidHelper => self.install_helper(prepare).await,
+            Prepare(prepare) if prepare.helper == Helper::AndroidHelper => {
+                self.install_helper(prepare).await
+            }
             Back(_) => self.button("back", false).await,
             Home => self.button("home", false).await,
             AppSwitcher => self.button("app-switcher", false).await,
-            HardwareButton(press) | RemoteButton(press) => self.button(&press.button, press.is_long).await,
+            HardwareButton(press) | RemoteButton(press) => {
+                self.button(&press.button, press.is_long).await
+            }
             DevMenu => self.button("menu", false).await,
             AnswerDialog(answer) if !answer.accepts => self.button("back", false).await,
             Turn(orientation) => self.turn(*orientation).await,
@@ -270,13 +299,15 @@ impl Driver for Android {
             StartFilm(filming) => self.start_film(&filming.path).await,
             StopFilm => self.stop_film().await,
             Perf(diagnosis::Perf::MemorySnapshot) => self.memory_report().await,
-            Fold { pose, has_keyframes } => emulator::fold(&self.adb, pose.as_deref().filter(|_| !has_keyframes)).await,
+            Fold { pose, has_keyframes } => {
+                emulator::fold(&self.adb, pose.as_deref().filter(|_| !has_keyframes)).await
+            }
             Shake => emulator::shake(&self.adb).await,
             Metro(command) => self.metro()?.perform(command).await,
             Reload => self.metro()?.reload(&MetroChoice::default()).await,
             Components { query } => self.metro()?.components(query).await,
-            Prepare(_) | AnswerDialog(_) | Perf(_) | Tabs(_) | Mock(_) | Unmock | Viewport(_) | Cookies(_)
-            | Storage(..) | ActionButton | DismissOverlay | Relayed(_) => {
+            Prepare(_) | AnswerDialog(_) | Perf(_) | Tabs(_) | Mock(_) | Unmock | Viewport(_)
+            | Cookies(_) | Storage(..) | ActionButton | DismissOverlay | Relayed(_) => {
                 Err(cannot("Android", &format!("run `{}`", request.words())))
             }
         }

@@ -28,12 +28,16 @@ struct LoggedCall {
 impl OkHttp {
     /// Returns whether the line was part of a request.
     pub fn take(&mut self, entry: &Entry, at: Millis, sink: &SharedSink) -> bool {
-        static SENT: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"^--> ([A-Z]+) (https?://\S+)"));
+        static SENT: LazyLock<Regex> =
+            LazyLock::new(|| text::pattern(r"^--> ([A-Z]+) (https?://\S+)"));
         static ANSWERED: LazyLock<Regex> =
             LazyLock::new(|| text::pattern(r"^<-- (\d{3}) .*\((\d+)ms(?:, (\d+)-byte)?"));
         let line = entry.text;
-        if let Some((_, [method, url])) =
-            line.starts_with("--> ").then(|| SENT.captures(line)).flatten().map(|found| found.extract())
+        if let Some((_, [method, url])) = line
+            .starts_with("--> ")
+            .then(|| SENT.captures(line))
+            .flatten()
+            .map(|found| found.extract())
         {
             if self.0.len() > MOST_THREADS {
                 self.0.clear();
@@ -47,20 +51,31 @@ impl OkHttp {
             });
             self.0.insert(
                 entry.tid,
-                LoggedCall { number, at, tag: entry.tag.into(), is_answered: false, in_body: false },
+                LoggedCall {
+                    number,
+                    at,
+                    tag: entry.tag.into(),
+                    is_answered: false,
+                    in_body: false,
+                },
             );
             return true;
         }
-        let Some(call) = self.0.get_mut(&entry.tid).filter(|call| call.tag == entry.tag) else { return false };
+        let Some(call) = self.0.get_mut(&entry.tid).filter(|call| call.tag == entry.tag) else {
+            return false;
+        };
         let mut ends = line.starts_with("<-- END HTTP");
         sink.amend_request(call.number, &mut |request| {
             if let Some(found) = ANSWERED.captures(line) {
-                (request.status, request.duration_ms) = (found[1].parse().ok(), found[2].parse().ok());
-                request.size = found.get(3).and_then(|size| size.as_str().parse().ok()).unwrap_or(0);
+                (request.status, request.duration_ms) =
+                    (found[1].parse().ok(), found[2].parse().ok());
+                request.size =
+                    found.get(3).and_then(|size| size.as_str().parse().ok()).unwrap_or(0);
                 // Only the shortest form gives the size here, and nothing follows it.
                 (call.is_answered, call.in_body, ends) = (true, false, line.ends_with("body)"));
             } else if let Some(error) = line.strip_prefix("<-- HTTP FAILED: ") {
-                (request.error, request.duration_ms, ends) = (Some(error.into()), Some((at - call.at) as f32), true);
+                (request.error, request.duration_ms, ends) =
+                    (Some(error.into()), Some((at - call.at) as f32), true);
             } else if line.is_empty() && !call.in_body {
                 call.in_body = true;
             } else if !ends && !line.starts_with("--> END") {

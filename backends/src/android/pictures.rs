@@ -23,7 +23,9 @@ pub struct Film {
 
 /// The panels of `dumpsys SurfaceFlinger --display-id`.
 pub fn read_displays(said: &str) -> Vec<u64> {
-    said.lines().filter_map(|line| line.strip_prefix("Display ")?.split(' ').next()?.parse().ok()).collect()
+    said.lines()
+        .filter_map(|line| line.strip_prefix("Display ")?.split(' ').next()?.parse().ok())
+        .collect()
 }
 
 fn stored_by(process: impl std::fmt::Display) -> String {
@@ -31,7 +33,8 @@ fn stored_by(process: impl std::fmt::Display) -> String {
 }
 
 impl Android {
-    /// A foldable moves its default display between panels. Input and dumps follow it, and pictures must be told.
+    /// A foldable moves its default display between panels. Input and dumps follow it, and pictures
+    /// must be told.
     async fn active_panel(&self) -> Result<Option<u64>> {
         if self.facts.displays.len() < 2 {
             return Ok(None);
@@ -49,10 +52,8 @@ impl Android {
         let panel = self.active_panel().await?.map(|id| format!(" -d {id}")).unwrap_or_default();
         match self.adb.run(&format!("screencap -p{panel}"), &[]).await? {
             ran if ran.out.starts_with(b"\x89PNG") => Ok(ran.out),
-            ran => {
-                Err(complaint("screencap", &ran.errors)
-                    .hint("A screen that the app marks as secure cannot be pictured."))
-            }
+            ran => Err(complaint("screencap", &ran.errors)
+                .hint("A screen that the app marks as secure cannot be pictured.")),
         }
     }
 
@@ -67,18 +68,27 @@ impl Android {
             return Err(crate::already_filming());
         }
         let is_unlimited = self.facts.api >= UNLIMITED_FROM_API;
-        let panel = self.active_panel().await?.map(|id| format!(" --display-id {id}")).unwrap_or_default();
+        let panel =
+            self.active_panel().await?.map(|id| format!(" --display-id {id}")).unwrap_or_default();
         let limit = if is_unlimited { " --time-limit 0" } else { "" };
         let command = format!("exec:echo $$; exec screenrecord{panel}{limit} {}", stored_by("$$"));
-        let (mut recorder, mut said) = (BufReader::new(self.adb.open(&command).await?), String::new());
+        let (mut recorder, mut said) =
+            (BufReader::new(self.adb.open(&command).await?), String::new());
         let _ = recorder.read_line(&mut said).await;
-        let process = said.trim().parse().map_err(|_| complaint("screenrecord", said.as_bytes()))?;
+        let process =
+            said.trim().parse().map_err(|_| complaint("screenrecord", said.as_bytes()))?;
         let has_begun = || async {
-            Ok(!self.adb.run(&format!("test -e {} && echo begun", stored_by(process)), &[]).await?.out.is_empty())
+            Ok(!self
+                .adb
+                .run(&format!("test -e {} && echo begun", stored_by(process)), &[])
+                .await?
+                .out
+                .is_empty())
         };
         if !crate::native::within(FINISHES_WITHIN, has_begun).await? {
             self.adb.run(&format!("kill {process}"), &[]).await?;
-            return Err(Failure::failed("screenrecord did not begin.").hint("`doctor --platform android` checks it."));
+            return Err(Failure::failed("screenrecord did not begin.")
+                .hint("`doctor --platform android` checks it."));
         }
         let path = PathBuf::from(path);
         let text = format!(
@@ -98,7 +108,8 @@ impl Android {
         let stored = stored_by(process);
         let video = self.adb.run(&format!("cat {stored}"), &[]).await?.out;
         if video.is_empty() {
-            return Err(complaint("screenrecord", &said).hint("Film for a second or more, while the screen is on."));
+            return Err(complaint("screenrecord", &said)
+                .hint("Film for a second or more, while the screen is on."));
         }
         let saving = async {
             tokio::fs::create_dir_all(path.parent().unwrap_or(&path)).await?;

@@ -31,7 +31,9 @@ impl Listener for WebView {
             "Target.attachedToTarget" => {
                 self.cdp.cast(text_of(&event.params()["sessionId"]), "Network.enable", json!({}))
             }
-            method if method.starts_with("Network.") => self.traffic.note(event.session, method, &event.params()),
+            method if method.starts_with("Network.") => {
+                self.traffic.note(event.session, method, &event.params())
+            }
             _ => {}
         }
     }
@@ -44,7 +46,13 @@ impl Android {
     pub(super) async fn webview_sockets(&self, package: &str) -> Result<Vec<String>> {
         let said = self
             .adb
-            .run(&format!("{}; echo; grep _devtools_remote /proc/net/unix", words(["pidof", package])), &[])
+            .run(
+                &format!(
+                    "{}; echo; grep _devtools_remote /proc/net/unix",
+                    words(["pidof", package])
+                ),
+                &[],
+            )
             .await?
             .text();
         let (pids, sockets) = said.split_once('\n').unwrap_or_default();
@@ -70,7 +78,8 @@ impl Android {
             open.retain(|name, view| sockets.contains(name) && !view.cdp.is_closed());
             for name in sockets {
                 if !open.contains_key(&name)
-                    && let Ok(Ok(view)) = tokio::time::timeout(LOOKS_EVERY, self.attach(&name)).await
+                    && let Ok(Ok(view)) =
+                        tokio::time::timeout(LOOKS_EVERY, self.attach(&name)).await
                 {
                     open.insert(name, view);
                 }
@@ -81,12 +90,14 @@ impl Android {
 
     async fn attach(&self, socket: &str) -> Result<Arc<WebView>> {
         let stream = self.adb.open(&format!("localabstract:{socket}")).await?;
-        let (cdp, _) = Cdp::upgrade(stream, "ws://localhost/devtools/browser", &self.environment().wire)
-            .await
-            .map_err(|error| Failure::unexpected(error.to_string()))?;
+        let (cdp, _) =
+            Cdp::upgrade(stream, "ws://localhost/devtools/browser", &self.environment().wire)
+                .await
+                .map_err(|error| Failure::unexpected(error.to_string()))?;
         let view = Arc::new(WebView { traffic: Traffic::new(cdp.clone(), self.sink.clone()), cdp });
         view.cdp.listen(Arc::downgrade(&view) as _);
-        let every_page = json!({ "autoAttach": true, "waitForDebuggerOnStart": false, "flatten": true });
+        let every_page =
+            json!({ "autoAttach": true, "waitForDebuggerOnStart": false, "flatten": true });
         view.cdp.call("", "Target.setAutoAttach", every_page).await.map(|_| view)
     }
 }

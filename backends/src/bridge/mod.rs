@@ -1,4 +1,5 @@
-//! Every other platform, through agent-device's daemon: in a session of our own, or in one that an agent has open.
+//! Every other platform, through agent-device's daemon: in a session of our own, or in one that an
+//! agent has open.
 
 pub mod nodes;
 mod relay;
@@ -26,7 +27,10 @@ use tokio_util::sync::CancellationToken;
 pub use self::wire::Daemon;
 use self::wire::DaemonCall;
 use crate::native::{Driver, Dump, Native, Tap, cannot, reasons};
-use crate::{Answer, Backend, Device, DeviceRequest, Environment, Sensing, SharedSink, Support, text_of, unsent};
+use crate::{
+    Answer, Backend, Device, DeviceRequest, Environment, Sensing, SharedSink, Support, text_of,
+    unsent,
+};
 
 /// How many nodes before a target must be as they were, for its handle to be trusted.
 const CONTEXT: usize = 3;
@@ -36,7 +40,11 @@ fn device_of(row: &Value) -> Device {
     let state = if row["booted"] == false { Device::OFF } else { Device::READY };
     Device {
         state: state.into(),
-        ..Device::ready(platform, text_of(&row["id"]), row["device"].as_str().unwrap_or(text_of(&row["name"])))
+        ..Device::ready(
+            platform,
+            text_of(&row["id"]),
+            row["device"].as_str().unwrap_or(text_of(&row["name"])),
+        )
     }
 }
 
@@ -44,12 +52,18 @@ fn device_of(row: &Value) -> Device {
 pub async fn visit(action: &Action, environment: &Environment) -> Result<Answer> {
     let daemon = Daemon::of(environment);
     daemon.ensure().await?;
-    let data = daemon.call("tapdeck", with_platform(relay::call_for(action, environment).await?, action)).await?;
+    let data = daemon
+        .call("tapdeck", with_platform(relay::call_for(action, environment).await?, action))
+        .await?;
     let Some(rows) = data["devices"].as_array() else { return Ok(relay::answer_of(data)) };
     let devices: Vec<Device> = rows.iter().map(device_of).collect();
     let lines: Vec<String> = devices.iter().map(Device::to_string).collect();
-    Ok(Answer::new(if lines.is_empty() { "agent-device found no devices.".into() } else { lines.join("\n") })
-        .with(json!({ "devices": devices })))
+    Ok(Answer::new(if lines.is_empty() {
+        "agent-device found no devices.".into()
+    } else {
+        lines.join("\n")
+    })
+    .with(json!({ "devices": devices })))
 }
 
 fn with_platform<'a>(call: DaemonCall<'a>, action: &Action) -> DaemonCall<'a> {
@@ -67,13 +81,21 @@ pub async fn connect(
     let address = joined.map_or(format!("tapdeck-{name}"), String::from);
     if joined.is_none() {
         daemon.ensure().await?;
-        daemon.call(&address, with_platform(relay::call_for(open, environment).await?, open)).await?;
+        daemon
+            .call(&address, with_platform(relay::call_for(open, environment).await?, open))
+            .await?;
     }
     let sessions = daemon.sessions().await?;
-    let by = |field: &str| sessions.iter().filter(|row| row[field] == address.as_str()).collect::<Vec<_>>();
-    let [row] = Some(by("address")).filter(|found| !found.is_empty()).unwrap_or_else(|| by("name"))[..] else {
-        let known: Vec<String> =
-            sessions.iter().map(|row| format!("{}  {}", text_of(&row["address"]), text_of(&row["device"]))).collect();
+    let by = |field: &str| {
+        sessions.iter().filter(|row| row[field] == address.as_str()).collect::<Vec<_>>()
+    };
+    let [row] =
+        Some(by("address")).filter(|found| !found.is_empty()).unwrap_or_else(|| by("name"))[..]
+    else {
+        let known: Vec<String> = sessions
+            .iter()
+            .map(|row| format!("{}  {}", text_of(&row["address"]), text_of(&row["device"])))
+            .collect();
         return Err(Failure::new(
             Code::SessionNotFound,
             format!("{} does not name one session of agent-device.", quote(&address)),
@@ -85,7 +107,8 @@ pub async fn connect(
     let capabilities = daemon.call(&address, DaemonCall::bare("capabilities")).await?;
     let bridge = Arc::new(Bridge {
         device: device_of(row),
-        commands: serde_json::from_value(capabilities["availableCommands"].clone()).unwrap_or_default(),
+        commands: serde_json::from_value(capabilities["availableCommands"].clone())
+            .unwrap_or_default(),
         is_joined: joined.is_some(),
         has_opened: Mutex::default(),
         snapshot: Default::default(),
@@ -98,7 +121,8 @@ pub async fn connect(
         address,
     });
     bridge.explain_panes().await;
-    let since = jiff::Timestamp::from_millisecond(row["createdAt"].as_i64().unwrap_or_default()).unwrap_or_default();
+    let since = jiff::Timestamp::from_millisecond(row["createdAt"].as_i64().unwrap_or_default())
+        .unwrap_or_default();
     let (own, folder) = (bridge.clone(), text_of(&row["sessionStateDir"]).to_owned());
     tokio::spawn(async move { own.closed.run_until_cancelled(own.watch(&folder, since)).await });
     Ok(Native::over(bridge, sink))
@@ -130,7 +154,8 @@ impl Bridge {
     }
 
     async fn explain_panes(&self) {
-        let absent = |what: &str| format!("agent-device has no {what} on {}.", self.device.platform);
+        let absent =
+            |what: &str| format!("agent-device has no {what} on {}.", self.device.platform);
         let logs = match () {
             _ if !self.has("logs") => absent("log"),
             _ if self.daemon.proxy().is_some() => "agent-device's proxy passes no log on.".into(),
@@ -146,9 +171,12 @@ impl Bridge {
                 .unwrap_or_default(),
         };
         self.sink.explain(Stream::Logs, &logs);
-        self.sink.explain(Stream::Requests, &if self.has("network") { String::new() } else { absent("requests") });
-        let on_request =
-            "Sampling would reset agent-device's counters. `perf frames` and `perf memory sample` ask once.";
+        self.sink.explain(
+            Stream::Requests,
+            &if self.has("network") { String::new() } else { absent("requests") },
+        );
+        let on_request = "Sampling would reset agent-device's counters. `perf frames` and `perf \
+                          memory sample` ask once.";
         self.sink.explain(
             Stream::Samples,
             &if self.has("perf") { on_request.into() } else { absent("performance figures") },
@@ -156,7 +184,8 @@ impl Bridge {
         if self.is_joined {
             self.sink.explain(
                 Stream::Tree,
-                "Reading the tree ends the agent's refs, so it is read only when you run `:snapshot` or act.",
+                "Reading the tree ends the agent's refs, so it is read only when you run \
+                 `:snapshot` or act.",
             );
         }
     }
@@ -164,7 +193,12 @@ impl Bridge {
     /// A command on a session that has gone would start a new one, on whichever device is found.
     async fn check_open(&self) -> Result<()> {
         if !self.has_ended.is_cancelled()
-            && self.daemon.sessions().await?.iter().any(|row| row["address"] == self.address.as_str())
+            && self
+                .daemon
+                .sessions()
+                .await?
+                .iter()
+                .any(|row| row["address"] == self.address.as_str())
         {
             return Ok(());
         }
@@ -179,7 +213,10 @@ impl Bridge {
     /// Nothing of ours belongs in an agent's script.
     async fn call(&self, call: DaemonCall<'_>) -> Result<Value> {
         self.daemon
-            .call(&self.address, call.flag("noRecord", true).flag("platform", self.device.platform.to_string()))
+            .call(
+                &self.address,
+                call.flag("noRecord", true).flag("platform", self.device.platform.to_string()),
+            )
             .await
     }
 
@@ -196,15 +233,22 @@ impl Bridge {
     }
 
     /// Acts at a point, or by a ref of agent-device's where it has no rectangles.
-    async fn act_on(&self, target: Option<&Node>, at: Point, mut call: DaemonCall<'_>) -> Result<()> {
+    async fn act_on(
+        &self,
+        target: Option<&Node>,
+        at: Point,
+        mut call: DaemonCall<'_>,
+    ) -> Result<()> {
         let seen = self.snapshot.lock().await;
         let nodes = |snapshot: &Value| snapshot["nodes"].as_array().cloned().unwrap_or_default();
         let place = if nodes(&seen).iter().any(|raw| !raw["rect"].is_null()) {
             vec![at.x.round().to_string(), at.y.round().to_string()]
         } else {
-            let handle = target.map(|node| node.attribute("handle")).filter(|handle| !handle.is_empty());
-            let handle = handle
-                .ok_or_else(|| cannot("agent-device", "act on plain text here").hint("Name the control around it."))?;
+            let handle =
+                target.map(|node| node.attribute("handle")).filter(|handle| !handle.is_empty());
+            let handle = handle.ok_or_else(|| {
+                cannot("agent-device", "act on plain text here").hint("Name the control around it.")
+            })?;
             let context = |snapshot: &Value| {
                 let nodes = nodes(snapshot);
                 let place = nodes.iter().position(|raw| raw["ref"] == handle)?;
@@ -218,7 +262,8 @@ impl Bridge {
             let fresh = self.take_snapshot().await.map_err(unsent)?;
             if context(&fresh).is_none() || context(&fresh) != context(&seen) {
                 return Err(unsent(
-                    Failure::failed("The screen changed as the target was being reached.").hint("Send it again."),
+                    Failure::failed("The screen changed as the target was being reached.")
+                        .hint("Send it again."),
                 ));
             }
             vec![format!("@{handle}~s{}", fresh["refsGeneration"])]
@@ -238,15 +283,19 @@ impl Driver for Bridge {
         use Capability::*;
         match capability {
             Artifacts | Boot | Debug | ReactNative | Runtime | Shake | Shutdown | Trace => Ok(()),
-            Hover | Components | Reload | Metro | Prepare => Err("the bridge to agent-device does not carry it"),
+            Hover | Components | Reload | Metro | Prepare => {
+                Err("the bridge to agent-device does not carry it")
+            }
             Tabs | Cookies | Storage | Upload | Select => Err(reasons::PAGES_ONLY),
-            ActionButton | Alert | AppSwitcher | Apps | Appstate | Audio | Back | Clipboard | Fold | Gesture
-            | HardwareButton | Home | Install | InstallFromSource | Keyboard | Longpress | Orientation | Perf
-            | Push | Record | Reinstall | Screenshot | Scroll | Settings | Swipe | TriggerAppEvent | TvRemote
-            | Viewport => match self.has(capability.into()) {
-                true => Ok(()),
-                false => Err("agent-device has none for this device"),
-            },
+            ActionButton | Alert | AppSwitcher | Apps | Appstate | Audio | Back | Clipboard
+            | Fold | Gesture | HardwareButton | Home | Install | InstallFromSource | Keyboard
+            | Longpress | Orientation | Perf | Push | Record | Reinstall | Screenshot | Scroll
+            | Settings | Swipe | TriggerAppEvent | TvRemote | Viewport => {
+                match self.has(capability.into()) {
+                    true => Ok(()),
+                    false => Err("agent-device has none for this device"),
+                }
+            }
         }
     }
 
@@ -261,7 +310,8 @@ impl Driver for Bridge {
     async fn dump(&self) -> Result<Dump> {
         let mut seen = self.snapshot.lock().await;
         *seen = self.take_snapshot().await?;
-        // The agent's plain refs would now be read against our snapshot, and could press a stranger. A partial answer makes them fail instead.
+        // The agent's plain refs would now be read against our snapshot, and could press a
+        // stranger. A partial answer makes them fail instead.
         let label = seen["nodes"]
             .as_array()
             .into_iter()
@@ -278,22 +328,38 @@ impl Driver for Bridge {
         let call = match tap.button {
             _ if !tap.hold.is_zero() => DaemonCall::new("longpress", [tap.hold.as_millis()]),
             // On the web, only `click` takes a ref.
-            Button::Primary => DaemonCall::bare(if self.device.platform.is_browser() { "click" } else { "press" }),
+            Button::Primary => {
+                DaemonCall::bare(if self.device.platform.is_browser() { "click" } else { "press" })
+            }
             Button::Secondary => DaemonCall::bare("click").flag("clickButton", "secondary"),
             Button::Middle => DaemonCall::bare("click").flag("clickButton", "middle"),
         };
-        self.act_on(tap.target, tap.at, if tap.double { call.flag("doubleTap", true) } else { call }).await
+        self.act_on(
+            tap.target,
+            tap.at,
+            if tap.double { call.flag("doubleTap", true) } else { call },
+        )
+        .await
     }
 
     async fn stroke(&self, poses: &[Pose]) -> Result<()> {
         let [first, .., last] = poses else { return Ok(()) };
-        let span = |fingers: &[Point]| (fingers[0].x - fingers[1].x).hypot(fingers[0].y - fingers[1].y);
+        let span =
+            |fingers: &[Point]| (fingers[0].x - fingers[1].x).hypot(fingers[0].y - fingers[1].y);
         let middle = |fingers: &[Point]| {
-            Point::new(fingers[0].x.midpoint(fingers[1].x).round(), fingers[0].y.midpoint(fingers[1].y).round())
+            Point::new(
+                fingers[0].x.midpoint(fingers[1].x).round(),
+                fingers[0].y.midpoint(fingers[1].y).round(),
+            )
         };
         let input = match (&first.fingers[..], &last.fingers[..]) {
             ([from], [to]) if !holds_first(poses) => {
-                json!({ "kind": "pan", "origin": from, "delta": to.offset(-from.x, -from.y), "durationMs": last.at_ms })
+                json!({
+                    "kind": "pan",
+                    "origin": from,
+                    "delta": to.offset(-from.x, -from.y),
+                    "durationMs": last.at_ms,
+                })
             }
             (from @ [left, _], to @ [now, _])
                 if left.y == now.y && span(from) != span(to) && middle(from) == middle(to) =>
@@ -310,9 +376,12 @@ impl Driver for Bridge {
             .into_iter()
             .find(|(is, _)| *is)
             .map_or("left", |(_, name)| name);
-        self.act(DaemonCall::new("scroll", [direction]).flag("pixels", (by.x + by.y).abs().clamp(1.0, 5_000.0) as u64))
-            .await
-            .map(|_| true)
+        self.act(
+            DaemonCall::new("scroll", [direction])
+                .flag("pixels", (by.x + by.y).abs().clamp(1.0, 5_000.0) as u64),
+        )
+        .await
+        .map(|_| true)
     }
 
     async fn fill(&self, field: &Node, at: Point, text: &str) -> Result<bool> {
@@ -329,7 +398,9 @@ impl Driver for Bridge {
 
     async fn key(&self, name: &str) -> Result<()> {
         match name {
-            "Enter" if self.has("keyboard") => self.act(DaemonCall::new("keyboard", ["enter"])).await.map(drop),
+            "Enter" if self.has("keyboard") => {
+                self.act(DaemonCall::new("keyboard", ["enter"])).await.map(drop)
+            }
             "Enter" => self.type_text("\n").await,
             _ => Err(cannot("The bridge", "press any key but Enter")),
         }
@@ -346,7 +417,8 @@ impl Driver for Bridge {
             }
             // agent-device would end the whole session.
             DeviceCommand::Close { .. } => {
-                Err(cannot("The bridge", "stop an app and keep the session").hint("`open APP --relaunch` restarts it."))
+                Err(cannot("The bridge", "stop an app and keep the session")
+                    .hint("`open APP --relaunch` restarts it."))
             }
             _ => self.relay(request.verbatim()).await,
         }

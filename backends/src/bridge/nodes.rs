@@ -17,9 +17,15 @@ fn role_of(raw: &Value, platform: Platform) -> String {
         ("text", _) => "text",
         _ if platform.is_browser() => raw["role"].as_str().unwrap_or(class),
         // React Native's roles that iOS lacks.
-        _ if let Some(role @ ("checkbox" | "radio" | "switch")) = raw["iosValueSemantics"]["role"].as_str() => role,
+        _ if let Some(role @ ("checkbox" | "radio" | "switch")) =
+            raw["iosValueSemantics"]["role"].as_str() =>
+        {
+            role
+        }
         (_, role) if role != "generic" => role,
-        ("button" | "link" | "switch" | "checkbox" | "radio" | "slider" | "list" | "window", _) => kind,
+        ("button" | "link" | "switch" | "checkbox" | "radio" | "slider" | "list" | "window", _) => {
+            kind
+        }
         ("radiobutton", _) => "radio",
         ("togglebutton", _) => "switch",
         ("text-field" | "text-view", _) => "textbox",
@@ -35,10 +41,12 @@ fn role_of(raw: &Value, platform: Platform) -> String {
 
 pub fn read(snapshot: &Value, platform: Platform) -> Dump {
     let raws = snapshot["nodes"].as_array().map_or(&[][..], Vec::as_slice);
-    let (mut dump, hides_focus) = (Dump::default(), matches!(platform, Platform::Web | Platform::Linux));
+    let (mut dump, hides_focus) =
+        (Dump::default(), matches!(platform, Platform::Web | Platform::Linux));
     dump.screen.unmeasured = raws.iter().all(|raw| raw["rect"].is_null());
     // GTK 4 says of every widget that it is disabled, or else of none.
-    let tells_enabled = platform != Platform::Linux || raws.iter().any(|raw| raw["enabled"] == true);
+    let tells_enabled =
+        platform != Platform::Linux || raws.iter().any(|raw| raw["enabled"] == true);
     for (place, raw) in raws.iter().enumerate() {
         let parent = raw["parentIndex"].as_u64().and_then(|parent| dump.nodes.get(parent as usize));
         let mut node = Node {
@@ -56,7 +64,8 @@ pub fn read(snapshot: &Value, platform: Platform) -> Dump {
         }
         let is_field = matches!(node.role.as_str(), "textbox" | "searchbox");
         // An empty field on iOS gives its placeholder as its value.
-        let is_empty = raw["hintShowing"].as_bool().unwrap_or(is_field && raw["value"] == raw["placeholder"]);
+        let is_empty =
+            raw["hintShowing"].as_bool().unwrap_or(is_field && raw["value"] == raw["placeholder"]);
         let value = if is_empty { "" } else { text_of(&raw["value"]) };
         node.set_attribute("placeholder", text_of(&raw["placeholder"]));
         // The web and Linux do not say which fields are passwords.
@@ -80,14 +89,19 @@ pub fn read(snapshot: &Value, platform: Platform) -> Dump {
             (States::MIXED, raw["iosValueSemantics"]["checked"] == "mixed"),
             (States::SELECTED, raw["selected"] == true),
             (States::FOCUSED, raw["focused"] == true),
-            (States::CLICKABLE, platform == Platform::Android && raw["hittable"] == true && !node.is_control()),
+            (
+                States::CLICKABLE,
+                platform == Platform::Android && raw["hittable"] == true && !node.is_control(),
+            ),
         ];
         for (state, _) in states.into_iter().filter(|(_, holds)| *holds) {
             node.states |= state;
         }
         let kind = text_of(&raw["kind"]);
         let is_sideways = kind == "horizontalscrollview";
-        if !dump.screen.unmeasured && (is_sideways || matches!(kind, "scroll-area" | "list" | "collection" | "table")) {
+        if !dump.screen.unmeasured
+            && (is_sideways || matches!(kind, "scroll-area" | "list" | "collection" | "table"))
+        {
             node.extra_mut().scroll = Some(Scroll::unbounded(is_sideways));
         }
         if node.class == "Keyboard" {
@@ -102,7 +116,8 @@ pub fn read(snapshot: &Value, platform: Platform) -> Dump {
     }
     labels::finish(&mut dump.nodes);
     dump.screen.truncated = snapshot["truncated"] == true;
-    dump.screen.title = snapshot["appBundleId"].as_str().unwrap_or(text_of(&snapshot["appName"])).into();
+    dump.screen.title =
+        snapshot["appBundleId"].as_str().unwrap_or(text_of(&snapshot["appName"])).into();
     dump.screen.unreported.set(States::FOCUSED, hides_focus);
     dump.screen.unreported.set(
         States::CHECKED,

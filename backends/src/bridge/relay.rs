@@ -42,10 +42,13 @@ pub async fn call_for(action: &Action, environment: &Environment) -> Result<Daem
         Command::Device(DeviceCommand::RemoteButton(press)) if press.is_long => {
             DaemonCall::new(action.name(), [&press.button]).flag("durationMs", LONG_PRESS_MS)
         }
-        Command::Device(DeviceCommand::HardwareButton(press) | DeviceCommand::RemoteButton(press)) => {
-            DaemonCall::new(action.name(), [&press.button])
-        }
-        Command::Device(DeviceCommand::Install(Install { source: InstallSource::Url(url), .. })) => {
+        Command::Device(
+            DeviceCommand::HardwareButton(press) | DeviceCommand::RemoteButton(press),
+        ) => DaemonCall::new(action.name(), [&press.button]),
+        Command::Device(DeviceCommand::Install(Install {
+            source: InstallSource::Url(url),
+            ..
+        })) => {
             let url = builds::address_of(url, environment).await.map_err(unsent)?;
             DaemonCall {
                 meta: json!({ "installSource": { "kind": "url", "url": url.as_str() } }),
@@ -72,24 +75,37 @@ pub async fn call_for(action: &Action, environment: &Environment) -> Result<Daem
             name => call.flags[name.to_lower_camel_case()] = value,
         }
     }
-    let arguments = command.as_open().map(arguments::launch_arguments).transpose()?.unwrap_or_default();
+    let arguments =
+        command.as_open().map(arguments::launch_arguments).transpose()?.unwrap_or_default();
     Ok(if arguments.is_empty() { call } else { call.flag("launchArgs", arguments) })
 }
 
 pub fn answer_of(data: Value) -> Answer {
-    let text = data["message"].as_str().or(data["text"].as_str()).map_or_else(|| format!("{data:#}"), String::from);
-    let (opened, path) = (data["appBundleId"].as_str().map(String::from), data["path"].as_str().map(Into::into));
-    Answer { opened, path, ..Answer::new(text) }.with(if data.is_object() { data } else { json!({ "result": data }) })
+    let text = data["message"]
+        .as_str()
+        .or(data["text"].as_str())
+        .map_or_else(|| format!("{data:#}"), String::from);
+    let (opened, path) =
+        (data["appBundleId"].as_str().map(String::from), data["path"].as_str().map(Into::into));
+    Answer { opened, path, ..Answer::new(text) }.with(if data.is_object() {
+        data
+    } else {
+        json!({ "result": data })
+    })
 }
 
 impl Bridge {
     pub(super) async fn relay(&self, action: &Action) -> Result<Answer> {
-        let (mut call, is_remote) = (call_for(action, &self.daemon.environment).await?, self.daemon.proxy().is_some());
+        let (mut call, is_remote) =
+            (call_for(action, &self.daemon.environment).await?, self.daemon.proxy().is_some());
         if is_remote && matches!(action.name(), "install" | "reinstall") {
-            call.meta["uploadedArtifactId"] = self.daemon.upload(Path::new(action.text("path"))).await?;
+            call.meta["uploadedArtifactId"] =
+                self.daemon.upload(Path::new(action.text("path"))).await?;
         }
-        if let Some(path) =
-            action.get("out").or(action.get("path").filter(|_| action.name() == "record")).filter(|_| is_remote)
+        if let Some(path) = action
+            .get("out")
+            .or(action.get("path").filter(|_| action.name() == "record"))
+            .filter(|_| is_remote)
         {
             call.meta["clientArtifactPaths"] = json!({ "path": path, "outPath": path });
             *self.wanted_file.lock() = Some(path.into());
@@ -97,11 +113,16 @@ impl Bridge {
         let data = self.act(call).await?;
         // The path is the one that the user gave, and never one that the proxy names.
         let artifact = data["artifacts"][0]["artifactId"].as_str().filter(|_| is_remote);
-        if let Some((id, path)) = artifact.and_then(|id| Some((id, self.wanted_file.lock().take()?))) {
+        if let Some((id, path)) =
+            artifact.and_then(|id| Some((id, self.wanted_file.lock().take()?)))
+        {
             let saving = tokio::fs::write(&path, self.daemon.artifact(id).await?).await;
-            return saving.map(|()| Answer::new(format!("Saved {path}")).with(data)).map_err(|error| {
-                Failure::failed(format!("Cannot write {path}: {error}.")).hint("Check the path and its permissions.")
-            });
+            return saving.map(|()| Answer::new(format!("Saved {path}")).with(data)).map_err(
+                |error| {
+                    Failure::failed(format!("Cannot write {path}: {error}."))
+                        .hint("Check the path and its permissions.")
+                },
+            );
         }
         Ok(answer_of(data))
     }
@@ -117,9 +138,9 @@ impl Bridge {
         let data = self.call(call).await?;
         match self.daemon.proxy() {
             Some(_) => self.daemon.artifact(text_of(&data["artifacts"][0]["artifactId"])).await,
-            None => tokio::fs::read(&path)
-                .await
-                .map_err(|error| Failure::unexpected(format!("agent-device left no picture: {error}."))),
+            None => tokio::fs::read(&path).await.map_err(|error| {
+                Failure::unexpected(format!("agent-device left no picture: {error}."))
+            }),
         }
     }
 }

@@ -84,11 +84,16 @@ impl Daemon {
             ));
         }
         let folder = self.variable("AGENT_DEVICE_STATE_DIR").map(PathBuf::from);
-        let folder =
-            folder.unwrap_or_else(|| PathBuf::from(self.variable("HOME").unwrap_or_default()).join(".agent-device"));
-        let file = PathBuf::from(self.variable("PWD").unwrap_or_default()).join(folder).join("daemon.json");
-        let info: Value =
-            std::fs::read(file).ok().and_then(|json| serde_json::from_slice(&json).ok()).ok_or_else(no_daemon)?;
+        let folder = folder.unwrap_or_else(|| {
+            PathBuf::from(self.variable("HOME").unwrap_or_default()).join(".agent-device")
+        });
+        let file = PathBuf::from(self.variable("PWD").unwrap_or_default())
+            .join(folder)
+            .join("daemon.json");
+        let info: Value = std::fs::read(file)
+            .ok()
+            .and_then(|json| serde_json::from_slice(&json).ok())
+            .ok_or_else(no_daemon)?;
         let endpoint = match info["port"].as_u64() {
             Some(port) => Endpoint::Socket(port as u16),
             None => Endpoint::Http(format!("http://127.0.0.1:{}", info["httpPort"])),
@@ -97,10 +102,16 @@ impl Daemon {
     }
 
     pub fn program(&self) -> Result<Program> {
-        Program::find("agent-device", &[], &self.environment, "Install it: npm install --global agent-device")
+        Program::find(
+            "agent-device",
+            &[],
+            &self.environment,
+            "Install it: npm install --global agent-device",
+        )
     }
 
-    /// Its CLI may replace a running daemon and so end an agent's sessions. It is run only when none answers.
+    /// Its CLI may replace a running daemon and so end an agent's sessions. It is run only when
+    /// none answers.
     pub async fn ensure(&self) -> Result<()> {
         match self.sessions().await {
             Err(failure) if failure == no_daemon() && self.proxy().is_none() => {
@@ -124,9 +135,16 @@ impl Daemon {
     ) -> Result<Value> {
         let (endpoint, token) = self.endpoint()?;
         meta["requestId"] = format!("{OUR_REQUESTS}{:016x}", fastrand::u64(..)).into();
-        let mut request =
-            json!({ "session": session, "command": command, "positionals": positionals, "flags": flags, "meta": meta });
-        for (name, part) in [("input", input), ("runtime", runtime)].into_iter().filter(|(_, part)| !part.is_null()) {
+        let mut request = json!({
+            "session": session,
+            "command": command,
+            "positionals": positionals,
+            "flags": flags,
+            "meta": meta,
+        });
+        for (name, part) in
+            [("input", input), ("runtime", runtime)].into_iter().filter(|(_, part)| !part.is_null())
+        {
             request[name] = part;
         }
         let wire = &self.environment.wire;
@@ -141,7 +159,9 @@ impl Daemon {
                 Endpoint::Socket(port) => {
                     request["token"] = token.into();
                     let mut stream = BufReader::new(
-                        tokio::net::TcpStream::connect(("127.0.0.1", port)).await.map_err(|_| no_daemon())?,
+                        tokio::net::TcpStream::connect(("127.0.0.1", port))
+                            .await
+                            .map_err(|_| no_daemon())?,
                     );
                     let mut line = String::new();
                     stream
@@ -152,9 +172,18 @@ impl Daemon {
                     serde_json::from_str::<Value>(&line).map_err(|_| cut_off())
                 }
                 Endpoint::Http(base) => {
-                    let body =
-                        json!({ "jsonrpc": "2.0", "id": "1", "method": "agent_device.command", "params": request });
-                    let sent = http::direct().post(format!("{base}/rpc")).bearer_auth(token).json(&body).send().await;
+                    let body = json!({
+                        "jsonrpc": "2.0",
+                        "id": "1",
+                        "method": "agent_device.command",
+                        "params": request,
+                    });
+                    let sent = http::direct()
+                        .post(format!("{base}/rpc"))
+                        .bearer_auth(token)
+                        .json(&body)
+                        .send()
+                        .await;
                     // A command that fails comes back as status 500, with its reason in the body.
                     let mut reply: Value = sent
                         .map_err(|error| if error.is_connect() { no_daemon() } else { cut_off() })?
@@ -169,9 +198,14 @@ impl Daemon {
                 }
             }
         };
-        let mut reply = tokio::time::timeout(ANSWERS_WITHIN, exchange).await.map_err(|_| cut_off())??;
+        let mut reply =
+            tokio::time::timeout(ANSWERS_WITHIN, exchange).await.map_err(|_| cut_off())??;
         wire.received("agent-device", command, &reply);
-        if reply["ok"] == true { Ok(reply["data"].take()) } else { Err(failure_of(&reply["error"])) }
+        if reply["ok"] == true {
+            Ok(reply["data"].take())
+        } else {
+            Err(failure_of(&reply["error"]))
+        }
     }
 
     fn request(&self, method: reqwest::Method, path: &str) -> Result<reqwest::RequestBuilder> {
@@ -185,8 +219,11 @@ impl Daemon {
         let request = self.request(reqwest::Method::GET, &format!("/artifacts/{id}"))?;
         let fetching = async { request.send().await?.error_for_status()?.bytes().await };
         fetching.await.map(Vec::from).map_err(|error| {
-            Failure::failed(format!("The proxy did not hand the file over: {}.", http::reason(error)))
-                .hint("Run the command again; a file can be fetched once.")
+            Failure::failed(format!(
+                "The proxy did not hand the file over: {}.",
+                http::reason(error)
+            ))
+            .hint("Run the command again; a file can be fetched once.")
         })
     }
 
@@ -199,9 +236,11 @@ impl Daemon {
                     .hint("Through a proxy, give an .ipa or .apk."),
             )
         })?;
-        let request = self.request(reqwest::Method::POST, "/upload")?.header("x-artifact-type", "file");
         let request =
-            request.header("x-artifact-filename", path.file_name().unwrap_or_default().as_encoded_bytes()).body(file);
+            self.request(reqwest::Method::POST, "/upload")?.header("x-artifact-type", "file");
+        let request = request
+            .header("x-artifact-filename", path.file_name().unwrap_or_default().as_encoded_bytes())
+            .body(file);
         let sending = async { request.send().await?.error_for_status()?.json::<Value>().await };
         sending.await.map(|mut reply| reply["uploadId"].take()).map_err(|error| {
             unsent(
@@ -213,18 +252,18 @@ impl Daemon {
 }
 
 fn failure_of(error: &Value) -> Failure {
-    let code = serde_json::from_value(error["code"].clone()).unwrap_or(if error["code"] == -32001 {
-        Code::Unauthorized
-    } else {
-        Code::CommandFailed
-    });
+    let code = serde_json::from_value(error["code"].clone())
+        .unwrap_or(if error["code"] == -32001 { Code::Unauthorized } else { Code::CommandFailed });
     let mut failure = Failure::new(code, format!("agent-device: {}", text_of(&error["message"])))
         .reason(text_of(&error["details"]["reason"]));
     failure.hint = error["hint"].as_str().map(String::from);
-    failure
-        .details
-        .extend(error["details"].get("earliestCursor").map(|cursor| ("earliestCursor".into(), cursor.clone())));
-    let is_unsent =
-        error["details"]["dispatched"].as_str().map_or(code != Code::CommandFailed, |dispatched| dispatched == "no");
+    failure.details.extend(
+        error["details"]
+            .get("earliestCursor")
+            .map(|cursor| ("earliestCursor".into(), cursor.clone())),
+    );
+    let is_unsent = error["details"]["dispatched"]
+        .as_str()
+        .map_or(code != Code::CommandFailed, |dispatched| dispatched == "no");
     if is_unsent { unsent(failure) } else { failure }
 }

@@ -95,7 +95,10 @@ impl Cdp {
             while let Some(message) = reader.next().await {
                 route(&routes, &message, &heard);
             }
-            let last = std::mem::replace(&mut *routes.lock(), Shared { closed: true, ..Shared::default() });
+            let last = std::mem::replace(
+                &mut *routes.lock(),
+                Shared { closed: true, ..Shared::default() },
+            );
             for listener in last.listeners.iter().filter_map(Weak::upgrade) {
                 listener.disconnected();
             }
@@ -138,12 +141,18 @@ impl Cdp {
             shared.waiting.insert(id, Waiter { session: session.into(), reply });
         }
         async move {
-            let answer = tokio::time::timeout(ANSWER_WITHIN, answer).await.map_err(|_| unresponsive())?;
+            let answer =
+                tokio::time::timeout(ANSWER_WITHIN, answer).await.map_err(|_| unresponsive())?;
             parse(&answer.map_err(|_| browser_gone())??)
         }
     }
 
-    pub fn call(&self, session: &str, method: &str, params: Value) -> impl Future<Output = Result<Value>> + use<> {
+    pub fn call(
+        &self,
+        session: &str,
+        method: &str,
+        params: Value,
+    ) -> impl Future<Output = Result<Value>> + use<> {
         self.call_as(session, method, params)
     }
 
@@ -154,7 +163,9 @@ impl Cdp {
 
     /// The browser never answers calls to a target that has closed or crashed.
     pub fn abandon(&self, session: &str) {
-        for (_, waiter) in self.shared.lock().waiting.extract_if(|_, waiter| waiter.session == session) {
+        for (_, waiter) in
+            self.shared.lock().waiting.extract_if(|_, waiter| waiter.session == session)
+        {
             let _ = waiter.reply.send(Err(page_gone()));
         }
     }
@@ -170,12 +181,19 @@ fn route(shared: &Mutex<Shared>, message: &str, wire: &WireLog) {
             (Some(result), _) => wire.received(PROTOCOL, topic, result),
             (None, error) => wire.received(PROTOCOL, topic, json!({ "error": error })),
         }
-        let answer = message.params.map(ToOwned::to_owned).ok_or_else(|| refusal(&message.error.unwrap_or_default()));
+        let answer = message
+            .params
+            .map(ToOwned::to_owned)
+            .ok_or_else(|| refusal(&message.error.unwrap_or_default()));
         if let Some(waiter) = shared.lock().waiting.remove(&id) {
             let _ = waiter.reply.send(answer);
         }
     } else if let Some(params) = message.params {
-        wire.received(PROTOCOL, format_args!("{:.6} {}", message.session_id, message.method), params);
+        wire.received(
+            PROTOCOL,
+            format_args!("{:.6} {}", message.session_id, message.method),
+            params,
+        );
         let listeners: Vec<_> = shared.lock().listeners.iter().filter_map(Weak::upgrade).collect();
         let event = Event { session: message.session_id, method: message.method, params };
         for listener in listeners {
@@ -190,7 +208,9 @@ fn parse<T: DeserializeOwned>(raw: &RawValue) -> Result<T> {
         LazyLock::new(|| text::pattern(r"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."));
     serde_json::from_str(raw.get())
         .or_else(|_| serde_json::from_str(&SURROGATE.replace_all(raw.get(), "$1")))
-        .map_err(|error| Failure::unexpected(format!("The browser's answer could not be read: {error}.")))
+        .map_err(|error| {
+            Failure::unexpected(format!("The browser's answer could not be read: {error}."))
+        })
 }
 
 fn refusal(error: &Value) -> Failure {

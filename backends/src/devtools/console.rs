@@ -26,12 +26,18 @@ pub fn read(method: &str, params: &Value) -> Option<LogLine> {
         "Runtime.exceptionThrown" => {
             let thrown = &params["exceptionDetails"];
             let own_stack = spelled_out(&thrown["exception"]);
-            let detail = if own_stack.is_empty() { stack(&thrown["stackTrace"]) } else { own_stack };
-            (Level::Error, format!("{} {}", text_of(&thrown["text"]), brief(&thrown["exception"])), detail)
+            let detail =
+                if own_stack.is_empty() { stack(&thrown["stackTrace"]) } else { own_stack };
+            (
+                Level::Error,
+                format!("{} {}", text_of(&thrown["text"]), brief(&thrown["exception"])),
+                detail,
+            )
         }
         _ => {
             let entry = &params["entry"];
-            // Workers' own console calls arrive from their sessions, and the icon is the browser's idea.
+            // Workers' own console calls arrive from their sessions, and the icon is the browser's
+            // idea.
             if entry["source"] == "worker"
                 || entry["source"] == "recommendation"
                 || text_of(&entry["url"]).ends_with("/favicon.ico")
@@ -46,7 +52,12 @@ pub fn read(method: &str, params: &Value) -> Option<LogLine> {
             )
         }
     };
-    Some(LogLine { at: crate::now(), level, text: text.trim_end().into(), detail: detail.join("\n") })
+    Some(LogLine {
+        at: crate::now(),
+        level,
+        text: text.trim_end().into(),
+        detail: detail.join("\n"),
+    })
 }
 
 fn level_of(name: &str) -> Level {
@@ -68,7 +79,11 @@ fn format(arguments: &[Value]) -> String {
         rest.next();
         while let Some((plain, after)) = template.split_once('%') {
             line.push_str(plain);
-            let taken = if after.starts_with(['s', 'd', 'i', 'f', 'o', 'O', 'c']) { rest.next() } else { None };
+            let taken = if after.starts_with(['s', 'd', 'i', 'f', 'o', 'O', 'c']) {
+                rest.next()
+            } else {
+                None
+            };
             match taken {
                 Some(_) if after.starts_with('c') => {}
                 Some(argument) => line.push_str(&brief(argument)),
@@ -106,7 +121,8 @@ fn brief(value: &Value) -> String {
 fn properties(preview: &Value, named: bool) -> Vec<String> {
     let listed = preview["properties"].as_array().into_iter().flatten().map(|property| {
         let shown = match property["type"].as_str() {
-            // V8 cuts the middle out of a long string, and what is left of a secret would pass any mask.
+            // V8 cuts the middle out of a long string, and what is left of a secret would pass any
+            // mask.
             Some("string") if is_cut(text_of(&property["value"])) => "(long text)".into(),
             Some("string") => property["value"].to_string(),
             Some("function") => "ƒ".into(),
@@ -132,15 +148,18 @@ fn spelled_out(value: &Value) -> Vec<String> {
             .collect();
     }
     // The commas let a field that is named like a token be found and masked.
-    let properties = properties(&value["preview"], true).into_iter().map(|property| format!("  {property},"));
+    let properties =
+        properties(&value["preview"], true).into_iter().map(|property| format!("  {property},"));
     let lines: Vec<String> = properties.collect();
     if lines.is_empty() { lines } else { [vec!["{".into()], lines, vec!["}".into()]].concat() }
 }
 
 fn stack(trace: &Value) -> Vec<String> {
     let frames = trace["callFrames"].as_array().into_iter().flatten().take(20).map(|frame| {
-        let [line, column] = ["lineNumber", "columnNumber"].map(|name| frame[name].as_u64().unwrap_or_default() + 1);
-        let function = frame["functionName"].as_str().filter(|name| !name.is_empty()).unwrap_or("<anonymous>");
+        let [line, column] =
+            ["lineNumber", "columnNumber"].map(|name| frame[name].as_u64().unwrap_or_default() + 1);
+        let function =
+            frame["functionName"].as_str().filter(|name| !name.is_empty()).unwrap_or("<anonymous>");
         format!("at {function} ({}:{line}:{column})", text_of(&frame["url"]))
     });
     frames.collect()

@@ -20,13 +20,18 @@ fn unlimited() -> Option<WebSocketConfig> {
 
 impl Cdp {
     /// Also gives what the other end says when it closes the socket.
-    pub async fn dial(url: &str, origin: Option<&str>, wire: &WireLog) -> Result<(Self, oneshot::Receiver<String>)> {
+    pub async fn dial(
+        url: &str,
+        origin: Option<&str>,
+        wire: &WireLog,
+    ) -> Result<(Self, oneshot::Receiver<String>)> {
         crate::http::prepare_tls();
         let mut request = url.into_client_request()?;
         if let Some(origin) = origin {
             request.headers_mut().insert("Origin", origin.parse()?);
         }
-        let (socket, _) = tokio_tungstenite::connect_async_with_config(request, unlimited(), true).await?;
+        let (socket, _) =
+            tokio_tungstenite::connect_async_with_config(request, unlimited(), true).await?;
         Ok(Self::over_socket(socket, wire))
     }
 
@@ -36,7 +41,10 @@ impl Cdp {
         url: &str,
         wire: &WireLog,
     ) -> Result<(Self, oneshot::Receiver<String>)> {
-        Ok(Self::over_socket(tokio_tungstenite::client_async_with_config(url, stream, unlimited()).await?.0, wire))
+        Ok(Self::over_socket(
+            tokio_tungstenite::client_async_with_config(url, stream, unlimited()).await?.0,
+            wire,
+        ))
     }
 
     fn over_socket(
@@ -47,18 +55,19 @@ impl Cdp {
         let writer = writer.with(|text: String| ready(Ok::<_, Error>(Message::text(text))));
         let (closing, farewell) = oneshot::channel();
         let mut closing = Some(closing);
-        let reader = reader.take_while(|message| ready(message.is_ok())).filter_map(move |message| {
-            ready(match message {
-                Ok(Message::Text(text)) => Some(text.to_string()),
-                Ok(Message::Close(Some(frame))) => {
-                    if let Some(closing) = closing.take() {
-                        let _ = closing.send(frame.reason.to_string());
+        let reader =
+            reader.take_while(|message| ready(message.is_ok())).filter_map(move |message| {
+                ready(match message {
+                    Ok(Message::Text(text)) => Some(text.to_string()),
+                    Ok(Message::Close(Some(frame))) => {
+                        if let Some(closing) = closing.take() {
+                            let _ = closing.send(frame.reason.to_string());
+                        }
+                        None
                     }
-                    None
-                }
-                _ => None,
-            })
-        });
+                    _ => None,
+                })
+            });
         (Self::over(writer, reader, wire), farewell)
     }
 }

@@ -43,7 +43,9 @@ struct Open {
 fn headers(object: &Value) -> Headers {
     let pairs = object.as_object().into_iter().flatten();
     pairs
-        .flat_map(|(name, values)| text_of(values).split('\n').map(move |value| (name.clone(), value.into())))
+        .flat_map(|(name, values)| {
+            text_of(values).split('\n').map(move |value| (name.clone(), value.into()))
+        })
         .collect()
 }
 
@@ -58,7 +60,8 @@ fn note_response(request: &mut Request, response: &Value) {
     if exchange.response_headers.is_empty() {
         exchange.response_headers = headers(&response["headers"]);
     }
-    request.mocked = exchange.response_headers.iter().any(|(name, _)| name.eq_ignore_ascii_case(MOCK_HEADER));
+    request.mocked =
+        exchange.response_headers.iter().any(|(name, _)| name.eq_ignore_ascii_case(MOCK_HEADER));
 }
 
 impl Traffic {
@@ -68,7 +71,11 @@ impl Traffic {
 
     /// Whether a request that began lately still waits for its answer.
     pub fn is_busy(&self) -> bool {
-        self.open_requests.lock().open.values().any(|open| !open.answered && open.seen.elapsed().as_secs() < 5)
+        self.open_requests
+            .lock()
+            .open
+            .values()
+            .any(|open| !open.answered && open.seen.elapsed().as_secs() < 5)
     }
 
     pub fn note(&self, session: &str, method: &str, params: &Value) {
@@ -90,14 +97,18 @@ impl Traffic {
         let number = open.number;
         let amend = |change: &mut dyn FnMut(&mut Request)| self.sink.amend_request(number, change);
         match event {
-            "requestWillBeSentExtraInfo" => {
-                amend(&mut |request| request.exchange_mut().request_headers = headers(&params["headers"]))
-            }
-            "webSocketWillSendHandshakeRequest" => {
-                amend(&mut |request| request.exchange_mut().request_headers = headers(&params["request"]["headers"]))
-            }
-            "responseReceivedExtraInfo" if !(300..400).contains(&params["statusCode"].as_u64().unwrap_or_default()) => {
-                amend(&mut |request| request.exchange_mut().response_headers = headers(&params["headers"]));
+            "requestWillBeSentExtraInfo" => amend(&mut |request| {
+                request.exchange_mut().request_headers = headers(&params["headers"])
+            }),
+            "webSocketWillSendHandshakeRequest" => amend(&mut |request| {
+                request.exchange_mut().request_headers = headers(&params["request"]["headers"])
+            }),
+            "responseReceivedExtraInfo"
+                if !(300..400).contains(&params["statusCode"].as_u64().unwrap_or_default()) =>
+            {
+                amend(&mut |request| {
+                    request.exchange_mut().response_headers = headers(&params["headers"])
+                });
             }
             "responseReceived" | "webSocketHandshakeResponseReceived" => {
                 let mime = text_of(&params["response"]["mimeType"]);
@@ -124,7 +135,8 @@ impl Traffic {
                 open_requests.open.remove(id);
                 amend(&mut |request| {
                     request.duration_ms = Some(elapsed);
-                    request.error = params["errorText"].as_str().map(String::from).or(request.error.take());
+                    request.error =
+                        params["errorText"].as_str().map(String::from).or(request.error.take());
                 });
             }
             "loadingFinished" => {
@@ -140,14 +152,21 @@ impl Traffic {
         }
     }
 
-    fn begin_request(&self, open_requests: &mut OpenRequests, session: &str, id: &str, params: &Value) {
+    fn begin_request(
+        &self,
+        open_requests: &mut OpenRequests,
+        session: &str,
+        id: &str,
+        params: &Value,
+    ) {
         let sent = &params["request"];
         let url = sent["url"].as_str().unwrap_or(text_of(&params["url"]));
         // A redirect reuses the id.
         if let Some(open) = open_requests.open.remove(id) {
             self.sink.amend_request(open.number, &mut |request| {
                 note_response(request, &params["redirectResponse"]);
-                (request.duration_ms, request.redirected_to) = (Some(open.elapsed_ms(params)), Some(url.into()));
+                (request.duration_ms, request.redirected_to) =
+                    (Some(open.elapsed_ms(params)), Some(url.into()));
             });
         }
         let wire_headers = open_requests.early_headers.remove(id);
@@ -173,8 +192,12 @@ impl Traffic {
         exchange.request_headers = wire_headers.unwrap_or_else(|| headers(&sent["headers"]));
         let has_body = sent["hasPostData"] == true || !text_of(&sent["postData"]).is_empty();
         exchange.request_body = has_body.then(|| match sent["postDataEntries"].as_array() {
-            Some(parts) => Body::from_bytes(parts.iter().flat_map(|part| decode(&part["bytes"])).collect()),
-            None if sent["postData"].is_string() => Body::from_bytes(text_of(&sent["postData"]).into()),
+            Some(parts) => {
+                Body::from_bytes(parts.iter().flat_map(|part| decode(&part["bytes"])).collect())
+            }
+            None if sent["postData"].is_string() => {
+                Body::from_bytes(text_of(&sent["postData"]).into())
+            }
             None => Body::Omitted("a file, a stream, or over the 1 MB limit".into()),
         });
         if open_requests.open.len() >= MOST_OPEN {
@@ -195,16 +218,20 @@ impl Traffic {
     /// A request counts as finished only once its body is in, so that nobody reads it half done.
     fn finish_request(&self, session: &str, id: &str, open: Open, elapsed: f32) {
         let wanted = open.is_text && open.received <= LARGEST_BODY as u64;
-        let fetching = wanted.then(|| self.cdp.call(session, "Network.getResponseBody", json!({ "requestId": id })));
+        let fetching = wanted
+            .then(|| self.cdp.call(session, "Network.getResponseBody", json!({ "requestId": id })));
         let sink = self.sink.clone();
         tokio::spawn(async move {
             let mut body = Some(match fetching {
                 Some(fetching) => match fetching.await.unwrap_or_default() {
-                    // What the app reads as a blob comes back empty, and what is too large or too old is refused.
+                    // What the app reads as a blob comes back empty, and what is too large or too
+                    // old is refused.
                     answer if text_of(&answer["body"]).is_empty() && open.received > 0 => {
                         Body::Omitted("the app has let it go".into())
                     }
-                    answer if answer["base64Encoded"] == true => Body::from_bytes(decode(&answer["body"])),
+                    answer if answer["base64Encoded"] == true => {
+                        Body::from_bytes(decode(&answer["body"]))
+                    }
                     answer => Body::from_bytes(text_of(&answer["body"]).into()),
                 },
                 None if open.is_text => Body::too_large(open.received),
@@ -212,8 +239,9 @@ impl Traffic {
             });
             sink.amend_request(open.number, &mut |request| {
                 request.duration_ms = Some(elapsed);
-                request.size =
-                    open.received.max(body.as_ref().and_then(Body::text).map_or(0, |text| text.len() as u64));
+                request.size = open
+                    .received
+                    .max(body.as_ref().and_then(Body::text).map_or(0, |text| text.len() as u64));
                 request.exchange_mut().response_body = body.take();
             });
         });
@@ -223,8 +251,10 @@ impl Traffic {
 impl Open {
     fn elapsed_ms(&self, params: &Value) -> f32 {
         // A WebSocket's creation carries no time of the browser's.
-        let by_browser =
-            params["timestamp"].as_f64().filter(|_| self.started > 0.0).map(|now| (now - self.started).max(0.0));
+        let by_browser = params["timestamp"]
+            .as_f64()
+            .filter(|_| self.started > 0.0)
+            .map(|now| (now - self.started).max(0.0));
         (by_browser.unwrap_or_else(|| self.seen.elapsed().as_secs_f64()) * 1e3) as f32
     }
 }

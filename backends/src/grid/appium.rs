@@ -18,7 +18,8 @@ use crate::ios::{source, wda};
 use crate::native::{Driver, Dump, Tap, arguments, cannot, reasons};
 use crate::{Answer, Device, DeviceRequest, SharedSink, Support, text_of};
 
-/// Appium says whether Android's keyboard shows, but not where. It is taken to cover this much of the screen.
+/// Appium says whether Android's keyboard shows, but not where. It is taken to cover this much of
+/// the screen.
 const KEYBOARD_SHARE: f32 = 0.5;
 
 /// Appium drops what lies deeper than it is told, without a word. The first is its own limit.
@@ -47,7 +48,10 @@ impl Appium {
     async fn mobile(&self, method: &str, arguments: Value) -> Result<Value> {
         self.grid_session
             .session
-            .post("/execute/sync", json!({ "script": format!("mobile: {method}"), "args": [arguments] }))
+            .post(
+                "/execute/sync",
+                json!({ "script": format!("mobile: {method}"), "args": [arguments] }),
+            )
             .await
     }
 
@@ -83,7 +87,12 @@ impl Appium {
 
     async fn dump_ios(&self) -> Result<Dump> {
         let mut dump = source::read(
-            &self.mobile("source", json!({ "format": "json", "excludedAttributes": "visible,accessible" })).await?,
+            &self
+                .mobile(
+                    "source",
+                    json!({ "format": "json", "excludedAttributes": "visible,accessible" }),
+                )
+                .await?,
         );
         if dump.dialog.is_none()
             && let Ok(message) = self.grid_session.session.get("/alert/text").await
@@ -91,7 +100,8 @@ impl Appium {
             source::set_aside(&mut dump, text_of(&message).into(), ..0);
         }
         source::mark_focus(&mut dump, self.grid_session.session.focused_rect().await?);
-        dump.screen.title = text_of(&self.mobile("activeAppInfo", json!({})).await?["bundleId"]).into();
+        dump.screen.title =
+            text_of(&self.mobile("activeAppInfo", json!({})).await?["bundleId"]).into();
         dump.front = Some(dump.screen.title.clone()).filter(|_| dump.dialog.is_none());
         Ok(dump)
     }
@@ -129,12 +139,12 @@ impl Driver for Appium {
     fn supports(&self, capability: Capability) -> Support {
         use Capability::*;
         match capability {
-            Alert | AppSwitcher | Back | Boot | Gesture | HardwareButton | Home | Keyboard | Longpress
-            | Orientation | Perf | ReactNative | Screenshot | Scroll | Shutdown | Swipe | TvRemote => Ok(()),
-            Apps | Appstate | Install | Reinstall | InstallFromSource | Prepare | Settings | Clipboard | Push
-            | TriggerAppEvent | Record | Fold | Shake | ActionButton | Metro | Reload | Components => {
-                Err("a grid's phone is set up by its capabilities")
-            }
+            Alert | AppSwitcher | Back | Boot | Gesture | HardwareButton | Home | Keyboard
+            | Longpress | Orientation | Perf | ReactNative | Screenshot | Scroll | Shutdown
+            | Swipe | TvRemote => Ok(()),
+            Apps | Appstate | Install | Reinstall | InstallFromSource | Prepare | Settings
+            | Clipboard | Push | TriggerAppEvent | Record | Fold | Shake | ActionButton | Metro
+            | Reload | Components => Err("a grid's phone is set up by its capabilities"),
             Tabs | Cookies | Storage | Upload | Select => Err(reasons::PAGES_ONLY),
             Hover => Err(reasons::NO_POINTER),
             Viewport => Err(reasons::ONE_SIZE),
@@ -165,12 +175,14 @@ impl Driver for Appium {
     async fn type_text(&self, text: &str) -> Result<()> {
         match self.is_ios {
             true => self.grid_session.session.post_to_focus("value", json!({ "text": text })).await,
-            // An element would be set to its shown text plus this one, and a password shows as dots.
+            // An element would be set to its shown text plus this one, and a password shows as
+            // dots.
             false => self.mobile("type", json!({ "text": text })).await.map(drop),
         }
     }
 
-    /// Android's other route goes through a keyboard of Appium's, which writes each key to the device's log.
+    /// Android's other route goes through a keyboard of Appium's, which writes each key to the
+    /// device's log.
     async fn type_afresh(&self, text: &str) -> Result<()> {
         // The server reads a closing backslash and n as Enter.
         if text.ends_with(r"\n") {
@@ -183,7 +195,10 @@ impl Driver for Appium {
         match self.is_ios {
             true => self.type_text(wda::key_text(name)?).await,
             false => self
-                .mobile("pressKey", json!({ "keycode": keycode(if name == "Home" { "move-home" } else { name })? }))
+                .mobile(
+                    "pressKey",
+                    json!({ "keycode": keycode(if name == "Home" { "move-home" } else { name })? }),
+                )
                 .await
                 .map(drop),
         }
@@ -194,18 +209,30 @@ impl Driver for Appium {
         let session = &self.grid_session.session;
         match request.command {
             Open(open) => return self.open(open).await,
-            Close { app } => self.with_app("terminateApp", app.as_deref().unwrap_or_default()).await,
+            Close { app } => {
+                self.with_app("terminateApp", app.as_deref().unwrap_or_default()).await
+            }
             Back(_) => session.post("/back", json!({})).await,
-            AnswerDialog(answer) if answer.accepts => session.post("/alert/accept", json!({})).await,
+            AnswerDialog(answer) if answer.accepts => {
+                session.post("/alert/accept", json!({})).await
+            }
             AnswerDialog(_) if self.is_ios => session.post("/alert/dismiss", json!({})).await,
             // Where a dialog has one button, Appium would press that.
             AnswerDialog(_) => session.post("/back", json!({})).await,
             DismissKeyboard => self.mobile("hideKeyboard", json!({})).await,
-            KeyboardStatus => return Ok(Answer::keyboard(self.mobile("isKeyboardShown", json!({})).await? == true)),
+            KeyboardStatus => {
+                return Ok(Answer::keyboard(
+                    self.mobile("isKeyboardShown", json!({})).await? == true,
+                ));
+            }
             Turn(to) if self.is_ios => {
                 session.post("/orientation", json!({ "orientation": wda::orientation(*to) })).await
             }
-            Turn(to) => session.post("/rotation", json!({ "x": 0, "y": 0, "z": to.quarter_turns() * 90 })).await,
+            Turn(to) => {
+                session
+                    .post("/rotation", json!({ "x": 0, "y": 0, "z": to.quarter_turns() * 90 }))
+                    .await
+            }
             Home if self.is_ios => self.mobile("pressButton", json!({ "name": "home" })).await,
             Home => self.press_android_button("home", false).await,
             AppSwitcher if !self.is_ios => self.press_android_button("app-switcher", false).await,
@@ -251,7 +278,8 @@ impl Driver for Appium {
     }
 
     async fn sample(&self) -> Result<()> {
-        Err(Failure::unsupported("A grid's phone gives no figures.").hint("The grid's own dashboard may."))
+        Err(Failure::unsupported("A grid's phone gives no figures.")
+            .hint("The grid's own dashboard may."))
     }
 
     async fn close(&self) -> Result<()> {

@@ -1,4 +1,5 @@
-//! Sessions from Selenium Grid, Appium or a vendor. A browser is driven over its DevTools address, and a phone over WebDriver.
+//! Sessions from Selenium Grid, Appium or a vendor. A browser is driven over its DevTools address,
+//! and a phone over WebDriver.
 
 mod appium;
 
@@ -39,7 +40,8 @@ impl GridSession {
                 Ok(begun) => begun,
                 Err(failure) => return drop(granting.send(Err(failure))),
             };
-            let (wanted, (giving_back, given_back)) = (CancellationToken::new(), watch::channel(None));
+            let (wanted, (giving_back, given_back)) =
+                (CancellationToken::new(), watch::channel(None));
             let grid_session = Self {
                 session: session.clone(),
                 granted,
@@ -61,19 +63,29 @@ impl GridSession {
 
     pub async fn give_back(&self) -> Result<()> {
         self.wanted.cancel();
-        self.given_back.clone().wait_for(Option::is_some).await.ok().and_then(|ended| ended.clone()).unwrap_or(Ok(()))
+        self.given_back
+            .clone()
+            .wait_for(Option::is_some)
+            .await
+            .ok()
+            .and_then(|ended| ended.clone())
+            .unwrap_or(Ok(()))
     }
 
     /// Copies a file to the browser's machine, and gives its path there.
     pub async fn carry(&self, path: &str) -> Result<String> {
         let zipping = || {
             let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
-            zip.start_file(path.rsplit('/').next().unwrap_or(path), zip::write::SimpleFileOptions::default())?;
+            zip.start_file(
+                path.rsplit('/').next().unwrap_or(path),
+                zip::write::SimpleFileOptions::default(),
+            )?;
             zip.write_all(&std::fs::read(path)?)?;
             std::io::Result::Ok(zip.finish()?.into_inner())
         };
         let zip = zipping().map_err(|error| {
-            Failure::failed(format!("Cannot read {path}: {error}.")).hint("Check the path and its permissions.")
+            Failure::failed(format!("Cannot read {path}: {error}."))
+                .hint("Check the path and its permissions.")
         })?;
         self.session
             .post("/se/file", json!({ "file": BASE64_STANDARD.encode(zip) }))
@@ -85,7 +97,9 @@ impl GridSession {
 async fn end(session: &WebDriver) -> Result<()> {
     let ending = async {
         match session.end().await {
-            Err(failure) if !failure.has_reason(crate::webdriver::NO_SESSION) => session.end().await.map(drop),
+            Err(failure) if !failure.has_reason(crate::webdriver::NO_SESSION) => {
+                session.end().await.map(drop)
+            }
             _ => Ok(()),
         }
     };
@@ -96,15 +110,18 @@ async fn end(session: &WebDriver) -> Result<()> {
     })
 }
 
-/// `capabilities` is a JSON object: the capabilities themselves, or WebDriver's `alwaysMatch` and `firstMatch`.
+/// `capabilities` is a JSON object: the capabilities themselves, or WebDriver's `alwaysMatch` and
+/// `firstMatch`.
 pub async fn connect(
     url: &str,
     capabilities: Option<&str>,
     sink: SharedSink,
     wire: &WireLog,
 ) -> Result<Arc<dyn Backend>> {
-    let mut wanted =
-        Value::Object(arguments::json_object("capabilities", capabilities.unwrap_or(r#"{"browserName":"chrome"}"#))?);
+    let mut wanted = Value::Object(arguments::json_object(
+        "capabilities",
+        capabilities.unwrap_or(r#"{"browserName":"chrome"}"#),
+    )?);
     wanted = wanted.get("capabilities").cloned().unwrap_or(wanted);
     if wanted.get("alwaysMatch").or(wanted.get("firstMatch")).is_none() {
         wanted = json!({ "alwaysMatch": wanted });
@@ -113,10 +130,17 @@ pub async fn connect(
     if let Some(devtools) = grid_session.granted["se:cdp"].as_str().map(String::from) {
         return Ok(Web::start(Browser::on_grid(&devtools, grid_session, wire).await?, sink).await?);
     }
-    if grid_session.granted.get("automationName").or(grid_session.granted.get("appium:automationName")).is_none() {
+    if grid_session
+        .granted
+        .get("automationName")
+        .or(grid_session.granted.get("appium:automationName"))
+        .is_none()
+    {
         grid_session.give_back().await?;
-        return Err(Failure::unsupported("The grid's session has no DevTools address, and is not Appium's.")
-            .hint("Ask for Chrome or Edge, on a grid with CDP enabled."));
+        return Err(Failure::unsupported(
+            "The grid's session has no DevTools address, and is not Appium's.",
+        )
+        .hint("Ask for Chrome or Edge, on a grid with CDP enabled."));
     }
     Ok(Native::over(Arc::new(appium::Appium::new(grid_session, &sink)), sink))
 }

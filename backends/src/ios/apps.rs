@@ -24,8 +24,8 @@ use crate::{Answer, SharedSink, now, unsent};
 const IN_FRONT_WITHIN: Duration = Duration::from_secs(5);
 const LOG_STARTS_WITHIN: Duration = Duration::from_secs(5);
 const METRO_PREFERENCE: &str = "RCT_jsLocation";
-const NO_REQUESTS: &str =
-    "No requests yet. They come from Metro (React Native 0.83 or Expo), and from what URLSession logs.";
+const NO_REQUESTS: &str = "No requests yet. They come from Metro (React Native 0.83 or Expo), and \
+                           from what URLSession logs.";
 
 /// The session's app.
 pub struct FollowedApp {
@@ -39,10 +39,18 @@ pub struct FollowedApp {
 
 impl Ios {
     pub(super) async fn resolve(&self, wanted: Option<&str>) -> Result<InstalledApp> {
-        let wanted = wanted.map_or_else(|| self.followed().map(|app| app.id.clone()), |wanted| Ok(wanted.into()))?;
-        let Some(simctl) = &self.simulator else { return Ok(InstalledApp { id: wanted, ..InstalledApp::default() }) };
+        let wanted = wanted.map_or_else(
+            || self.followed().map(|app| app.id.clone()),
+            |wanted| Ok(wanted.into()),
+        )?;
+        let Some(simctl) = &self.simulator else {
+            return Ok(InstalledApp { id: wanted, ..InstalledApp::default() });
+        };
         let apps = simctl.apps().await.map_err(unsent)?;
-        let id = choose_app(&wanted, &apps.iter().map(|app| (app.id.as_str(), app.name.as_str())).collect::<Vec<_>>())?;
+        let id = choose_app(
+            &wanted,
+            &apps.iter().map(|app| (app.id.as_str(), app.name.as_str())).collect::<Vec<_>>(),
+        )?;
         Ok(apps.iter().find(|app| app.id == id).cloned().unwrap_or_default())
     }
 
@@ -71,9 +79,12 @@ impl Ios {
         if let Some(wda) = wda.as_ref().ok().filter(|_| !is_in_front) {
             let is_wanted = |front: &str| {
                 app.as_ref()
-                    .map_or(front != "com.apple.springboard" && front != super::runner::ID, |app| app.id == front)
+                    .map_or(front != "com.apple.springboard" && front != super::runner::ID, |app| {
+                        app.id == front
+                    })
             };
-            is_in_front = within(IN_FRONT_WITHIN, || async { Ok(is_wanted(&wda.front().await?)) }).await?;
+            is_in_front =
+                within(IN_FRONT_WITHIN, || async { Ok(is_wanted(&wda.front().await?)) }).await?;
             if is_in_front && app.is_none() {
                 self.adopt(&self.resolve(Some(&wda.front().await?)).await?, server, false).await?;
             }
@@ -85,7 +96,9 @@ impl Ios {
                 .hint("Its crash report is in ~/Library/Logs/DiagnosticReports."));
         }
         let note = wda.err().map(|failure| failure.message_and_hint()).unwrap_or_default();
-        Ok(Answer::new(note).opened(self.followed().ok().map(|app| app.id.clone())).confirmed(is_in_front))
+        Ok(Answer::new(note)
+            .opened(self.followed().ok().map(|app| app.id.clone()))
+            .confirmed(is_in_front))
     }
 
     pub(super) async fn follow_link(&self, link: &str) -> Result<()> {
@@ -98,7 +111,9 @@ impl Ios {
     pub(super) async fn terminate(&self, id: &str) -> Result<()> {
         match &self.simulator {
             Some(simctl) => simctl.terminate(id).await,
-            None => self.wda()?.post("/wda/apps/terminate", json!({ "bundleId": id })).await.map(drop),
+            None => {
+                self.wda()?.post("/wda/apps/terminate", json!({ "bundleId": id })).await.map(drop)
+            }
         }
     }
 
@@ -114,46 +129,65 @@ impl Ios {
                 .await
                 .map(drop);
         };
-        let words: Vec<&str> = [&app.id].into_iter().chain(&arguments).map(String::as_str).collect();
+        let words: Vec<&str> =
+            [&app.id].into_iter().chain(&arguments).map(String::as_str).collect();
         let process = match &open.launch_console {
             Some(path) => self.launch_on_console(simctl, &words, path).await?,
-            None => {
-                simctl.run("launch", &words).await?.rsplit(' ').next().and_then(|process| process.trim().parse().ok())
-            }
+            None => simctl
+                .run("launch", &words)
+                .await?
+                .rsplit(' ')
+                .next()
+                .and_then(|process| process.trim().parse().ok()),
         };
         self.followed()?.process.store(process.unwrap_or(0), SeqCst);
         Ok(())
     }
 
     /// Only this gets what Swift prints. The app ends with it.
-    async fn launch_on_console(&self, simctl: &Simctl, words: &[&str], path: &str) -> Result<Option<u32>> {
-        let file = tokio::fs::OpenOptions::new().append(true).create(true).mode(0o600).open(path).await;
+    async fn launch_on_console(
+        &self,
+        simctl: &Simctl,
+        words: &[&str],
+        path: &str,
+    ) -> Result<Option<u32>> {
+        let file =
+            tokio::fs::OpenOptions::new().append(true).create(true).mode(0o600).open(path).await;
         let mut file = file.map_err(|error| {
             unsent(
-                Failure::failed(format!("Cannot write {path}: {error}.")).hint("Check the path and its permissions."),
+                Failure::failed(format!("Cannot write {path}: {error}."))
+                    .hint("Check the path and its permissions."),
             )
         })?;
-        let (mut child, sink) =
-            (simctl.xcrun.follow(&simctl.words(&["launch", "--console-pty"], words))?, self.sink.clone());
+        let (mut child, sink) = (
+            simctl.xcrun.follow(&simctl.words(&["launch", "--console-pty"], words))?,
+            self.sink.clone(),
+        );
         tokio::spawn(self.followed()?.left.clone().run_until_cancelled_owned(async move {
             let mut lines = BufReader::new(child.stdout.take()?).split(b'\n');
             while let Ok(Some(line)) = lines.next_segment().await {
                 let line = String::from_utf8_lossy(&line);
-                let _ = file.write_all(format!("{}\n", sink.conceal(line.trim_end())).as_bytes()).await;
+                let _ =
+                    file.write_all(format!("{}\n", sink.conceal(line.trim_end())).as_bytes()).await;
                 sink.log(LogLine::new(now(), Level::Info, line.trim_end()));
             }
             Some(())
         }));
-        within(IN_FRONT_WITHIN, || async { Ok(simctl.process_of(words[0]).await?.is_some()) }).await?;
+        within(IN_FRONT_WITHIN, || async { Ok(simctl.process_of(words[0]).await?.is_some()) })
+            .await?;
         simctl.process_of(words[0]).await
     }
 
     /// Makes this the session's app. Returns whether it must restart to load from another Metro.
-    async fn adopt(&self, app: &InstalledApp, named: Option<DevServer>, may_redirect: bool) -> Result<bool> {
-        if self
-            .followed()
-            .is_ok_and(|own| own.id == app.id && named.as_ref().is_none_or(|named| *named == own.metro.server))
-        {
+    async fn adopt(
+        &self,
+        app: &InstalledApp,
+        named: Option<DevServer>,
+        may_redirect: bool,
+    ) -> Result<bool> {
+        if self.followed().is_ok_and(|own| {
+            own.id == app.id && named.as_ref().is_none_or(|named| *named == own.metro.server)
+        }) {
             return Ok(false);
         }
         self.leave_app().await;
@@ -175,18 +209,37 @@ impl Ios {
         }
         let (is_redirected, left) = (redirection.is_some(), CancellationToken::new());
         let server = named.unwrap_or_else(|| DevServer::usual(&self.environment));
-        let metro =
-            Metro::follow(server, &app.id, &self.device.name, self.sink.clone(), &self.environment.wire, left.clone());
-        let followed = Arc::new(FollowedApp { id: app.id.clone(), process: 0.into(), metro, is_redirected, left });
+        let metro = Metro::follow(
+            server,
+            &app.id,
+            &self.device.name,
+            self.sink.clone(),
+            &self.environment.wire,
+            left.clone(),
+        );
+        let followed = Arc::new(FollowedApp {
+            id: app.id.clone(),
+            process: 0.into(),
+            metro,
+            is_redirected,
+            left,
+        });
         *self.app.lock() = Some(followed.clone());
         if let Some(simctl) = &self.simulator {
             self.sink.explain(Stream::Requests, NO_REQUESTS);
             for stream in [Stream::Logs, Stream::Samples] {
                 self.sink.explain(stream, "");
             }
-            let reports =
-                format!("{}/Library/Logs/DiagnosticReports", self.environment.get("HOME").map_or("", String::as_str));
-            let crashes = logs::follow_crashes(reports.into(), app.id.clone(), simctl.udid.clone(), self.sink.clone());
+            let reports = format!(
+                "{}/Library/Logs/DiagnosticReports",
+                self.environment.get("HOME").map_or("", String::as_str)
+            );
+            let crashes = logs::follow_crashes(
+                reports.into(),
+                app.id.clone(),
+                simctl.udid.clone(),
+                self.sink.clone(),
+            );
             tokio::spawn(followed.left.clone().run_until_cancelled_owned(crashes));
             follow_log(simctl, app, followed, self.sink.clone()).await?;
         }
@@ -202,32 +255,52 @@ impl Ios {
     }
 
     pub(super) async fn read_usage(&self, process: u32) -> Result<Option<Usage>> {
-        let ps = Program::find("ps", &["/bin".into()], &self.environment, "It comes with the system.")?;
-        let said = ps.run(&["-o", "time=,rss=", "-p", &process.to_string()]).await.unwrap_or_default();
+        let ps =
+            Program::find("ps", &["/bin".into()], &self.environment, "It comes with the system.")?;
+        let said =
+            ps.run(&["-o", "time=,rss=", "-p", &process.to_string()]).await.unwrap_or_default();
         let read = || {
             let (time, kilobytes) = said.trim().split_once(' ')?;
-            let cpu_seconds =
-                time.split(':').try_fold(0.0, |seconds, part| Some(seconds * 60.0 + part.parse::<f64>().ok()?))?;
-            Some(Usage { process, cpu_seconds, resident_bytes: kilobytes.trim().parse::<u64>().ok()? * 1_024 })
+            let cpu_seconds = time
+                .split(':')
+                .try_fold(0.0, |seconds, part| Some(seconds * 60.0 + part.parse::<f64>().ok()?))?;
+            Some(Usage {
+                process,
+                cpu_seconds,
+                resident_bytes: kilobytes.trim().parse::<u64>().ok()? * 1_024,
+            })
         };
         Ok(read())
     }
 }
 
-/// Returns once the stream has begun, so that a launch loses no line. A match on the path outlives relaunches.
-async fn follow_log(simctl: &Simctl, app: &InstalledApp, followed: Arc<FollowedApp>, sink: SharedSink) -> Result<()> {
+/// Returns once the stream has begun, so that a launch loses no line. A match on the path outlives
+/// relaunches.
+async fn follow_log(
+    simctl: &Simctl,
+    app: &InstalledApp,
+    followed: Arc<FollowedApp>,
+    sink: SharedSink,
+) -> Result<()> {
     let bundle = app.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-    let predicate = format!("processImagePath ENDSWITH {}", json!(format!("/{bundle}/{}", app.executable)));
-    let words = ["log", "stream", "--style", "ndjson", "--level", "debug", "--predicate", &predicate];
+    let predicate =
+        format!("processImagePath ENDSWITH {}", json!(format!("/{bundle}/{}", app.executable)));
+    let words =
+        ["log", "stream", "--style", "ndjson", "--level", "debug", "--predicate", &predicate];
     let mut child = simctl.xcrun.follow(&simctl.words(&["spawn"], &words))?;
-    let Some(mut lines) = child.stdout.take().map(|output| BufReader::new(output).split(b'\n')) else { return Ok(()) };
+    let Some(mut lines) = child.stdout.take().map(|output| BufReader::new(output).split(b'\n'))
+    else {
+        return Ok(());
+    };
     let _banner = tokio::time::timeout(LOG_STARTS_WITHIN, lines.next_segment()).await;
     tokio::spawn(followed.left.clone().run_until_cancelled_owned(async move {
         let (_child, mut connections) = (child, logs::Connections::default());
         while let Ok(Some(line)) = lines.next_segment().await {
             let Some(entry) = logs::read(&line) else { continue };
             followed.process.store(entry.process, SeqCst);
-            if let Some(request) = connections.take(&entry).filter(|_| !followed.metro.sees_requests()) {
+            if let Some(request) =
+                connections.take(&entry).filter(|_| !followed.metro.sees_requests())
+            {
                 sink.request(request);
             }
             if entry.subsystem != "com.facebook.react.log" || !followed.metro.is_linked() {

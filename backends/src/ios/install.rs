@@ -49,7 +49,9 @@ impl Ios {
         let (simctl, folder) = (self.simctl()?, programs::scratch().map_err(unsent)?);
         let build = builds::named_by(&install.source, folder.path(), &self.environment).await?;
         let (app, id) = bundle_in(&build, folder.path()).await?;
-        if let Some(wanted) = install.app.as_deref().filter(|&wanted| wanted.contains('.') && wanted != id) {
+        if let Some(wanted) =
+            install.app.as_deref().filter(|&wanted| wanted.contains('.') && wanted != id)
+        {
             return Err(unsent(
                 Failure::invalid(format!("That build is {id}, not {wanted}."))
                     .hint("Name the app that the build holds, or leave the name out."),
@@ -62,6 +64,8 @@ impl Ios {
             simctl.run("install", &[&app]).await?;
         }
         let is_listed = simctl.apps().await?.iter().any(|app| app.id == id);
-        Ok(Answer::new(format!("Installed {id}.")).with(json!({ "bundleId": id })).confirmed(is_listed))
+        Ok(Answer::new(format!("Installed {id}."))
+            .with(json!({ "bundleId": id }))
+            .confirmed(is_listed))
     }
 }

@@ -1,4 +1,5 @@
-//! An app's part of the unified log, the requests that CFNetwork sums up in it, and its crash reports.
+//! An app's part of the unified log, the requests that CFNetwork sums up in it, and its crash
+//! reports.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -39,7 +40,8 @@ pub fn read(line: &[u8]) -> Option<Entry> {
 
 impl Entry {
     pub fn into_line(self) -> LogLine {
-        // Apple's frameworks log thousands of errors inside a healthy app. NSLog comes through Foundation.
+        // Apple's frameworks log thousands of errors inside a healthy app. NSLog comes through
+        // Foundation.
         let is_apples = self.subsystem.starts_with("com.apple.")
             || self.subsystem.is_empty()
                 && self.sender_image_path.contains("/RuntimeRoot/")
@@ -50,7 +52,8 @@ impl Entry {
             "Error" | "Fault" => Level::Error,
             _ => Level::Info,
         };
-        let at = jiff::Timestamp::strptime("%F %T%.f%z", &self.timestamp).map_or(now(), |at| at.as_millisecond());
+        let at = jiff::Timestamp::strptime("%F %T%.f%z", &self.timestamp)
+            .map_or(now(), |at| at.as_millisecond());
         LogLine::new(
             at,
             level,
@@ -70,7 +73,8 @@ pub struct Connections(FxHashMap<(u32, String), String>);
 impl Connections {
     /// The log has no method, headers or body, and no URL for a connection that is used again.
     pub fn take(&mut self, entry: &Entry) -> Option<Request> {
-        static OPENED: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"^\[C(\d+) .*url: (https?://[^\s\]]+?),? "));
+        static OPENED: LazyLock<Regex> =
+            LazyLock::new(|| text::pattern(r"^\[C(\d+) .*url: (https?://[^\s\]]+?),? "));
         let message = &entry.event_message;
         if let Some((_, [number, url])) = (entry.subsystem == "com.apple.network")
             .then(|| OPENED.captures(message))
@@ -88,10 +92,15 @@ impl Connections {
             .1
             .split_once(" {")?;
         let field = |name: &str| {
-            fields.trim_end_matches('}').split(", ").find_map(|field| field.strip_prefix(name)?.strip_prefix('='))
+            fields
+                .trim_end_matches('}')
+                .split(", ")
+                .find_map(|field| field.strip_prefix(name)?.strip_prefix('='))
         };
-        let url = url::Url::parse(self.0.get(&(entry.process, field("connection")?.into()))?).ok()?;
-        let duration_ms = field("transaction_duration_ms").and_then(|ms| ms.parse::<f32>().ok()).unwrap_or(0.0);
+        let url =
+            url::Url::parse(self.0.get(&(entry.process, field("connection")?.into()))?).ok()?;
+        let duration_ms =
+            field("transaction_duration_ms").and_then(|ms| ms.parse::<f32>().ok()).unwrap_or(0.0);
         Some(Request {
             at: now() - duration_ms as i64,
             method: "?".into(),
@@ -101,7 +110,9 @@ impl Connections {
                 url.into()
             },
             kind: "fetch".into(),
-            status: field("response_status").and_then(|status| status.parse().ok()).filter(|&status| status > 0),
+            status: field("response_status")
+                .and_then(|status| status.parse().ok())
+                .filter(|&status| status > 0),
             error: (outcome != "success").then(|| "The task failed.".into()),
             size: field("response_bytes").and_then(|size| size.parse().ok()).unwrap_or(0),
             duration_ms: Some(duration_ms),
@@ -113,13 +124,21 @@ impl Connections {
 /// A report is a line of JSON, and then more JSON.
 fn read_crash(report: &str, app: &str, udid: &str) -> Option<LogLine> {
     let (header, body) = report.split_once('\n')?;
-    let (header, crash): (Value, Value) = (serde_json::from_str(header).ok()?, serde_json::from_str(body).ok()?);
+    let (header, crash): (Value, Value) =
+        (serde_json::from_str(header).ok()?, serde_json::from_str(body).ok()?);
     let thread = &crash["threads"][crash["faultingThread"].as_u64().unwrap_or(0) as usize];
-    let mut frames = thread["frames"].as_array().into_iter().flatten().take(FRAMES_LISTED).map(|frame| {
-        let image = text_of(&crash["usedImages"][frame["imageIndex"].as_u64().unwrap_or(0) as usize]["name"]);
-        format!("at {} ({image})", frame["symbol"].as_str().unwrap_or("?"))
-    });
-    let text = format!("CRASH {} {}", text_of(&crash["exception"]["type"]), text_of(&crash["exception"]["signal"]));
+    let mut frames =
+        thread["frames"].as_array().into_iter().flatten().take(FRAMES_LISTED).map(|frame| {
+            let image = text_of(
+                &crash["usedImages"][frame["imageIndex"].as_u64().unwrap_or(0) as usize]["name"],
+            );
+            format!("at {} ({image})", frame["symbol"].as_str().unwrap_or("?"))
+        });
+    let text = format!(
+        "CRASH {} {}",
+        text_of(&crash["exception"]["type"]),
+        text_of(&crash["exception"]["signal"])
+    );
     (header["bundleID"] == app && body.contains(udid))
         .then(|| LogLine { detail: frames.join("\n"), ..LogLine::new(now(), Level::Error, text) })
 }
@@ -130,22 +149,28 @@ fn reports(folder: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 /// Reports those that appear from now on. They can land many seconds after the crash.
-pub fn follow_crashes(folder: PathBuf, app: String, udid: String, sink: SharedSink) -> impl Future<Output = ()> {
+pub fn follow_crashes(
+    folder: PathBuf,
+    app: String,
+    udid: String,
+    sink: SharedSink,
+) -> impl Future<Output = ()> {
     let mut seen: HashSet<PathBuf> = reports(&folder).collect();
     async move {
         loop {
             tokio::time::sleep(CRASHES_SOUGHT_EVERY).await;
             for path in reports(&folder).filter(|path| !seen.contains(path)).collect::<Vec<_>>() {
                 // One that is still being written is read next time.
-                let Some(report) = tokio::fs::read_to_string(&path)
-                    .await
-                    .ok()
-                    .filter(|report| report.trim().contains('\n') && report.trim_end().ends_with('}'))
-                else {
+                let Some(report) = tokio::fs::read_to_string(&path).await.ok().filter(|report| {
+                    report.trim().contains('\n') && report.trim_end().ends_with('}')
+                }) else {
                     continue;
                 };
                 if let Some(line) = read_crash(&report, &app, &udid) {
-                    sink.log(LogLine { detail: format!("{}\n{}", path.display(), line.detail), ..line });
+                    sink.log(LogLine {
+                        detail: format!("{}\n{}", path.display(), line.detail),
+                        ..line
+                    });
                 }
                 seen.insert(path);
             }

@@ -1,4 +1,5 @@
-//! iOS: `simctl` for a simulator's apps, logs and settings, and WebDriverAgent for the tree and input.
+//! iOS: `simctl` for a simulator's apps, logs and settings, and WebDriverAgent for the tree and
+//! input.
 
 mod apps;
 pub mod doctor;
@@ -33,11 +34,14 @@ use crate::native::meter::Meter;
 use crate::native::{Driver, Dump, Native, Tap, arguments, cannot, reasons};
 use crate::webdriver::WebDriver;
 use crate::{
-    Answer, Backend, Device, DeviceRequest, Environment, SharedSink, Support, WireLog, programs, text_of, unsent,
+    Answer, Backend, Device, DeviceRequest, Environment, SharedSink, Support, WireLog, programs,
+    text_of, unsent,
 };
 
 pub async fn simulators(environment: &Environment) -> Result<Vec<Device>> {
-    Ok(simctl::read_simulators(&simctl::xcrun(environment)?.run(&["simctl", "list", "devices", "-j"]).await?))
+    Ok(simctl::read_simulators(
+        &simctl::xcrun(environment)?.run(&["simctl", "list", "devices", "-j"]).await?,
+    ))
 }
 
 /// Real iPhones and iPads, which take seconds to list.
@@ -57,13 +61,20 @@ pub async fn boot(device: &Device, environment: &Environment) -> Result<Device> 
 
 pub async fn shut_down(device: &Device, environment: &Environment) -> Result<bool> {
     Simctl::of(device, environment)?.run("shutdown", &[]).await?;
-    Ok(simulators(environment).await?.iter().any(|own| own.id == device.id && own.state == Device::OFF))
+    Ok(simulators(environment)
+        .await?
+        .iter()
+        .any(|own| own.id == device.id && own.state == Device::OFF))
 }
 
 /// The device behind a WebDriverAgent that somebody else has started.
 pub async fn behind(wda: &str, wire: &WireLog) -> Result<Device> {
     let server = WebDriver::at(wda, wire)?;
-    Ok(Device::ready(Platform::Ios, &server.origin(), text_of(&server.get("/wda/device/info").await?["name"])))
+    Ok(Device::ready(
+        Platform::Ios,
+        &server.origin(),
+        text_of(&server.get("/wda/device/info").await?["name"]),
+    ))
 }
 
 /// `device` is a simulator, unless it is the one [`behind`] `wda`.
@@ -79,13 +90,17 @@ pub fn connect(
     let reason = if is_simulator {
         arguments::NO_APP
     } else {
-        "WebDriverAgent gives none. For a simulator add --device; for an iPhone, --via agent-device has them."
+        "WebDriverAgent gives none. For a simulator add --device; for an iPhone, --via \
+         agent-device has them."
     };
     for stream in [Stream::Logs, Stream::Requests, Stream::Samples] {
         sink.explain(stream, reason);
     }
     sink.explain(Stream::Frames, "iOS gives none");
-    Ok(Native::over(Arc::new(Ios::new(device.clone(), simulator, server, environment, sink.clone())), sink))
+    Ok(Native::over(
+        Arc::new(Ios::new(device.clone(), simulator, server, environment, sink.clone())),
+        sink,
+    ))
 }
 
 struct Ios {
@@ -125,7 +140,8 @@ impl Ios {
 
     fn simctl(&self) -> Result<&Simctl> {
         self.simulator.as_ref().ok_or_else(|| {
-            cannot("WebDriverAgent alone", "do that").hint("It needs a simulator, or --via agent-device.")
+            cannot("WebDriverAgent alone", "do that")
+                .hint("It needs a simulator, or --via agent-device.")
         })
     }
 
@@ -152,10 +168,16 @@ impl Ios {
         }
         let starting = async {
             let simctl = self.simctl()?;
-            simctl.apps().await?.iter().find(|app| app.id == runner::ID).ok_or_else(runner::missing)?;
+            simctl
+                .apps()
+                .await?
+                .iter()
+                .find(|app| app.id == runner::ID)
+                .ok_or_else(runner::missing)?;
             Runner::start(simctl).await
         };
-        let started = starting.await.map(|runner| Arc::new(Wda::new(own.insert(runner).server.clone())));
+        let started =
+            starting.await.map(|runner| Arc::new(Wda::new(own.insert(runner).server.clone())));
         self.wda.lock().clone_from(&started);
         started
     }
@@ -175,7 +197,10 @@ impl Ios {
             self.simctl()?.run("launch", &[&app.id]).await?;
         }
         self.sink.stirred();
-        Ok(Answer::new("WebDriverAgent is installed, and answers on loopback. It runs only while a session is open."))
+        Ok(Answer::new(
+            "WebDriverAgent is installed, and answers on loopback. It runs only while a session \
+             is open.",
+        ))
     }
 }
 
@@ -188,10 +213,11 @@ impl Driver for Ios {
     fn supports(&self, capability: Capability) -> Support {
         use Capability::*;
         match capability {
-            ActionButton | Alert | AppSwitcher | Apps | Appstate | Back | Boot | Clipboard | Components | Gesture
-            | HardwareButton | Home | Install | InstallFromSource | Keyboard | Longpress | Metro | Orientation
-            | Perf | Prepare | Push | ReactNative | Record | Reinstall | Reload | Screenshot | Scroll | Settings
-            | Shake | Shutdown | Swipe | TriggerAppEvent => Ok(()),
+            ActionButton | Alert | AppSwitcher | Apps | Appstate | Back | Boot | Clipboard
+            | Components | Gesture | HardwareButton | Home | Install | InstallFromSource
+            | Keyboard | Longpress | Metro | Orientation | Perf | Prepare | Push | ReactNative
+            | Record | Reinstall | Reload | Screenshot | Scroll | Settings | Shake | Shutdown
+            | Swipe | TriggerAppEvent => Ok(()),
             TvRemote | Fold => Err("an iPhone has no such hardware"),
             Tabs | Cookies | Storage | Upload | Select => Err(reasons::PAGES_ONLY),
             Hover => Err(reasons::NO_POINTER),
@@ -217,7 +243,9 @@ impl Driver for Ios {
     }
 
     async fn clear(&self, _: &Node) -> Result<()> {
-        self.wda()?.with(|session| async move { session.post_to_focus("clear", json!({})).await }).await
+        self.wda()?
+            .with(|session| async move { session.post_to_focus("clear", json!({})).await })
+            .await
     }
 
     async fn type_text(&self, text: &str) -> Result<()> {
@@ -226,7 +254,9 @@ impl Driver for Ios {
 
     async fn key(&self, name: &str) -> Result<()> {
         match name {
-            "Paste" => self.type_text(&self.simctl()?.run("pbpaste", &[]).await.map_err(unsent)?).await,
+            "Paste" => {
+                self.type_text(&self.simctl()?.run("pbpaste", &[]).await.map_err(unsent)?).await
+            }
             _ => self.type_text(wda::key_text(name)?).await,
         }
     }
@@ -235,7 +265,10 @@ impl Driver for Ios {
         use DeviceCommand::*;
         match request.command {
             Open(open) => self.open(open).await,
-            Close { app } => self.terminate(&self.resolve(app.as_deref()).await?.id).await.map(|()| Answer::default()),
+            Close { app } => self
+                .terminate(&self.resolve(app.as_deref()).await?.id)
+                .await
+                .map(|()| Answer::default()),
             Apps { system_too } => self.list_apps(*system_too).await,
             AppState => {
                 let id = self.wda()?.front().await?;
@@ -252,8 +285,12 @@ impl Driver for Ios {
                 self.follow_link(&link).await.map(|()| Answer::default())
             }
             Shake | DevMenu => self.notify("com.apple.UIKit.SimulatorShake").await,
-            HardwareButton(press) if self.simulator.is_some() && wda::REAL_BUTTONS.contains(&press.button.as_str()) => {
-                Err(cannot("A simulator", "press that button").hint("It has home, wake, sleep and power."))
+            HardwareButton(press)
+                if self.simulator.is_some()
+                    && wda::REAL_BUTTONS.contains(&press.button.as_str()) =>
+            {
+                Err(cannot("A simulator", "press that button")
+                    .hint("It has home, wake, sleep and power."))
             }
             HardwareButton(press) => self.wda()?.press_button(press).await,
             Home => self.wda()?.go_home().await,

@@ -21,11 +21,23 @@ pub struct Film {
 }
 
 impl Ios {
-    /// With the status bar as Apple's own pictures show it, so that two screenshots can be compared.
+    /// With the status bar as Apple's own pictures show it, so that two screenshots can be
+    /// compared.
     pub(super) async fn screenshot_with_fixed_status_bar(&self) -> Result<Vec<u8>> {
         let simctl = self.simctl()?;
         simctl
-            .run("status_bar", &["override", "--time", "9:41", "--batteryState", "charged", "--batteryLevel", "100"])
+            .run(
+                "status_bar",
+                &[
+                    "override",
+                    "--time",
+                    "9:41",
+                    "--batteryState",
+                    "charged",
+                    "--batteryLevel",
+                    "100",
+                ],
+            )
             .await?;
         let png = simctl.screenshot().await;
         simctl.run("status_bar", &["clear"]).await?;
@@ -40,7 +52,9 @@ impl Ios {
         let _ = std::fs::create_dir_all(Path::new(path).parent().unwrap_or(Path::new("/")));
         let draft = format!("{path}.{:08x}.mp4", std::process::id());
         let _ = std::fs::remove_file(&draft);
-        let recorder = simctl.xcrun.follow(&simctl.words(&["io"], &["recordVideo", "--codec", "h264", &draft]))?;
+        let recorder = simctl
+            .xcrun
+            .follow(&simctl.words(&["io"], &["recordVideo", "--codec", "h264", &draft]))?;
         if !within(FILM_WAITS_FOR / 3, || async { Ok(Path::new(&draft).exists()) }).await? {
             return Err(Failure::failed("simctl did not begin the film.")
                 .hint("Check the path, and that nothing else is recording this simulator."));
@@ -51,7 +65,8 @@ impl Ios {
 
     /// The file is playable only once the recorder has ended by itself.
     pub(super) async fn stop_film(&self) -> Result<Answer> {
-        let Film { mut recorder, draft, path } = self.film.lock().await.take().ok_or_else(crate::not_filming)?;
+        let Film { mut recorder, draft, path } =
+            self.film.lock().await.take().ok_or_else(crate::not_filming)?;
         let _tether = recorder.stdin.take();
         if let Some(process) = recorder.id().and_then(|id| Pid::from_raw(id as i32)) {
             let _ = kill_process(process, Signal::INT);
@@ -62,10 +77,8 @@ impl Ios {
             && std::fs::rename(&draft, &path).is_ok()
         {
             true => Ok(Answer::film(format!("Saved {path}"), path)),
-            false => {
-                Err(Failure::failed(format!("simctl did not finish {path}."))
-                    .hint(format!("What it wrote is in {draft}.")))
-            }
+            false => Err(Failure::failed(format!("simctl did not finish {path}."))
+                .hint(format!("What it wrote is in {draft}."))),
         }
     }
 }

@@ -58,11 +58,14 @@ pub async fn install(simctl: &Simctl, prepare: &Prepare, environment: &Environme
 async fn check_free(simctl: &Simctl) -> Result<()> {
     match simctl.process_of(ID).await? {
         None => Ok(()),
-        Some(_) => Err(Failure::new(Code::DeviceInUse, "Another tool is running WebDriverAgent on this simulator.")
-            .hint(format!(
-                "Share it with --wda http://127.0.0.1:8100, or stop it: xcrun simctl terminate {} {ID}",
-                simctl.udid
-            ))),
+        Some(_) => Err(Failure::new(
+            Code::DeviceInUse,
+            "Another tool is running WebDriverAgent on this simulator.",
+        )
+        .hint(format!(
+            "Share it with --wda http://127.0.0.1:8100, or stop it: xcrun simctl terminate {} {ID}",
+            simctl.udid
+        ))),
     }
 }
 
@@ -87,20 +90,25 @@ impl Runner {
                 .hint("Close some programs, then try again.")
         };
         let (picture_port, held) = occupy_port().map_err(no_port)?;
-        let port =
-            std::net::TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).map_err(no_port)?.port();
+        let port = std::net::TcpListener::bind("127.0.0.1:0")
+            .and_then(|free| free.local_addr())
+            .map_err(no_port)?
+            .port();
         let runner = Self {
             server: WebDriver::at(&format!("http://127.0.0.1:{port}"), simctl.xcrun.wire())?,
             stopper: simctl.xcrun.run_when_dropped(&simctl.words(&["terminate"], &[ID]))?,
             _picture_port: held,
         };
         let mut launch = simctl.xcrun.command(&simctl.words(&["launch"], &[ID]));
-        launch.env("SIMCTL_CHILD_USE_IP", "127.0.0.1").env("SIMCTL_CHILD_USE_PORT", port.to_string());
+        launch
+            .env("SIMCTL_CHILD_USE_IP", "127.0.0.1")
+            .env("SIMCTL_CHILD_USE_PORT", port.to_string());
         launch.env("SIMCTL_CHILD_MJPEG_SERVER_PORT", picture_port.to_string());
         simctl.xcrun.finish(launch, "").await?;
         if !within(STARTS_WITHIN, || async { Ok(runner.server.status().await.is_ok()) }).await? {
             return Err(Failure::failed("WebDriverAgent did not start.").hint(
-                "It needs iOS 17 or later. Over SSH, turn on automatic login for this user and restart the Mac.",
+                "It needs iOS 17 or later. Over SSH, turn on automatic login for this user and \
+                 restart the Mac.",
             ));
         }
         for loopback in ["127.0.0.1", "::1"] {
@@ -112,7 +120,9 @@ impl Runner {
                 return Err(Failure::failed(
                     "WebDriverAgent opened its picture port to the network, so it was stopped.",
                 )
-                .hint("Please report this. Behind a firewall, start it yourself and pass --wda URL."));
+                .hint(
+                    "Please report this. Behind a firewall, start it yourself and pass --wda URL.",
+                ));
             }
         }
         Ok(runner)

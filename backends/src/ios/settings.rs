@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use tapdeck_core::commands::device::{Appearance, Permission, PermissionChange, Sensor, SensorEvent, Setting};
+use tapdeck_core::commands::device::{
+    Appearance, Permission, PermissionChange, Sensor, SensorEvent, Setting,
+};
 use tapdeck_core::failure::{Failure, Result};
 
 use super::Ios;
@@ -32,9 +34,12 @@ impl Ios {
             Setting::Location(true) => self.permit(PermissionChange::Grant, "location").await,
             Setting::Location(false) => self.permit(PermissionChange::Deny, "location").await,
             Setting::Permission(Permission { mode: Some(mode), .. }) if mode == "limited" => {
-                Err(cannot("simctl", "give limited access").hint("Answer the app's prompt instead."))
+                Err(cannot("simctl", "give limited access")
+                    .hint("Answer the app's prompt instead."))
             }
-            Setting::Permission(permission) => self.permit(permission.change, &permission.name).await,
+            Setting::Permission(permission) => {
+                self.permit(permission.change, &permission.name).await
+            }
             Setting::Biometric(sensor @ (Sensor::FaceId | Sensor::TouchId), event) => {
                 self.simulate(*sensor, *event).await
             }
@@ -44,8 +49,10 @@ impl Ios {
                 simctl.terminate(&id).await?;
                 let container = simctl.run("get_app_container", &[&id, "data"]).await?;
                 if !container.contains(&format!("/{}/", simctl.udid)) {
-                    return Err(Failure::failed(format!("{id} has no data of its own on this simulator."))
-                        .hint("Name an app that `apps` lists."));
+                    return Err(Failure::failed(format!(
+                        "{id} has no data of its own on this simulator."
+                    ))
+                    .hint("Name an app that `apps` lists."));
                 }
                 empty_container(Path::new(container.trim_end())).map_err(|error| {
                     Failure::failed(format!("The app's data cannot be removed: {error}."))
@@ -71,7 +78,9 @@ impl Ios {
         };
         let changed = self.simctl()?.run("privacy", &[verb, service, &self.followed()?.id]).await;
         changed.map(|_| Answer::default()).map_err(|failure| {
-            failure.hint("Where simctl has no such permission, answer the app's prompt with `alert accept`.")
+            failure.hint(
+                "Where simctl has no such permission, answer the app's prompt with `alert accept`.",
+            )
         })
     }
 
@@ -102,7 +111,8 @@ impl Ios {
     pub(super) async fn push(&self, app: &str, payload: &str) -> Result<Answer> {
         if !arguments::json_object("payload", payload)?.contains_key("aps") {
             return Err(unsent(
-                Failure::invalid("The payload has no `aps`.").hint(r#"For example: {"aps":{"alert":"Hello"}}"#),
+                Failure::invalid("The payload has no `aps`.")
+                    .hint(r#"For example: {"aps":{"alert":"Hello"}}"#),
             ));
         }
         let id = self.resolve(Some(app)).await?.id;

@@ -11,15 +11,26 @@ use crate::programs::{self, Program};
 use crate::{Device, Environment, text_of};
 
 pub fn xcrun(environment: &Environment) -> Result<Program> {
-    Program::find("xcrun", &[], environment, "iOS needs a Mac with Xcode. From another machine, pass --host MAC.")
+    Program::find(
+        "xcrun",
+        &[],
+        environment,
+        "iOS needs a Mac with Xcode. From another machine, pass --host MAC.",
+    )
 }
 
-/// The available simulators of `simctl list devices -j`. TVs and watches are agent-device's to drive.
+/// The available simulators of `simctl list devices -j`. TVs and watches are agent-device's to
+/// drive.
 pub fn read_simulators(json: &str) -> Vec<Device> {
     let list: Value = serde_json::from_str(json).unwrap_or_default();
-    let runtimes = list["devices"].as_object().into_iter().flatten().filter(|(runtime, _)| runtime.contains("iOS"));
+    let runtimes = list["devices"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(runtime, _)| runtime.contains("iOS"));
     let all = runtimes.flat_map(|(_, devices)| devices.as_array().into_iter().flatten());
-    let available = all.filter(|device| device["isAvailable"] == true || device["availability"] == "(available)");
+    let available = all
+        .filter(|device| device["isAvailable"] == true || device["availability"] == "(available)");
     available
         .map(|device| Device {
             state: text_of(&device["state"]).to_lowercase(),
@@ -33,15 +44,23 @@ pub fn read_phones(json: &str) -> Vec<Device> {
     let list: Value = serde_json::from_str(json).unwrap_or_default();
     let read = |device: &Value| {
         let field = |old: &str, new: &str, name: &str| {
-            device[old][name].as_str().or(device["properties"][new][name].as_str()).map(String::from)
+            device[old][name]
+                .as_str()
+                .or(device["properties"][new][name].as_str())
+                .map(String::from)
         };
-        let (id, name) =
-            (field("hardwareProperties", "hardware", "udid")?, field("deviceProperties", "state", "name")?);
-        let is_real = field("hardwareProperties", "hardware", "reality").is_none_or(|reality| reality != "simulated");
-        let is_reachable =
-            field("connectionProperties", "connection", "tunnelState").is_none_or(|state| state != "unavailable");
-        (is_real && is_reachable)
-            .then(|| Device { state: Device::BRIDGED.into(), ..Device::ready(Platform::Ios, &id, &name) })
+        let (id, name) = (
+            field("hardwareProperties", "hardware", "udid")?,
+            field("deviceProperties", "state", "name")?,
+        );
+        let is_real = field("hardwareProperties", "hardware", "reality")
+            .is_none_or(|reality| reality != "simulated");
+        let is_reachable = field("connectionProperties", "connection", "tunnelState")
+            .is_none_or(|state| state != "unavailable");
+        (is_real && is_reachable).then(|| Device {
+            state: Device::BRIDGED.into(),
+            ..Device::ready(Platform::Ios, &id, &name)
+        })
     };
     list["result"]["devices"].as_array().into_iter().flatten().filter_map(read).collect()
 }
@@ -63,12 +82,15 @@ pub struct InstalledApp {
 
 /// A name such as 2048 is not quoted, and reads as a number.
 fn text<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    Value::deserialize(deserializer).map(|value| value.as_str().map_or_else(|| value.to_string(), String::from))
+    Value::deserialize(deserializer)
+        .map(|value| value.as_str().map_or_else(|| value.to_string(), String::from))
 }
 
 pub fn read_apps(plist: &str) -> Result<Vec<InstalledApp>> {
-    let apps: BTreeMap<String, InstalledApp> = plist::from_reader_ascii(plist.as_bytes())
-        .map_err(|error| Failure::unexpected(format!("The list of apps cannot be read: {error}.")))?;
+    let apps: BTreeMap<String, InstalledApp> =
+        plist::from_reader_ascii(plist.as_bytes()).map_err(|error| {
+            Failure::unexpected(format!("The list of apps cannot be read: {error}."))
+        })?;
     Ok(apps.into_values().collect())
 }
 
@@ -113,7 +135,8 @@ impl Simctl {
     /// The id of an app's process, if it is running.
     pub async fn process_of(&self, app: &str) -> Result<Option<u32>> {
         let services = self.run("spawn", &["launchctl", "list"]).await?;
-        let mut own = services.lines().filter(|line| line.contains(&format!("UIKitApplication:{app}[")));
+        let mut own =
+            services.lines().filter(|line| line.contains(&format!("UIKitApplication:{app}[")));
         Ok(own.find_map(|line| line.split_whitespace().next()?.parse().ok()))
     }
 
@@ -122,6 +145,8 @@ impl Simctl {
         let folder = programs::scratch()?;
         let path = folder.path().join("screen.png").display().to_string();
         self.run("io", &["screenshot", "--type=png", &path]).await?;
-        tokio::fs::read(&path).await.map_err(|error| Failure::unexpected(format!("simctl left no picture: {error}.")))
+        tokio::fs::read(&path)
+            .await
+            .map_err(|error| Failure::unexpected(format!("simctl left no picture: {error}.")))
     }
 }

@@ -41,8 +41,10 @@ pub fn role_of(class: &str) -> &'static str {
 }
 
 fn node_of(element: &Value, depth: u16) -> Node {
-    let (class, traits) =
-        (text_of(&element["type"]).trim_start_matches("XCUIElementType"), text_of(&element["traits"]));
+    let (class, traits) = (
+        text_of(&element["type"]).trim_start_matches("XCUIElementType"),
+        text_of(&element["traits"]),
+    );
     let is = |name: &str| element[name] == "1" || element[name] == true;
     let (value, placeholder) = (text_of(&element["value"]), text_of(&element["placeholderValue"]));
     // React Native writes the roles and states that iOS lacks into the value.
@@ -104,7 +106,8 @@ pub fn read(application: &Value) -> Dump {
         let parent = dump.nodes.last().filter(|last| last.depth + 1 == depth);
         // React Native says each text twice.
         let is_echo = parent.is_some_and(|parent| {
-            (&parent.class, &parent.label) == (&node.class, &node.label) && node.class == "StaticText"
+            (&parent.class, &parent.label) == (&node.class, &node.label)
+                && node.class == "StaticText"
         });
         match node.class.as_str() {
             "Keyboard" if !node.rect.intersection(root.rect).is_empty() => {
@@ -113,17 +116,24 @@ pub fn read(application: &Value) -> Dump {
             "Keyboard" | "StatusBar" => {}
             // SwiftUI's switch is a whole row, of which only the switch inside takes a tap.
             "Switch"
-                if let Some(row) =
-                    dump.nodes.iter_mut().rfind(|outer| outer.depth < depth).filter(|outer| outer.role == "switch") =>
+                if let Some(row) = dump
+                    .nodes
+                    .iter_mut()
+                    .rfind(|outer| outer.depth < depth)
+                    .filter(|outer| outer.role == "switch") =>
             {
                 row.rect = node.rect
             }
             _ if is_echo && children(element) == 0 && node.id.is_empty() => {}
             _ => {
                 dump.screen.truncated |= depth >= DEEPEST;
-                open.extend((0..children(element)).rev().map(|at| (&element["children"][at], depth + 1)));
+                open.extend(
+                    (0..children(element)).rev().map(|at| (&element["children"][at], depth + 1)),
+                );
                 // A bar is listed before the content that it is drawn over.
-                dump.layers.push(matches!(node.role.as_str(), "navigation" | "tablist" | "toolbar").into());
+                dump.layers.push(
+                    matches!(node.role.as_str(), "navigation" | "tablist" | "toolbar").into(),
+                );
                 dump.nodes.push(node);
             }
         }
@@ -131,7 +141,8 @@ pub fn read(application: &Value) -> Dump {
     labels::finish(&mut dump.nodes);
     if let Some(alert) = dump.nodes.iter().rposition(|node| node.role == "alertdialog") {
         let inside = labels::inside(&dump.nodes, alert);
-        let (texts, end) = (inside.clone().filter(|node| node.role == "text"), alert + inside.count());
+        let (texts, end) =
+            (inside.clone().filter(|node| node.role == "text"), alert + inside.count());
         let message = texts.take(2).map(|node| node.label.as_str()).join(" ");
         set_aside(&mut dump, message, alert..=end);
     }
@@ -149,17 +160,27 @@ pub fn set_aside(dump: &mut Dump, message: String, own: impl std::ops::RangeBoun
 /// The keys' own frame leaves out the suggestions above them and the strip below.
 fn with_accessories(keys: Rect, earlier: &[Node], screen: Rect) -> Rect {
     let holder = earlier.iter().rev().take_while(|node| node.depth > 1).map(|node| node.rect);
-    let holder =
-        holder.filter(|rect| rect.bottom() >= keys.bottom() && rect.y <= keys.y && keys.y - rect.y < 120.0).last();
+    let holder = holder
+        .filter(|rect| {
+            rect.bottom() >= keys.bottom() && rect.y <= keys.y && keys.y - rect.y < 120.0
+        })
+        .last();
     let whole = holder.unwrap_or(keys);
-    if whole.width < screen.width { whole } else { Rect { height: screen.bottom() - whole.y, ..whole } }
+    if whole.width < screen.width {
+        whole
+    } else {
+        Rect { height: screen.bottom() - whole.y, ..whole }
+    }
 }
 
 /// Only WebDriver's active element says where the keyboard goes; `isFocused` is the focus of a TV.
 pub fn mark_focus(dump: &mut Dump, focused: Option<Rect>) {
     let is_there = |node: &&mut Node| focused.is_some_and(|rect| node.rect.contains(rect.center()));
-    let field =
-        dump.nodes.iter_mut().filter(|node| node.is(States::EDITABLE) && !node.is(States::INERT)).rfind(is_there);
+    let field = dump
+        .nodes
+        .iter_mut()
+        .filter(|node| node.is(States::EDITABLE) && !node.is(States::INERT))
+        .rfind(is_there);
     if let Some(field) = field {
         field.states |= States::FOCUSED;
     }

@@ -21,7 +21,8 @@ const SPRINGBOARD: &str = "com.apple.springboard";
 pub const REAL_BUTTONS: [&str; 3] = ["volume-up", "volume-down", "camera"];
 const TAKES_EFFECT_WITHIN: Duration = Duration::from_secs(3);
 /// WebDriverAgent would go by position, and so press Don't Allow to accept.
-const REFUSING: [&str; 6] = ["cancel", "don’t allow", "don't allow", "not now", "no", "ask app not to track"];
+const REFUSING: [&str; 6] =
+    ["cancel", "don’t allow", "don't allow", "not now", "no", "ask app not to track"];
 const ACCEPTING: [&str; 3] = ["allow while using app", "allow", "ok"];
 
 pub struct Wda {
@@ -43,14 +44,20 @@ impl Wda {
             Some(live) => self.server.session(live),
             None => self.server.begin(json!({ "alwaysMatch": {} })).await?.0,
         };
-        let settings =
-            json!({ "waitForIdleTimeout": 0, "animationCoolOffTimeout": 0, "snapshotMaxDepth": source::DEEPEST });
+        let settings = json!({
+            "waitForIdleTimeout": 0,
+            "animationCoolOffTimeout": 0,
+            "snapshotMaxDepth": source::DEEPEST,
+        });
         session.post("/appium/settings", json!({ "settings": settings })).await?;
         Ok(self.session.lock().insert(session).clone())
     }
 
     /// A request with a dead session has done nothing, so it is safe to send again.
-    pub async fn with<T, F: Future<Output = Result<T>>>(&self, request: impl Fn(WebDriver) -> F) -> Result<T> {
+    pub async fn with<T, F: Future<Output = Result<T>>>(
+        &self,
+        request: impl Fn(WebDriver) -> F,
+    ) -> Result<T> {
         match request(self.session().await.map_err(unsent)?).await {
             Err(failure) if failure.has_reason(NO_SESSION) => {
                 self.session.lock().take();
@@ -74,7 +81,9 @@ impl Wda {
     }
 
     pub async fn dump(&self) -> Result<Dump> {
-        let mut dump = source::read(&self.get("/source?format=json&excluded_attributes=visible,accessible").await?);
+        let mut dump = source::read(
+            &self.get("/source?format=json&excluded_attributes=visible,accessible").await?,
+        );
         let front = self.front().await?;
         // The system's alerts may not be in the app's tree.
         if dump.dialog.is_none()
@@ -111,7 +120,8 @@ impl Wda {
     /// Between shares of the screen.
     async fn slide(&self, [x1, y1, x2, y2]: [f32; 4], times: [u64; 3]) -> Result<Answer> {
         let size = self.get("/window/size").await.map_err(unsent)?;
-        let [width, height] = ["width", "height"].map(|side| size[side].as_f64().unwrap_or_default() as f32);
+        let [width, height] =
+            ["width", "height"].map(|side| size[side].as_f64().unwrap_or_default() as f32);
         let screen = Rect::new(0.0, 0.0, width, height);
         self.touch(&gesture::line(screen.at(x1, y1), screen.at(x2, y2), times, screen)?, 1)
             .await
@@ -126,8 +136,10 @@ impl Wda {
             "wake" => self.post("/wda/unlock", json!({})).await.map(sent),
             "sleep" | "power" => self.post("/wda/lock", json!({})).await.map(sent),
             name if REAL_BUTTONS.contains(&name) => self.press_named(&name.replace('-', "")).await,
-            name => Err(cannot("iOS", &format!("press {}", quote(name)))
-                .hint("It has home, wake, sleep and power, and a real iPhone also volume-up, volume-down and camera.")),
+            name => Err(cannot("iOS", &format!("press {}", quote(name))).hint(
+                "It has home, wake, sleep and power, and a real iPhone also volume-up, \
+                 volume-down and camera.",
+            )),
         }
     }
 
@@ -148,27 +160,31 @@ impl Wda {
             return self.slide([0.005, 0.5, 0.8, 0.5], [0, 250, 0]).await;
         }
         let Dump { nodes, screen, .. } = self.dump().await.map_err(unsent)?;
-        let bars = (0..nodes.len()).rev().filter(|&at| nodes[at].role == "navigation" && !nodes[at].is(States::INERT));
+        let bars = (0..nodes.len())
+            .rev()
+            .filter(|&at| nodes[at].role == "navigation" && !nodes[at].is(States::INERT));
         // A bar's first button may as well be Edit or Delete.
         let is_back = |node: &&tapdeck_core::tree::Node| {
             node.role == "button"
                 && (node.id == "BackButton" || node.label == "Back")
                 && screen.viewport.contains(node.rect.center())
         };
-        let button = bars.flat_map(|bar| labels::inside(&nodes, bar)).find(is_back).ok_or_else(|| {
-            unsent(
-                Failure::failed("No Back button is showing.")
-                    .hint("`back --system` swipes from the edge; or `press` the app's own."),
-            )
-        })?;
+        let button =
+            bars.flat_map(|bar| labels::inside(&nodes, bar)).find(is_back).ok_or_else(|| {
+                unsent(
+                    Failure::failed("No Back button is showing.")
+                        .hint("`back --system` swipes from the edge; or `press` the app's own."),
+                )
+            })?;
         self.touch(&Tap::at(button.rect.center()).poses(), 1).await.map(|()| Answer::default())
     }
 
     pub async fn answer(&self, accepts: bool) -> Result<Answer> {
         let buttons = self.get("/wda/alert/buttons").await.map_err(unsent)?;
         let names: Vec<&str> = buttons.as_array().into_iter().flatten().map(text_of).collect();
-        let among =
-            |words: &[&str]| words.iter().find_map(|word| names.iter().find(|name| name.to_lowercase() == *word));
+        let among = |words: &[&str]| {
+            words.iter().find_map(|word| names.iter().find(|name| name.to_lowercase() == *word))
+        };
         let refusing = among(&REFUSING);
         let mut others = names.iter().filter(|name| Some(*name) != refusing);
         let chosen = match accepts {
@@ -177,8 +193,11 @@ impl Wda {
         };
         let unclear = || {
             unsent(
-                Failure::failed(format!("It is not clear which of {} does that.", names.join(", ")))
-                    .hint("`press` the button."),
+                Failure::failed(format!(
+                    "It is not clear which of {} does that.",
+                    names.join(", ")
+                ))
+                .hint("`press` the button."),
             )
         };
         let name = chosen.ok_or_else(unclear)?;
@@ -189,19 +208,28 @@ impl Wda {
 
     pub async fn keyboard(&self, dismisses: bool) -> Result<Answer> {
         let Dump { nodes, keyboard, .. } = self.dump().await.map_err(unsent)?;
-        let Some(keyboard) = keyboard.filter(|_| dismisses) else { return Ok(Answer::keyboard(keyboard.is_some())) };
+        let Some(keyboard) = keyboard.filter(|_| dismisses) else {
+            return Ok(Answer::keyboard(keyboard.is_some()));
+        };
         // The keyboard's own Done is its Return key, and would submit the form.
         let bars = (0..nodes.len()).filter(|&at| {
             nodes[at].role == "toolbar"
                 && nodes[at].rect.bottom() + 1.0 >= keyboard.y
                 && nodes[at].rect.y <= keyboard.y + 1.0
         });
-        let pressed = match bars.flat_map(|bar| labels::inside(&nodes, bar)).find(|node| node.label == "Done") {
+        let pressed = match bars
+            .flat_map(|bar| labels::inside(&nodes, bar))
+            .find(|node| node.label == "Done")
+        {
             Some(done) => self.touch(&Tap::at(done.rect.center()).poses(), 1).await,
-            None => self.post("/wda/keyboard/dismiss", json!({ "keyNames": ["Hide keyboard"] })).await.map(drop),
+            None => self
+                .post("/wda/keyboard/dismiss", json!({ "keyNames": ["Hide keyboard"] }))
+                .await
+                .map(drop),
         };
         match pressed.is_ok()
-            && within(TAKES_EFFECT_WITHIN, || async { Ok(self.dump().await?.keyboard.is_none()) }).await?
+            && within(TAKES_EFFECT_WITHIN, || async { Ok(self.dump().await?.keyboard.is_none()) })
+                .await?
         {
             true => Ok(Answer::keyboard(false)),
             false => Err(Failure::failed("This keyboard has no key that only hides it.")
@@ -209,10 +237,15 @@ impl Wda {
         }
     }
 
-    /// WebDriverAgent fails unless the interface has turned, and waits for that only as long as for any animation.
+    /// WebDriverAgent fails unless the interface has turned, and waits for that only as long as for
+    /// any animation.
     pub async fn turn(&self, to: Orientation) -> Result<Answer> {
-        let cool_off =
-            |seconds: u8| self.post("/appium/settings", json!({ "settings": { "animationCoolOffTimeout": seconds } }));
+        let cool_off = |seconds: u8| {
+            self.post(
+                "/appium/settings",
+                json!({ "settings": { "animationCoolOffTimeout": seconds } }),
+            )
+        };
         cool_off(2).await.map_err(unsent)?;
         let turned = self.post("/orientation", json!({ "orientation": orientation(to) })).await;
         let _ = cool_off(0).await;
@@ -237,6 +270,9 @@ pub fn key_text(name: &str) -> Result<&str> {
         "Tab" => Ok("\t"),
         "Space" => Ok(" "),
         _ if name.chars().count() == 1 => Ok(name),
-        _ => Err(cannot("iOS", &format!("press {name}")).hint("It has Enter, Backspace, Tab and Space.")),
+        _ => {
+            Err(cannot("iOS", &format!("press {name}"))
+                .hint("It has Enter, Backspace, Tab and Space."))
+        }
     }
 }

@@ -26,7 +26,10 @@ pub fn destination(open: &Open) -> (Option<&str>, Option<&str>) {
 
 pub fn launch_arguments(open: &Open) -> Result<Vec<String>> {
     shlex::split(open.launch_args.as_deref().unwrap_or_default()).ok_or_else(|| {
-        unsent(Failure::invalid("--launch-args has an unclosed quote.").hint("Close it, or put a backslash before it."))
+        unsent(
+            Failure::invalid("--launch-args has an unclosed quote.")
+                .hint("Close it, or put a backslash before it."),
+        )
     })
 }
 
@@ -40,16 +43,24 @@ pub fn choose_app<'a>(wanted: &str, apps: &[(&'a str, &str)]) -> Result<&'a str>
         &|id, _| id.rsplit('.').next().is_some_and(|last| text::folds_to(last, &folded)),
         &|id, _| id.split('.').skip(1).any(|part| text::folds_to(part, &folded.replace(' ', ""))),
     ];
-    let ids = |test: Test| apps.iter().filter(|(id, name)| test(id, name)).map(|(id, _)| *id).collect();
-    let found: Vec<&str> = tests.into_iter().map(ids).find(|found: &Vec<_>| !found.is_empty()).unwrap_or_default();
+    let ids =
+        |test: Test| apps.iter().filter(|(id, name)| test(id, name)).map(|(id, _)| *id).collect();
+    let found: Vec<&str> =
+        tests.into_iter().map(ids).find(|found: &Vec<_>| !found.is_empty()).unwrap_or_default();
     match found[..] {
         [only] => Ok(only),
-        [] => Err(Failure::new(Code::AppNotInstalled, format!("No app {} is installed.", quote(wanted)))
-            .hint("`apps --all` lists them, and `install` adds one.")
-            .suggest(wanted, apps.iter().map(|(id, _)| *id))),
-        _ => Err(Failure::new(Code::AmbiguousMatch, format!("{} apps match {}.", found.len(), quote(wanted)))
-            .hint("Use one of these ids.")
-            .detail("candidates", found)),
+        [] => Err(Failure::new(
+            Code::AppNotInstalled,
+            format!("No app {} is installed.", quote(wanted)),
+        )
+        .hint("`apps --all` lists them, and `install` adds one.")
+        .suggest(wanted, apps.iter().map(|(id, _)| *id))),
+        _ => Err(Failure::new(
+            Code::AmbiguousMatch,
+            format!("{} apps match {}.", found.len(), quote(wanted)),
+        )
+        .hint("Use one of these ids.")
+        .detail("candidates", found)),
     }
     .map_err(unsent)
 }
@@ -59,24 +70,37 @@ pub fn no_app() -> Failure {
 }
 
 pub fn json_object(what: &str, text: &str) -> Result<Map<String, Value>> {
-    serde_json::from_str(text.trim_start_matches('\u{feff}'))
-        .map_err(|error| unsent(Failure::invalid(format!("The {what} must be a JSON object: {error}."))))
+    serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+        unsent(Failure::invalid(format!("The {what} must be a JSON object: {error}.")))
+    })
 }
 
 /// The deep link by which an app hears of an event, from the user's template.
 pub fn event_link(event: &AppEvent, platform: &str, environment: &Environment) -> Result<String> {
     let own = format!("{}_", platform.to_uppercase());
-    let names = ["TAPDECK_", "AGENT_DEVICE_"].into_iter().flat_map(|tool| [format!("{tool}{own}"), tool.into()]);
-    let template = names.into_iter().find_map(|name| environment.get(&format!("{name}APP_EVENT_URL_TEMPLATE")));
+    let names = ["TAPDECK_", "AGENT_DEVICE_"]
+        .into_iter()
+        .flat_map(|tool| [format!("{tool}{own}"), tool.into()]);
+    let template = names
+        .into_iter()
+        .find_map(|name| environment.get(&format!("{name}APP_EVENT_URL_TEMPLATE")));
     let template = template.ok_or_else(|| {
         unsent(Failure::unsupported("The app's link for events is not known.").hint(
-            "Set TAPDECK_APP_EVENT_URL_TEMPLATE, such as myapp://event?name={event}&payload={payload}, before `open`.",
+            "Set TAPDECK_APP_EVENT_URL_TEMPLATE, such as \
+             myapp://event?name={event}&payload={payload}, before `open`.",
         ))
     })?;
-    let payload = event.payload.as_deref().map(|payload| json_object("payload", payload)).transpose()?;
+    let payload =
+        event.payload.as_deref().map(|payload| json_object("payload", payload)).transpose()?;
     let payload = payload.map(|payload| Value::Object(payload).to_string()).unwrap_or_default();
-    let encoded =
-        |text: &str| url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20");
-    let fields = [("{event}", event.name.as_str()), ("{payload}", &payload), ("{platform}", platform)];
-    Ok(fields.into_iter().fold(template.clone(), |link, (name, value)| link.replace(name, &encoded(value))))
+    let encoded = |text: &str| {
+        url::form_urlencoded::byte_serialize(text.as_bytes())
+            .collect::<String>()
+            .replace('+', "%20")
+    };
+    let fields =
+        [("{event}", event.name.as_str()), ("{payload}", &payload), ("{platform}", platform)];
+    Ok(fields
+        .into_iter()
+        .fold(template.clone(), |link, (name, value)| link.replace(name, &encoded(value))))
 }

@@ -29,8 +29,10 @@ pub async fn run(
             Ok(shot) => {
                 (last, pause) = (shot.into(), QUICKEST);
                 let shot = last.clone();
-                if let Ok(Some(picture)) =
-                    tokio::task::spawn_blocking(move || crate::pictures::shrink(&shot, LONGEST_SIDE)).await
+                if let Ok(Some(picture)) = tokio::task::spawn_blocking(move || {
+                    crate::pictures::shrink(&shot, LONGEST_SIDE)
+                })
+                .await
                 {
                     sink.picture(picture);
                     sink.explain(Stream::Picture, "");

@@ -39,7 +39,13 @@ impl Checkup {
             Ok((value, found)) => (Some(value), Health::Ok, found, None),
             Err(failure) => (None, or_else, failure.message, failure.hint),
         };
-        self.0.push(Finding { name: name.into(), status, found, fix, ms: started.elapsed().as_millis() as u64 });
+        self.0.push(Finding {
+            name: name.into(),
+            status,
+            found,
+            fix,
+            ms: started.elapsed().as_millis() as u64,
+        });
         value
     }
 
@@ -53,7 +59,8 @@ impl Checkup {
 }
 
 pub fn describe_tree(dump: &super::Dump) -> String {
-    let (screen, controls) = (dump.screen.viewport, dump.nodes.iter().filter(|node| node.is_control()).count());
+    let (screen, controls) =
+        (dump.screen.viewport, dump.nodes.iter().filter(|node| node.is_control()).count());
     let keyboard = if dump.keyboard.is_some() { "shown" } else { "hidden" };
     format!(
         "{}, {}, {}x{}, keyboard {keyboard}",
@@ -66,7 +73,8 @@ pub fn describe_tree(dump: &super::Dump) -> String {
 
 /// The size of a screenshot, as proof that it is one.
 pub fn describe_picture(png: &[u8]) -> Result<String> {
-    let picture = image::load_from_memory(png)
-        .map_err(|error| tapdeck_core::failure::Failure::unexpected(format!("The picture cannot be read: {error}.")))?;
+    let picture = image::load_from_memory(png).map_err(|error| {
+        tapdeck_core::failure::Failure::unexpected(format!("The picture cannot be read: {error}."))
+    })?;
     Ok(format!("{}x{}", picture.width(), picture.height()))
 }

@@ -13,7 +13,8 @@ use tokio::sync::watch;
 use super::{Driver, Dump};
 use crate::{Placement, SharedSink};
 
-/// A slow dump is as good as a new one for a small part of the time that it took, and this long at most.
+/// A slow dump is as good as a new one for a small part of the time that it took, and this long at
+/// most.
 const FRESH_FOR: Duration = Duration::from_millis(150);
 const SLOW: Duration = Duration::from_millis(400);
 /// What changes this long after the last input changes by itself.
@@ -62,7 +63,9 @@ struct Touch<'a>(&'a watch::Sender<Touches>);
 
 impl Drop for Touch<'_> {
     fn drop(&mut self) {
-        self.0.send_modify(|touches| *touches = Touches { under_way: touches.under_way - 1, latest: Instant::now() });
+        self.0.send_modify(|touches| {
+            *touches = Touches { under_way: touches.under_way - 1, latest: Instant::now() }
+        });
     }
 }
 
@@ -91,15 +94,19 @@ impl Dumper {
         self.read(false).await
     }
 
-    /// A dump that is cut off can leave the device's automation taken, so it runs to its end on a task of its own.
+    /// A dump that is cut off can leave the device's automation taken, so it runs to its end on a
+    /// task of its own.
     async fn read(self: &Arc<Self>, may_reuse: bool) -> Result<Arc<Reading>> {
         let dumper = self.clone();
         let reading = tokio::spawn(async move {
             let mut identities = dumper.identities.lock().await;
             let (last, touches) = (dumper.last(), *dumper.touches.borrow());
-            let untouched = last.timing.filter(|timing| touches.under_way == 0 && touches.latest < timing.began);
-            let is_fresh =
-                |Timing { began, ended }| ended.elapsed() < ((ended - began).saturating_sub(SLOW) / 10).min(FRESH_FOR);
+            let untouched = last
+                .timing
+                .filter(|timing| touches.under_way == 0 && touches.latest < timing.began);
+            let is_fresh = |Timing { began, ended }| {
+                ended.elapsed() < ((ended - began).saturating_sub(SLOW) / 10).min(FRESH_FOR)
+            };
             if may_reuse && untouched.is_some_and(is_fresh) {
                 return Ok(last);
             }
@@ -112,7 +119,8 @@ impl Dumper {
                 &mut identities,
                 untouched.is_some_and(|timing| timing.began - touched > PROMPTS_FOR),
             );
-            let is_same = reading.tree.screen == last.tree.screen && reading.tree.nodes() == last.tree.nodes();
+            let is_same = reading.tree.screen == last.tree.screen
+                && reading.tree.nodes() == last.tree.nodes();
             reading.number = last.number + u64::from(!is_same);
             reading.timing = Some(Timing { began, ended: Instant::now() });
             reading.before = untouched.map(|timing| (last.tree.clone(), timing.ended));
@@ -123,7 +131,9 @@ impl Dumper {
             }
             Ok(reading)
         });
-        reading.await.map_err(|error| Failure::unexpected(format!("The screen could not be read: {error}.")))?
+        reading.await.map_err(|error| {
+            Failure::unexpected(format!("The screen could not be read: {error}."))
+        })?
     }
 
     pub async fn place(self: &Arc<Self>, key: Key, prove_rest: bool) -> Result<Option<Placement>> {
@@ -136,8 +146,9 @@ impl Dumper {
         Ok(reading.tree.find_key(key).map(|at| {
             let visible = reading.tree.visible_rect(at);
             let is_scrolled_away = visible.is_empty() && !reading.tree[at].rect.is_empty();
-            let off_screen =
-                reading.tree[at].rect.offset(0.0, reading.tree.screen.viewport.bottom() - reading.tree[at].rect.y);
+            let off_screen = reading.tree[at]
+                .rect
+                .offset(0.0, reading.tree.screen.viewport.bottom() - reading.tree[at].rect.y);
             Placement {
                 boxes: vec![if is_scrolled_away { off_screen } else { visible }],
                 receivers: vec![key],
@@ -155,13 +166,24 @@ impl Reading {
         nodes.truncate(MOST_NODES);
         layers.resize(nodes.len(), 0);
         if let Some(rect) = keyboard {
-            nodes.push(Node { depth: 1, role: "keyboard".into(), label: "Keyboard".into(), rect, ..Node::default() });
+            nodes.push(Node {
+                depth: 1,
+                role: "keyboard".into(),
+                label: "Keyboard".into(),
+                rect,
+                ..Node::default()
+            });
             layers.push(i32::MAX);
         }
-        let mut root = Node { role: "application".into(), rect: screen.viewport, ..Node::default() };
-        // Typing blind is allowed only where it cannot be a password, which would be recorded in clear.
+        let mut root =
+            Node { role: "application".into(), rect: screen.viewport, ..Node::default() };
+        // Typing blind is allowed only where it cannot be a password, which would be recorded in
+        // clear.
         let hides_focus = screen.unreported.contains(States::FOCUSED);
-        root.states.set(States::FOCUSED, hides_focus && !nodes.iter().any(|node| node.is(States::PASSWORD)));
+        root.states.set(
+            States::FOCUSED,
+            hides_focus && !nodes.iter().any(|node| node.is(States::PASSWORD)),
+        );
         nodes.insert(0, root);
         layers.insert(0, 0);
         let mut tree = Tree::new(screen, nodes);
@@ -171,12 +193,17 @@ impl Reading {
 
     fn shows_at_rest(&self, key: Key) -> bool {
         let rect_in = |tree: &Tree| tree.find_key(key).map(|at| tree[at].rect);
-        let compared =
-            self.before.as_ref().zip(self.timing).filter(|((_, then), now)| now.ended - *then >= MOVES_WITHIN);
-        self.at_rest || compared.is_some_and(|((before, _), _)| rect_in(before) == rect_in(&self.tree))
+        let compared = self
+            .before
+            .as_ref()
+            .zip(self.timing)
+            .filter(|((_, then), now)| now.ended - *then >= MOVES_WITHIN);
+        self.at_rest
+            || compared.is_some_and(|((before, _), _)| rect_in(before) == rect_in(&self.tree))
     }
 
-    /// The nodes that a touch would reach, the innermost first. It passes through text and bare wrappers.
+    /// The nodes that a touch would reach, the innermost first. It passes through text and bare
+    /// wrappers.
     pub fn reached_at(&self, point: Point) -> impl Iterator<Item = usize> {
         let tree = &*self.tree;
         let here: Vec<usize> = tree
@@ -184,16 +211,23 @@ impl Reading {
             .filter(|&at| tree[at].rect.contains(point) && tree.visible_rect(at).contains(point))
             .collect();
         let height = |&at: &usize| {
-            let mut path: Vec<(i32, usize)> = tree.lineage(at).map(|at| (self.layers[at], at)).collect();
+            let mut path: Vec<(i32, usize)> =
+                tree.lineage(at).map(|at| (self.layers[at], at)).collect();
             path.reverse();
             path
         };
-        let taker = here.iter().copied().filter(|&at| takes_touches(tree, at)).max_by_key(height).unwrap_or(0);
+        let taker = here
+            .iter()
+            .copied()
+            .filter(|&at| takes_touches(tree, at))
+            .max_by_key(height)
+            .unwrap_or(0);
         let above = here.iter().copied().filter(|at| height(at) > height(&taker));
         let telling = above.filter(|&at| !tree[at].label.is_empty() || !tree[at].id.is_empty());
         let mut chain: Vec<usize> = telling.collect();
         chain.sort_by_cached_key(|at| std::cmp::Reverse(height(at)));
-        let wrappers: Vec<usize> = chain.first().into_iter().flat_map(|&top| tree.lineage(top)).collect();
+        let wrappers: Vec<usize> =
+            chain.first().into_iter().flat_map(|&top| tree.lineage(top)).collect();
         chain.extend(wrappers.into_iter().take_while(|&at| at > taker));
         chain.into_iter().chain(tree.lineage(taker)).filter(|&at| !tree[at].is(States::INERT))
     }
@@ -202,7 +236,10 @@ impl Reading {
     pub fn free_rect(&self, index: usize) -> Rect {
         let visible = self.tree.visible_rect(index);
         let keyboard = self.keyboard.filter(|keyboard| !keyboard.intersection(visible).is_empty());
-        keyboard.map_or(visible, |keyboard| Rect { height: (keyboard.y - visible.y).max(0.0), ..visible })
+        keyboard.map_or(visible, |keyboard| Rect {
+            height: (keyboard.y - visible.y).max(0.0),
+            ..visible
+        })
     }
 }
 
@@ -211,7 +248,9 @@ fn takes_touches(tree: &Tree, index: usize) -> bool {
     match node.role.as_str() {
         "keyboard" | "window" | "dialog" | "alertdialog" => true,
         // A bar that floats is given the frame of the whole screen.
-        "navigation" | "tablist" | "toolbar" => node.rect.area() < tree.screen.viewport.area() / 2.0,
+        "navigation" | "tablist" | "toolbar" => {
+            node.rect.area() < tree.screen.viewport.area() / 2.0
+        }
         // On iOS, React Native's pressable views and toasts have a label and no role.
         "generic" if node.class == "Other" && !node.label.is_empty() && tree.is_leaf(index) => true,
         _ => node.is_control() || node.scroll().is_some(),

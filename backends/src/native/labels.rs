@@ -11,7 +11,9 @@ const MOST_PARTS: usize = 12;
 pub fn readable(text: &str) -> compact_str::CompactString {
     let is_glyph = |c: char| matches!(c, '\u{e000}'..='\u{f8ff}' | '\u{f0000}'..);
     match !text.is_ascii() && text.contains(is_glyph) {
-        true => tapdeck_core::text::collapse(&text.replace(is_glyph, "")).trim_matches([',', ' ']).into(),
+        true => tapdeck_core::text::collapse(&text.replace(is_glyph, ""))
+            .trim_matches([',', ' '])
+            .into(),
         false => tapdeck_core::text::collapse(text).as_ref().into(),
     }
 }
@@ -30,8 +32,9 @@ pub fn finish(nodes: &mut [Node]) {
 }
 
 pub fn names_a_password(name: &str) -> bool {
-    static WORDS: LazyLock<regex::Regex> =
-        LazyLock::new(|| tapdeck_core::text::pattern(r"(?i)pass(word|code|phrase)|\bpin\b|secret(?-i:[^a-z]|$)"));
+    static WORDS: LazyLock<regex::Regex> = LazyLock::new(|| {
+        tapdeck_core::text::pattern(r"(?i)pass(word|code|phrase)|\bpin\b|secret(?-i:[^a-z]|$)")
+    });
     WORDS.is_match(name)
 }
 
@@ -39,7 +42,8 @@ pub fn names_a_password(name: &str) -> bool {
 fn conceal_shown_password(node: &mut Node) {
     if node.is(States::EDITABLE)
         && !node.is(States::PASSWORD)
-        && (names_a_password(&node.label) || names_a_password(node.id.rsplit('/').next().unwrap_or_default()))
+        && (names_a_password(&node.label)
+            || names_a_password(node.id.rsplit('/').next().unwrap_or_default()))
     {
         let shown = node.value.clone();
         node.set_password(&shown);
@@ -49,12 +53,19 @@ fn conceal_shown_password(node: &mut Node) {
 /// Names each control that has one text inside it by that text.
 fn name_controls(nodes: &mut [Node]) {
     for at in 0..nodes.len() {
-        let Some((node, rest)) = nodes[at..].split_first_mut().filter(|(node, _)| node.is_control()) else { continue };
-        let parts = &rest[..rest.iter().take(MOST_PARTS + 1).take_while(|part| part.depth > node.depth).count()];
+        let Some((node, rest)) =
+            nodes[at..].split_first_mut().filter(|(node, _)| node.is_control())
+        else {
+            continue;
+        };
+        let parts = &rest
+            [..rest.iter().take(MOST_PARTS + 1).take_while(|part| part.depth > node.depth).count()];
         let mut labels = parts.iter().map(|part| &part.label).filter(|label| !label.is_empty());
         let only = labels.next().filter(|&first| labels.all(|other| other == first));
         let is_whole = parts.len() <= MOST_PARTS && !parts.iter().any(Node::is_control);
-        if let Some(only) = only.filter(|&only| is_whole && (node.label.is_empty() || node.label == only)) {
+        if let Some(only) =
+            only.filter(|&only| is_whole && (node.label.is_empty() || node.label == only))
+        {
             node.label.clone_from(only);
             node.states |= States::NAMED_BY_CONTENT;
         }
@@ -72,8 +83,10 @@ pub fn inside(nodes: &[Node], at: usize) -> impl Iterator<Item = &Node> + Clone 
 
 /// Whether a container's children stand side by side.
 fn runs_sideways(nodes: &[Node], at: usize) -> bool {
-    let mut children = inside(nodes, at).filter(|part| part.depth == nodes[at].depth + 1 && !part.rect.is_empty());
+    let mut children =
+        inside(nodes, at).filter(|part| part.depth == nodes[at].depth + 1 && !part.rect.is_empty());
     let Some(first) = children.next().map(|first| first.rect) else { return false };
     let mut others = children.peekable();
-    others.peek().is_some() && others.all(|other| other.rect.x >= first.right() && other.rect.y < first.bottom())
+    others.peek().is_some()
+        && others.all(|other| other.rect.x >= first.right() && other.rect.y < first.bottom())
 }

@@ -23,7 +23,8 @@ pub struct Usage {
 pub struct Meter(Mutex<Option<(Usage, Instant)>>);
 
 impl Meter {
-    /// Reads twice if there is no recent reading to compare with. `read` gives nothing while the app is not running.
+    /// Reads twice if there is no recent reading to compare with. `read` gives nothing while the
+    /// app is not running.
     pub async fn report<F>(&self, sink: &SharedSink, mut read: impl FnMut() -> F) -> Result<()>
     where
         F: Future<Output = Result<Option<Usage>>>,
@@ -35,14 +36,15 @@ impl Meter {
             };
             let earlier = self.0.lock().replace((now, Instant::now()));
             let span = SHORTEST_SPAN / 2..LONGEST_SPAN;
-            let Some((then, at)) =
-                earlier.filter(|(then, at)| then.process == now.process && span.contains(&at.elapsed()))
+            let Some((then, at)) = earlier
+                .filter(|(then, at)| then.process == now.process && span.contains(&at.elapsed()))
             else {
                 tokio::time::sleep(SHORTEST_SPAN).await;
                 continue;
             };
             let percent = 100.0 * (now.cpu_seconds - then.cpu_seconds) / at.elapsed().as_secs_f64();
-            let values = [(Metric::Memory, now.resident_bytes as f32), (Metric::Cpu, percent as f32)];
+            let values =
+                [(Metric::Memory, now.resident_bytes as f32), (Metric::Cpu, percent as f32)];
             sink.samples(&values.map(|(metric, value)| Sample { at: crate::now(), metric, value }));
             sink.explain(Stream::Samples, "");
             break;

@@ -1,5 +1,6 @@
 //! Devices that can only be dumped and touched. A [`Driver`] does just that, and [`Native`] makes
-//! a backend of it: it keeps elements' identities, works out what lies at a point, and guards the keyboard.
+//! a backend of it: it keeps elements' identities, works out what lies at a point, and guards the
+//! keyboard.
 
 pub mod arguments;
 pub mod builds;
@@ -31,8 +32,8 @@ use tokio_util::sync::CancellationToken;
 
 use self::dumper::Dumper;
 use crate::{
-    Answer, Approach, Backend, Device, DeviceRequest, Framing, Input, Placement, Receipt, Scrutiny, Sensing,
-    SharedSink, Support, Traits,
+    Answer, Approach, Backend, Device, DeviceRequest, Framing, Input, Placement, Receipt, Scrutiny,
+    Sensing, SharedSink, Support, Traits,
 };
 
 #[async_trait]
@@ -112,7 +113,8 @@ pub struct Dump {
     pub screen: Screen,
     /// In document order, from depth 1, without keys.
     pub nodes: Vec<Node>,
-    /// For each node, where it is drawn among its siblings. Where that is equal or unknown, the later is on top.
+    /// For each node, where it is drawn among its siblings. Where that is equal or unknown, the
+    /// later is on top.
     pub layers: Vec<i32>,
     pub keyboard: Option<Rect>,
     /// The app in front, unless that is a dialog of the system.
@@ -141,7 +143,8 @@ impl Tap<'_> {
         const SHORTEST_MS: u64 = 50;
         const LONG_MS: u64 = 800;
         let shortest = if self.button == Button::Primary { SHORTEST_MS } else { LONG_MS };
-        [0, shortest.max(self.hold.as_millis() as u64)].map(|at_ms| Pose { at_ms, fingers: vec![self.at] })
+        [0, shortest.max(self.hold.as_millis() as u64)]
+            .map(|at_ms| Pose { at_ms, fingers: vec![self.at] })
     }
 }
 
@@ -158,7 +161,8 @@ impl Native {
     pub fn over(driver: Arc<dyn Driver>, sink: SharedSink) -> Arc<Self> {
         let dumper = Arc::new(Dumper::new(driver.clone(), sink.clone()));
         let (filming, closed) = (watch::Sender::default(), CancellationToken::new());
-        let camera = camera::run(driver.clone(), sink, filming.subscribe(), dumper.touches.subscribe());
+        let camera =
+            camera::run(driver.clone(), sink, filming.subscribe(), dumper.touches.subscribe());
         tokio::spawn(closed.clone().run_until_cancelled_owned(camera));
         Arc::new(Self { driver, dumper, shown: Mutex::default(), filming, closed })
     }
@@ -189,8 +193,9 @@ impl Backend for Native {
     fn obstruction(&self) -> Option<Failure> {
         let (app, reading) = (self.driver.app()?, self.dumper.last());
         let front = reading.front.as_ref().filter(|&front| *front != app)?;
-        let failure = Failure::failed(format!("{front} is in front of {app}."))
-            .hint(format!("`open {app}` brings yours back, and `open {front}` goes on in the other."));
+        let failure = Failure::failed(format!("{front} is in front of {app}.")).hint(format!(
+            "`open {app}` brings yours back, and `open {front}` goes on in the other."
+        ));
         Some(failure.reason("other_app_in_front"))
     }
 
@@ -209,7 +214,10 @@ impl Backend for Native {
 
     async fn hit(&self, points: &[Point]) -> Result<Vec<Vec<Key>>> {
         let reading = self.dumper.last();
-        Ok(points.iter().map(|&point| reading.reached_at(point).map(|at| reading.tree[at].key).collect()).collect())
+        Ok(points
+            .iter()
+            .map(|&point| reading.reached_at(point).map(|at| reading.tree[at].key).collect())
+            .collect())
     }
 
     async fn send(&self, input: Input<'_>) -> Result<Receipt> {
@@ -226,7 +234,11 @@ impl Backend for Native {
     }
 
     async fn screenshot(&self, framing: Framing) -> Result<Vec<u8>> {
-        if framing.tidy_status_bar { self.driver.tidy_screenshot().await } else { self.driver.screenshot().await }
+        if framing.tidy_status_bar {
+            self.driver.tidy_screenshot().await
+        } else {
+            self.driver.screenshot().await
+        }
     }
 
     async fn stream_pictures(&self, wanted: bool) -> Result<()> {
@@ -253,7 +265,10 @@ impl Backend for Native {
 }
 
 /// Asks until the answer is yes, and says whether that was in time.
-pub async fn within<F: Future<Output = Result<bool>>>(limit: Duration, mut holds: impl FnMut() -> F) -> Result<bool> {
+pub async fn within<F: Future<Output = Result<bool>>>(
+    limit: Duration,
+    mut holds: impl FnMut() -> F,
+) -> Result<bool> {
     let deadline = tokio::time::Instant::now() + limit;
     while !holds().await? {
         if tokio::time::Instant::now() >= deadline {

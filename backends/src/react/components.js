@@ -1,10 +1,13 @@
-// Runs in the app's own world, in a browser or in Hermes. Hermes may treat `let` as `var`, so no loop makes a closure.
+// Runs in the app's own world, in a browser or in Hermes. Hermes may treat `let` as `var`, so no
+// loop makes a closure.
 
 /**
- * @typedef {{ tag: number, type: any, key: string | null, flags: number, child: Fiber | null, sibling: Fiber | null,
+ * @typedef {{ tag: number, type: any, key: string | null, flags: number, child: Fiber | null,
+ *   sibling: Fiber | null,
  *   alternate: Fiber | null, memoizedProps: any, memoizedState: any }} Fiber
  * @typedef {{ current: Fiber }} Root
- * @typedef {{ depth: number, name: string, key: string, testId: string, props: string[][], state: string[], renders: number }} Component
+ * @typedef {{ depth: number, name: string, key: string, testId: string, props: string[][], state:
+ *   string[], renders: number }} Component
  */
 
 const MOST_COMPONENTS = 20000;
@@ -60,7 +63,9 @@ function countRenders(root) {
       const open = [next];
       for (let fiber = open.pop(); fiber; fiber = open.pop()) {
         if (!fiber.alternate) continue;
-        const count = (store.counts.get(fiber) || store.counts.get(fiber.alternate) || 0) + (fiber.flags & PERFORMED_WORK);
+        const count =
+          (store.counts.get(fiber) || store.counts.get(fiber.alternate) || 0) +
+          (fiber.flags & PERFORMED_WORK);
         store.counts.set(fiber, count).set(fiber.alternate, count);
         if (fiber.child === fiber.alternate.child) continue;
         for (let child = fiber.child; child; child = child.sibling) open.push(child);
@@ -77,21 +82,27 @@ function countRenders(root) {
  */
 function brief(value, depth) {
   if (passwords.has(value)) return '"••••"';
-  if (typeof value === 'string') return value.length > LONGEST_VALUE ? `(${value.length} characters)` : JSON.stringify(value);
+  if (typeof value === 'string')
+    return value.length > LONGEST_VALUE ? `(${value.length} characters)` : JSON.stringify(value);
   if (typeof value === 'function') return `ƒ ${value.name}`.trim();
   if (value === null || typeof value !== 'object') return String(value);
   if (value.$$typeof) return `<${nameOf(value.type)}>`;
   const isList = Array.isArray(value);
   if (depth === 0) return isList ? `[${value.length}]` : '{…}';
   const names = Object.keys(value);
-  const fields = names.slice(0, 8).map((name) => (isList ? field(value, name, depth - 1) : `${name}: ${field(value, name, depth - 1)}`));
+  const fields = names
+    .slice(0, 8)
+    .map((name) =>
+      isList ? field(value, name, depth - 1) : `${name}: ${field(value, name, depth - 1)}`,
+    );
   const listed = fields.concat(names.length > fields.length ? ['…'] : []).join(', ');
   return isList ? `[${listed}]` : `{${listed}}`;
 }
 
 /** @param {any} owner @param {string} name @param {number} depth @returns {string} */
 function field(owner, name, depth) {
-  const isSecret = typeof owner[name] === 'string' && /password|secret|token|authorization|api_?key/i.test(name);
+  const isSecret =
+    typeof owner[name] === 'string' && /password|secret|token|authorization|api_?key/i.test(name);
   return isSecret ? '"••••"' : brief(owner[name], depth);
 }
 
@@ -128,7 +139,9 @@ function stateOf(fiber) {
 /** @param {Fiber} fiber @param {number} depth @returns {Component} */
 function describe(fiber, depth) {
   const props = fiber.memoizedProps || {};
-  const names = Object.keys(props).filter((name) => name !== 'children' && props[name] !== undefined);
+  const names = Object.keys(props).filter(
+    (name) => name !== 'children' && props[name] !== undefined,
+  );
   return {
     depth,
     name: nameOf(fiber.type),
@@ -155,11 +168,18 @@ function readComponents() {
     if (isComponent) components.push(describe(fiber, depth));
     // A test id on a component's outermost view is that component's.
     if (fiber.tag === HOST_TAG && owner >= 0 && !components[owner].testId) {
-      components[owner].testId = String(fiber.memoizedProps.testID || fiber.memoizedProps['data-testid'] || '');
+      components[owner].testId = String(
+        fiber.memoizedProps.testID || fiber.memoizedProps['data-testid'] || '',
+      );
     }
     if (fiber.sibling) open.push({ fiber: fiber.sibling, depth, owner: -1 });
     const inherited = fiber.tag === HOST_TAG ? -1 : owner;
-    if (fiber.child) open.push({ fiber: fiber.child, depth: depth + Number(isComponent), owner: isComponent ? components.length - 1 : inherited });
+    if (fiber.child)
+      open.push({
+        fiber: fiber.child,
+        depth: depth + Number(isComponent),
+        owner: isComponent ? components.length - 1 : inherited,
+      });
   }
   return roots.length ? { components, truncated: false } : null;
 }

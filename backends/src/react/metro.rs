@@ -64,7 +64,9 @@ impl Metro {
     ) -> Arc<Self> {
         let (lines, queue) = mpsc::channel(LINES_QUEUED);
         let metro = Arc::new(Self {
-            link: watch::Sender::new(LinkState::Off(Failure::failed("Metro has not been asked yet."))),
+            link: watch::Sender::new(LinkState::Off(Failure::failed(
+                "Metro has not been asked yet.",
+            ))),
             app: app.into(),
             device_name: device_name.into(),
             may_evict: false.into(),
@@ -79,12 +81,15 @@ impl Metro {
         });
         let own = metro.clone();
         tokio::spawn(async move {
-            own.ended.run_until_cancelled(async { tokio::join!(own.keep_linked(), own.pass_on(queue)) }).await
+            own.ended
+                .run_until_cancelled(async { tokio::join!(own.keep_linked(), own.pass_on(queue)) })
+                .await
         });
         metro
     }
 
-    /// Whether the app's console comes through here, so that the device's copy of it can be left out.
+    /// Whether the app's console comes through here, so that the device's copy of it can be left
+    /// out.
     pub fn is_linked(&self) -> bool {
         matches!(*self.link.borrow(), LinkState::On(_))
     }
@@ -118,13 +123,16 @@ impl Metro {
                         format!("Following JavaScript through {}", self.server.base()),
                     ));
                     debugger.disconnected.cancelled().await;
-                    was_evicted = farewell.try_recv().is_ok_and(|reason| reason.contains("NEW_DEBUGGER_OPENED"));
+                    was_evicted = farewell
+                        .try_recv()
+                        .is_ok_and(|reason| reason.contains("NEW_DEBUGGER_OPENED"));
                     self.link.send_replace(LinkState::Off(
                         Failure::failed("The app has left Metro.").hint("`open` it again."),
                     ));
                 }
                 Err(failure) => {
-                    let is_news = !matches!(&*self.link.borrow(), LinkState::Off(last) if *last == failure);
+                    let is_news =
+                        !matches!(&*self.link.borrow(), LinkState::Off(last) if *last == failure);
                     if is_news && failure.has_reason(DEBUGGER_IN_USE) {
                         self.sink.log(LogLine::new(now(), Level::Mark, failure.message_and_hint()));
                     }
@@ -140,7 +148,9 @@ impl Metro {
             let device = text_of(&target["deviceName"]);
             // Before React Native 0.77 the description is the id.
             *target.get("appId").unwrap_or(&target["description"]) == self.app.as_str()
-                && device.strip_prefix(&self.device_name).is_some_and(|rest| rest.is_empty() || rest.starts_with(" - "))
+                && device
+                    .strip_prefix(&self.device_name)
+                    .is_some_and(|rest| rest.is_empty() || rest.starts_with(" - "))
         };
         let mut targets = self.server.targets().await?;
         targets.retain(is_ours);
@@ -152,29 +162,44 @@ impl Metro {
             ))
             .hint("Metro cannot tell them apart. Give each its own --metro-port."));
         }
-        let main = targets
-            .into_iter()
-            .rev()
-            .max_by_key(|target| target["reactNative"]["capabilities"]["nativePageReloads"] == true);
+        let main = targets.into_iter().rev().max_by_key(|target| {
+            target["reactNative"]["capabilities"]["nativePageReloads"] == true
+        });
         main.ok_or_else(|| {
-            Failure::failed(format!("{} on {} is not connected to {}.", self.app, self.device_name, self.server.base()))
-                .hint("It needs a debug build of a React Native app; pass --metro-port to `open` for another server.")
+            Failure::failed(format!(
+                "{} on {} is not connected to {}.",
+                self.app,
+                self.device_name,
+                self.server.base()
+            ))
+            .hint(
+                "It needs a debug build of a React Native app; pass --metro-port to `open` for \
+                 another server.",
+            )
         })
     }
 
-    async fn connect(self: &Arc<Self>, was_evicted: bool) -> Result<(Arc<Inspector>, oneshot::Receiver<String>)> {
+    async fn connect(
+        self: &Arc<Self>,
+        was_evicted: bool,
+    ) -> Result<(Arc<Inspector>, oneshot::Receiver<String>)> {
         let target = self.target().await?;
-        let is_shared = target["reactNative"]["capabilities"]["supportsMultipleDebuggers"] == true && !was_evicted;
+        let is_shared = target["reactNative"]["capabilities"]["supportsMultipleDebuggers"] == true
+            && !was_evicted;
         if !self.may_evict.swap(false, SeqCst) && !is_shared {
-            return Err(Failure::failed("This app takes one debugger at a time, and it may be your DevTools.")
-                .hint("`metro attach` takes its place, for stacks, requests and components.")
-                .reason(DEBUGGER_IN_USE));
+            return Err(Failure::failed(
+                "This app takes one debugger at a time, and it may be your DevTools.",
+            )
+            .hint("`metro attach` takes its place, for stacks, requests and components.")
+            .reason(DEBUGGER_IN_USE));
         }
-        // Expo wants its exact host in the origin, and drops the socket if it is the other name for loopback.
+        // Expo wants its exact host in the origin, and drops the socket if it is the other name for
+        // loopback.
         for host in [self.server.url.host_str().unwrap_or_default(), "localhost"] {
             let origin = format!("{}://{host}:{}", self.server.url.scheme(), self.server.port());
             let Ok((cdp, farewell)) =
-                Cdp::dial(text_of(&target["webSocketDebuggerUrl"]), Some(&origin), &self.wire).await
+                Cdp::dial(text_of(&target["webSocketDebuggerUrl"]), Some(&origin), &self.wire)
+                    .await
             else {
                 continue;
             };
@@ -188,7 +213,10 @@ impl Metro {
             cdp.listen(Arc::downgrade(&debugger) as _);
             // Expo sends requests even where the app refuses this.
             cdp.cast("", "Network.enable", json!({}));
-            if let Ok(Ok(_)) = tokio::time::timeout(ANSWERS_WITHIN, cdp.call("", "Runtime.enable", json!({}))).await {
+            if let Ok(Ok(_)) =
+                tokio::time::timeout(ANSWERS_WITHIN, cdp.call("", "Runtime.enable", json!({})))
+                    .await
+            {
                 return Ok((debugger, farewell));
             }
             cdp.hang_up();
@@ -212,7 +240,10 @@ impl Metro {
     async fn call(&self, method: &str, params: Value) -> Result<Value> {
         self.debugger().await?.call("", method, params).await.map_err(|failure| Failure {
             message: failure.message.replace("The browser", "The app"),
-            hint: Some("Look at Logs; the app may have stopped, or be older than React Native 0.76.".into()),
+            hint: Some(
+                "Look at Logs; the app may have stopped, or be older than React Native 0.76."
+                    .into(),
+            ),
             ..failure
         })
     }
@@ -243,12 +274,17 @@ impl Metro {
             ));
         }
         // Metro's own /reload goes to every app on the server.
-        self.call("Page.reload", json!({})).await.map(|_| Answer::new("The app is reloading its JavaScript."))
+        self.call("Page.reload", json!({}))
+            .await
+            .map(|_| Answer::new("The app is reloading its JavaScript."))
     }
 
     pub async fn sample(&self) {
         let LinkState::On(debugger) = self.link.borrow().clone() else { return };
-        let asking = tokio::time::timeout(LOOKS_EVERY, debugger.cdp.call("", "Runtime.getHeapUsage", json!({})));
+        let asking = tokio::time::timeout(
+            LOOKS_EVERY,
+            debugger.cdp.call("", "Runtime.getHeapUsage", json!({})),
+        );
         if let Some(used) = asking.await.ok().and_then(|usage| usage.ok()?["usedSize"].as_f64()) {
             self.sink.samples(&[Sample { at: now(), metric: Metric::Heap, value: used as f32 }]);
         }
@@ -271,14 +307,17 @@ impl Listener for Inspector {
         match event.method {
             "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" => {
                 let at = params["timestamp"].as_f64();
-                let is_about_us = text_of(&params["args"][0]["value"]).contains("unsupported debugging client");
+                let is_about_us =
+                    text_of(&params["args"][0]["value"]).contains("unsupported debugging client");
                 if is_about_us || at.is_some_and(|at| at <= self.replays_until) {
                     return;
                 }
                 if let Some(at) = at {
                     *metro.logged_until.lock() = at;
                 }
-                if let Some(Err(full)) = console::read(event.method, &params).map(|line| metro.lines.try_send(line)) {
+                if let Some(Err(full)) =
+                    console::read(event.method, &params).map(|line| metro.lines.try_send(line))
+                {
                     metro.sink.log(full.into_inner());
                 }
             }

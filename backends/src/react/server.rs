@@ -21,16 +21,27 @@ pub struct DevServer {
 impl DevServer {
     /// The server that an `open` names, by its flags or by an Expo link.
     pub fn for_open(open: &Open) -> Result<Option<Self>> {
-        let link = [&open.url, &open.launch_url, &open.app].into_iter().flatten().find_map(|link| expo_server(link));
-        Self::named_by(&MetroChoice { bundle_url: open.metro.bundle_url.clone().or(link), ..open.metro.clone() })
+        let link = [&open.url, &open.launch_url, &open.app]
+            .into_iter()
+            .flatten()
+            .find_map(|link| expo_server(link));
+        Self::named_by(&MetroChoice {
+            bundle_url: open.metro.bundle_url.clone().or(link),
+            ..open.metro.clone()
+        })
     }
 
-    pub fn named_by(MetroChoice { host, port, bundle_url: whole }: &MetroChoice) -> Result<Option<Self>> {
+    pub fn named_by(
+        MetroChoice { host, port, bundle_url: whole }: &MetroChoice,
+    ) -> Result<Option<Self>> {
         if whole.is_none() && host.is_none() && port.is_none() {
             return Ok(None);
         }
         let wrong = || {
-            unsent(Failure::invalid("That is not the address of a dev server.").hint("For example: --metro-port 8082"))
+            unsent(
+                Failure::invalid("That is not the address of a dev server.")
+                    .hint("For example: --metro-port 8082"),
+            )
         };
         let mut url = url::Url::parse(whole.as_deref().unwrap_or(USUAL)).map_err(|_| wrong())?;
         if let Some(host) = host {
@@ -41,22 +52,34 @@ impl DevServer {
         }
         // What comes before the bundle's own name is where the server is mounted.
         let mount = url.path().split("/.expo/").next().unwrap_or_default();
-        let mount =
-            if mount.ends_with(".bundle") { mount.rsplit_once('/').unwrap_or_default().0 } else { mount }.to_owned();
+        let mount = if mount.ends_with(".bundle") {
+            mount.rsplit_once('/').unwrap_or_default().0
+        } else {
+            mount
+        }
+        .to_owned();
         url.set_path(&mount);
         url.set_query(None);
-        matches!(url.scheme(), "http" | "https").then_some(Some(Self { url, is_named: true })).ok_or_else(wrong)
+        matches!(url.scheme(), "http" | "https")
+            .then_some(Some(Self { url, is_named: true }))
+            .ok_or_else(wrong)
     }
 
     /// On the port that React Native's own tools would use.
     pub fn usual(environment: &Environment) -> Self {
         let mut url = url::Url::parse(USUAL).unwrap_or_else(|error| unreachable!("{error}"));
-        let _ = url.set_port(environment.get("RCT_METRO_PORT").and_then(|port| port.parse().ok()).or(url.port()));
+        let _ = url.set_port(
+            environment.get("RCT_METRO_PORT").and_then(|port| port.parse().ok()).or(url.port()),
+        );
         Self { url, is_named: false }
     }
 
     pub async fn describe(self) -> Result<String> {
-        Ok(format!("{} at {}", tapdeck_core::text::plural(self.targets().await?.len(), "app"), self.base()))
+        Ok(format!(
+            "{} at {}",
+            tapdeck_core::text::plural(self.targets().await?.len(), "app"),
+            self.base()
+        ))
     }
 
     pub fn port(&self) -> u16 {
@@ -74,7 +97,13 @@ impl DevServer {
 
     pub async fn targets(&self) -> Result<Vec<Value>> {
         let listing = async {
-            http::direct().get(format!("{}/json/list", self.base())).timeout(ANSWERS_WITHIN).send().await?.json().await
+            http::direct()
+                .get(format!("{}/json/list", self.base()))
+                .timeout(ANSWERS_WITHIN)
+                .send()
+                .await?
+                .json()
+                .await
         };
         listing.await.map_err(|_| {
             Failure::failed(format!("No Metro answers at {}.", self.base()))
@@ -87,7 +116,9 @@ impl DevServer {
 fn expo_server(link: &str) -> Option<String> {
     let link = url::Url::parse(link).ok()?;
     match (link.scheme(), link.host_str()?) {
-        (_, "expo-development-client") => link.query_pairs().find(|(name, _)| name == "url").map(|(_, url)| url.into()),
+        (_, "expo-development-client") => {
+            link.query_pairs().find(|(name, _)| name == "url").map(|(_, url)| url.into())
+        }
         ("exp", host) => Some(format!("http://{host}:{}", link.port()?)),
         _ => None,
     }

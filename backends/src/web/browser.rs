@@ -19,8 +19,14 @@ use crate::devtools::Cdp;
 use crate::grid::GridSession;
 use crate::{Environment, WireLog};
 
-const ON_PATH: [&str; 6] =
-    ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge"];
+const ON_PATH: [&str; 6] = [
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "chrome",
+    "microsoft-edge",
+];
 const ON_MACOS: [&str; 4] = ["Google Chrome", "Chromium", "Microsoft Edge", "Brave Browser"];
 
 pub const FLAGS: &[&str] = &[
@@ -48,7 +54,8 @@ pub const FLAGS: &[&str] = &[
     "--disable-dev-shm-usage",
     "--disable-popup-blocking",
     "--disable-smooth-scrolling",
-    // A tab that is not in front, or a page that we drive quickly, must run as it does for a person.
+    // A tab that is not in front, or a page that we drive quickly, must run as it does for a
+    // person.
     "--disable-background-timer-throttling",
     "--disable-backgrounding-occluded-windows",
     "--disable-renderer-backgrounding",
@@ -56,7 +63,9 @@ pub const FLAGS: &[&str] = &[
     "--disable-hang-monitor",
     "--allow-pre-commit-input",
     "--disable-back-forward-cache",
-    "--disable-features=Translate,MediaRouter,OptimizationHints,AutofillServerCommunication,PaintHolding,HttpsUpgrades,NetworkTimeServiceQuerying,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI",
+    "--disable-features=Translate,MediaRouter,OptimizationHints,AutofillServerCommunication,\
+     PaintHolding,HttpsUpgrades,NetworkTimeServiceQuerying,WebUIOmniboxPopup,WebUIOmniboxAimPopup,\
+     PreloadTopChromeWebUI",
 ];
 
 /// Scroll bars take no room, and pages are told of a mouse although there is none.
@@ -64,25 +73,38 @@ const HEADLESS: &[&str] = &[
     "--headless",
     "--hide-scrollbars",
     "--mute-audio",
-    "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+    "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,\
+     availablePointerTypes=4",
 ];
 
 pub fn find(environment: &Environment) -> Result<PathBuf> {
     let search = |name: &str| which::which_in(name, environment.get("PATH"), "/").ok();
     if let Some(chosen) = environment.get("TAPDECK_BROWSER") {
         return search(chosen).ok_or_else(|| {
-            Failure::new(Code::ToolMissing, format!("TAPDECK_BROWSER is {chosen}, which is not a program."))
-                .hint("Set it to the path of Chromium or Chrome, or unset it.")
+            Failure::new(
+                Code::ToolMissing,
+                format!("TAPDECK_BROWSER is {chosen}, which is not a program."),
+            )
+            .hint("Set it to the path of Chromium or Chrome, or unset it.")
         });
     }
     let folders = ["/".to_owned()].into_iter().chain(environment.get("HOME").cloned());
     let bundles = folders.flat_map(|folder| {
-        ON_MACOS.map(|name| Path::new(&folder).join(format!("Applications/{name}.app/Contents/MacOS/{name}")))
+        ON_MACOS.map(|name| {
+            Path::new(&folder).join(format!("Applications/{name}.app/Contents/MacOS/{name}"))
+        })
     });
-    ON_PATH.into_iter().filter_map(search).chain(bundles.filter(|path| path.is_file())).next().ok_or_else(|| {
-        Failure::new(Code::ToolMissing, "No Chromium or Chrome was found.")
-            .hint("Install one (`apt-get install chromium`, `brew install --cask google-chrome`), or set TAPDECK_BROWSER to its path.")
-    })
+    ON_PATH
+        .into_iter()
+        .filter_map(search)
+        .chain(bundles.filter(|path| path.is_file()))
+        .next()
+        .ok_or_else(|| {
+            Failure::new(Code::ToolMissing, "No Chromium or Chrome was found.").hint(
+                "Install one (`apt-get install chromium`, `brew install --cask google-chrome`), \
+                 or set TAPDECK_BROWSER to its path.",
+            )
+        })
 }
 
 pub struct Browser {
@@ -115,7 +137,8 @@ impl Drop for Process {
 }
 
 impl Browser {
-    /// Its profile is made inside `profiles`. With a `fence`, all its traffic goes through the SOCKS proxy on that port.
+    /// Its profile is made inside `profiles`. With a `fence`, all its traffic goes through the
+    /// SOCKS proxy on that port.
     pub async fn launch(
         environment: &Environment,
         profiles: &Path,
@@ -124,24 +147,37 @@ impl Browser {
     ) -> Result<Arc<Self>> {
         let program = find(environment)?;
         let cannot_start = |reason: &dyn std::fmt::Display| {
-            Failure::failed(format!("{} did not start: {reason}", program.display()))
-                .hint("Check that it runs by itself and that the disk has room, or set TAPDECK_BROWSER to another.")
+            Failure::failed(format!("{} did not start: {reason}", program.display())).hint(
+                "Check that it runs by itself and that the disk has room, or set TAPDECK_BROWSER \
+                 to another.",
+            )
         };
-        let (process, cdp, mut errors) =
-            spawn(&program, environment, profiles, headless, fence).map_err(|error| cannot_start(&error))?;
+        let (process, cdp, mut errors) = spawn(&program, environment, profiles, headless, fence)
+            .map_err(|error| cannot_start(&error))?;
         let greeted = Self::greet(cdp, headless, Some(process), None).await;
-        greeted.map(|browser| Arc::new(Self { is_fenced: fence.is_some(), ..browser })).map_err(|failure| {
-            let mut said = String::new();
-            let _ = errors.rewind().and_then(|()| errors.take(16_000).read_to_string(&mut said));
-            cannot_start(&said.lines().rfind(|line| !line.trim().is_empty()).unwrap_or(&failure.message))
-        })
+        greeted.map(|browser| Arc::new(Self { is_fenced: fence.is_some(), ..browser })).map_err(
+            |failure| {
+                let mut said = String::new();
+                let _ =
+                    errors.rewind().and_then(|()| errors.take(16_000).read_to_string(&mut said));
+                cannot_start(
+                    &said.lines().rfind(|line| !line.trim().is_empty()).unwrap_or(&failure.message),
+                )
+            },
+        )
     }
 
     /// `address` is a port, an `http://` address of DevTools, or its WebSocket.
     pub async fn attach(address: &str, wire: &WireLog) -> Result<Arc<Self>> {
         let unreachable = |reason: &dyn std::fmt::Display| {
-            Failure::new(Code::DeviceNotFound, format!("No DevTools answers at {address}: {reason}."))
-                .hint("Start Chrome or the Electron app with --remote-debugging-port=9222, and pass --cdp 9222.")
+            Failure::new(
+                Code::DeviceNotFound,
+                format!("No DevTools answers at {address}: {reason}."),
+            )
+            .hint(
+                "Start Chrome or the Electron app with --remote-debugging-port=9222, and pass \
+                 --cdp 9222.",
+            )
         };
         let socket = socket_address(address).await.map_err(|error| unreachable(&error))?;
         let (cdp, _) = Cdp::dial(&socket, None, wire).await.map_err(|error| unreachable(&error))?;
@@ -149,13 +185,19 @@ impl Browser {
     }
 
     /// A grid's browser is treated as one of ours, so that a script does the same there.
-    pub async fn on_grid(address: &str, grid_session: GridSession, wire: &WireLog) -> Result<Arc<Self>> {
+    pub async fn on_grid(
+        address: &str,
+        grid_session: GridSession,
+        wire: &WireLog,
+    ) -> Result<Arc<Self>> {
         match Cdp::dial(address, None, wire).await {
             Ok((cdp, _)) => Self::greet(cdp, true, None, Some(grid_session)).await.map(Arc::new),
             Err(error) => {
                 grid_session.give_back().await?;
-                Err(Failure::failed(format!("The grid's DevTools address does not answer: {error}."))
-                    .hint("Start its nodes with a --grid-url that this machine can reach."))
+                Err(Failure::failed(format!(
+                    "The grid's DevTools address does not answer: {error}."
+                ))
+                .hint("Start its nodes with a --grid-url that this machine can reach."))
             }
         }
     }
@@ -183,7 +225,9 @@ impl Browser {
 
 async fn socket_address(address: &str) -> reqwest::Result<String> {
     let base = match address {
-        _ if address.starts_with("ws://") || address.starts_with("wss://") => return Ok(address.into()),
+        _ if address.starts_with("ws://") || address.starts_with("wss://") => {
+            return Ok(address.into());
+        }
         _ if address.parse::<u16>().is_ok() => format!("http://127.0.0.1:{address}"),
         _ if address.contains("://") => address.trim_end_matches('/').into(),
         _ => format!("http://{address}"),
@@ -216,7 +260,9 @@ fn spawn(
         .arg(format!("--user-data-dir={}", profile.path().display()));
     if let Some(port) = fence {
         // Chromium would pass loopback by the proxy, and WebRTC too.
-        command.arg(format!("--proxy-server=socks5://127.0.0.1:{port}")).arg("--proxy-bypass-list=<-loopback>");
+        command
+            .arg(format!("--proxy-server=socks5://127.0.0.1:{port}"))
+            .arg("--proxy-bypass-list=<-loopback>");
         command.args([
             "--webrtc-ip-handling-policy=disable_non_proxied_udp",
             "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -236,15 +282,20 @@ fn spawn(
         .stderr(errors.try_clone()?)
         .process_group(0);
     let mut child = command.spawn()?;
-    let group = child.id().and_then(|id| Pid::from_raw(id as i32)).ok_or(std::io::ErrorKind::NotFound)?;
+    let group =
+        child.id().and_then(|id| Pid::from_raw(id as i32)).ok_or(std::io::ErrorKind::NotFound)?;
     tokio::spawn(async move { child.wait().await });
 
     // The pipe carries JSON messages, each ended by a NUL.
-    let writer =
-        sink::unfold(pipe::Sender::from_owned_fd(our_output.into())?, |mut pipe, message: String| async move {
+    let writer = sink::unfold(
+        pipe::Sender::from_owned_fd(our_output.into())?,
+        |mut pipe, message: String| async move {
             pipe.write_all((message + "\0").as_bytes()).await.map(|()| pipe)
-        });
-    let messages = BufReader::with_capacity(1 << 16, pipe::Receiver::from_owned_fd(our_input.into())?).split(0);
+        },
+    );
+    let messages =
+        BufReader::with_capacity(1 << 16, pipe::Receiver::from_owned_fd(our_input.into())?)
+            .split(0);
     let reader = stream::unfold(messages, |mut messages| async move {
         let bytes = messages.next_segment().await.ok()??;
         Some((String::from_utf8_lossy(&bytes).into_owned(), messages))

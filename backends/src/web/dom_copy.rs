@@ -82,7 +82,9 @@ impl DomNode {
     }
 
     pub fn test_id(&self) -> Option<&str> {
-        ["data-testid", "data-test-id", "data-test", "data-cy"].into_iter().find_map(|name| self.filled(name))
+        ["data-testid", "data-test-id", "data-test", "data-cy"]
+            .into_iter()
+            .find_map(|name| self.filled(name))
     }
 
     pub fn before(&self) -> &str {
@@ -149,9 +151,16 @@ impl DomCopy {
 
     /// Returns whether anything changed.
     pub fn apply(&mut self, report: Report) -> bool {
-        let lists =
-            [report.elements.len(), report.states.len(), report.links.len(), report.children.len(), report.texts.len()];
-        let changed = report.page != self.page || lists != [0; 5] || report.scrolls.len() + report.boxes.len() > 0;
+        let lists = [
+            report.elements.len(),
+            report.states.len(),
+            report.links.len(),
+            report.children.len(),
+            report.texts.len(),
+        ];
+        let changed = report.page != self.page
+            || lists != [0; 5]
+            || report.scrolls.len() + report.boxes.len() > 0;
         if report.fresh {
             *self = Self { reports: self.reports, ..Self::default() };
         }
@@ -171,8 +180,9 @@ impl DomCopy {
         for (id, flags, value, generated) in report.states {
             let node = self.nodes.entry(id).or_default();
             (node.flags, node.text) = (Flags::from_bits_truncate(flags), value);
-            node.generated =
-                generated.split_once('\0').map(|(before, after)| Box::new([css_text(before), css_text(after)]));
+            node.generated = generated
+                .split_once('\0')
+                .map(|(before, after)| Box::new([css_text(before), css_text(after)]));
             if node.is(Flags::MODAL) {
                 self.modals.insert(id)
             } else {
@@ -222,9 +232,9 @@ fn css_text(content: &str) -> String {
     while let Some(c) = chars.next() {
         match c {
             '"' => quoted = !quoted,
-            '\\' if quoted => {
-                text.extend(chars.next().map(|escaped| if escaped.is_ascii_hexdigit() { ' ' } else { escaped }))
-            }
+            '\\' if quoted => text.extend(
+                chars.next().map(|escaped| if escaped.is_ascii_hexdigit() { ' ' } else { escaped }),
+            ),
             _ if quoted && calls == 0 && !('\u{e000}'..='\u{f8ff}').contains(&c) => text.push(c),
             _ if quoted => {}
             '(' => calls += 1,

@@ -1,8 +1,11 @@
-//! What the page is told about its device: size, touch, appearance, place, permissions and connection.
+//! What the page is told about its device: size, touch, appearance, place, permissions and
+//! connection.
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
-use tapdeck_core::commands::device::{Appearance, Orientation, Permission, PermissionChange, Setting, Viewport};
+use tapdeck_core::commands::device::{
+    Appearance, Orientation, Permission, PermissionChange, Setting, Viewport,
+};
 use tapdeck_core::failure::{Failure, Result};
 
 use super::Web;
@@ -17,14 +20,23 @@ const TOUCH: &str = "Emulation.setTouchEmulationEnabled";
 
 impl State {
     pub fn emulate_screen(&mut self, (width, height): (u32, u32), touch: bool) {
-        let (kind, angle) =
-            if width > height { ("landscapePrimary", if touch { 90 } else { 0 }) } else { ("portraitPrimary", 0) };
+        let (kind, angle) = if width > height {
+            ("landscapePrimary", if touch { 90 } else { 0 })
+        } else {
+            ("portraitPrimary", 0)
+        };
         let metrics = json!({
-            "width": width, "height": height, "screenWidth": width, "screenHeight": height, "deviceScaleFactor": 1, "mobile": touch,
+            "width": width,
+            "height": height,
+            "screenWidth": width,
+            "screenHeight": height,
+            "deviceScaleFactor": 1,
+            "mobile": touch,
             "screenOrientation": { "type": kind, "angle": angle },
         });
         self.overrides.insert(METRICS, metrics);
-        // Switching touch off also makes the browser forget its mouse, so it is left alone until it was on.
+        // Switching touch off also makes the browser forget its mouse, so it is left alone until it
+        // was on.
         if touch || self.touch {
             self.overrides.insert(TOUCH, json!({ "enabled": touch, "maxTouchPoints": 5 }));
         }
@@ -38,8 +50,14 @@ impl Web {
         self.call(method, params.clone()).await?;
         self.state.send_modify(|state| drop(state.overrides.insert(method, params.clone())));
         let front = self.session()?;
-        let others: Vec<String> =
-            self.state.borrow().sessions.keys().filter(|&session| *session != front).cloned().collect();
+        let others: Vec<String> = self
+            .state
+            .borrow()
+            .sessions
+            .keys()
+            .filter(|&session| *session != front)
+            .cloned()
+            .collect();
         // Frames and workers refuse what only a tab can do.
         let calls = others.iter().map(|session| self.cdp.call(session, method, params.clone()));
         let _ = tokio::time::timeout(std::time::Duration::from_secs(1), join_all(calls)).await;
@@ -80,21 +98,34 @@ impl Web {
             ))));
         }
         self.emulate(size, touch).await?;
-        let seen: (u32, u32) =
-            self.evaluate(&world, "tapdeck.nextFrame().then(() => [screen.width, screen.height])").await?;
-        Ok(Answer::new(format!("The viewport is {}x{}{}", size.0, size.1, if touch { ", with touch" } else { "" }))
-            .confirmed(seen == size))
+        let seen: (u32, u32) = self
+            .evaluate(&world, "tapdeck.nextFrame().then(() => [screen.width, screen.height])")
+            .await?;
+        Ok(Answer::new(format!(
+            "The viewport is {}x{}{}",
+            size.0,
+            size.1,
+            if touch { ", with touch" } else { "" }
+        ))
+        .confirmed(seen == size))
     }
 
     pub(super) async fn change_setting(&self, setting: &Setting) -> Result<Answer> {
         let confirmed = match setting {
             Setting::Appearance(appearance) => {
-                let is_dark = self.matches_media("prefers-color-scheme", "dark").await.map_err(unsent)?;
-                let dark = *appearance == Appearance::Dark || *appearance == Appearance::Toggle && !is_dark;
-                self.emulate_media("prefers-color-scheme", if dark { "dark" } else { "light" }).await?
+                let is_dark =
+                    self.matches_media("prefers-color-scheme", "dark").await.map_err(unsent)?;
+                let dark = *appearance == Appearance::Dark
+                    || *appearance == Appearance::Toggle && !is_dark;
+                self.emulate_media("prefers-color-scheme", if dark { "dark" } else { "light" })
+                    .await?
             }
             Setting::Animations(is_on) => {
-                self.emulate_media("prefers-reduced-motion", if *is_on { "no-preference" } else { "reduce" }).await?
+                self.emulate_media(
+                    "prefers-reduced-motion",
+                    if *is_on { "no-preference" } else { "reduce" },
+                )
+                .await?
             }
             Setting::Offline(is_on) | Setting::Airplane(is_on) => self.set_offline(*is_on).await?,
             Setting::Wifi(is_on) => self.set_offline(!is_on).await?,
@@ -103,9 +134,13 @@ impl Web {
                 self.impose("Emulation.setGeolocationOverride", place).await.map_err(unsent)?;
                 self.permit("geolocation", "granted").await?
             }
-            Setting::Location(is_on) => self.permit("geolocation", if *is_on { "granted" } else { "denied" }).await?,
+            Setting::Location(is_on) => {
+                self.permit("geolocation", if *is_on { "granted" } else { "denied" }).await?
+            }
             Setting::Permission(permission) => self.change_permission(permission).await?,
-            Setting::ClearAppState { app } => self.clear_app_state(app.as_deref()).await.map(|()| false)?,
+            Setting::ClearAppState { app } => {
+                self.clear_app_state(app.as_deref()).await.map(|()| false)?
+            }
             Setting::Biometric(..) | Setting::ResetKeychain => {
                 return Err(unsent(
                     Failure::unsupported(format!("A browser has no {} setting.", setting.name()))
@@ -140,28 +175,45 @@ impl Web {
 
     async fn emulate_media(&self, feature: &'static str, value: &'static str) -> Result<bool> {
         self.state.send_modify(|state| state.media.extend([(feature, value)]));
-        let features: Vec<Value> =
-            self.state.borrow().media.iter().map(|(name, value)| json!({ "name": name, "value": value })).collect();
+        let features: Vec<Value> = self
+            .state
+            .borrow()
+            .media
+            .iter()
+            .map(|(name, value)| json!({ "name": name, "value": value }))
+            .collect();
         self.impose("Emulation.setEmulatedMedia", json!({ "features": features })).await?;
         self.matches_media(feature, value).await
     }
 
     async fn matches_media(&self, feature: &str, value: &str) -> Result<bool> {
-        self.evaluate(&self.main_world().await?, &format!("matchMedia('({feature}: {value})').matches")).await
+        self.evaluate(
+            &self.main_world().await?,
+            &format!("matchMedia('({feature}: {value})').matches"),
+        )
+        .await
     }
 
     /// Returns whether the page sees the new setting.
     pub(super) async fn permit(&self, name: &str, setting: &str) -> Result<bool> {
         let permission = json!({ "name": name });
         let set = self
-            .call_for_context("Browser.setPermission", json!({ "permission": permission, "setting": setting }))
+            .call_for_context(
+                "Browser.setPermission",
+                json!({ "permission": permission, "setting": setting }),
+            )
             .await;
         set.map_err(|failure| {
-            unsent(
-                failure.hint("A browser has camera, microphone, location, notifications and clipboard, among others."),
-            )
+            unsent(failure.hint(
+                "A browser has camera, microphone, location, notifications and clipboard, among \
+                 others.",
+            ))
         })?;
-        let query = format!("navigator.permissions.query({permission}).then((status) => status.state)");
-        Ok(self.evaluate::<String>(&self.main_world().await?, &query).await.is_ok_and(|seen| seen == setting))
+        let query =
+            format!("navigator.permissions.query({permission}).then((status) => status.state)");
+        Ok(self
+            .evaluate::<String>(&self.main_world().await?, &query)
+            .await
+            .is_ok_and(|seen| seen == setting))
     }
 }

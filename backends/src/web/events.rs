@@ -14,7 +14,8 @@ use crate::devtools::console;
 use crate::devtools::{Event, Listener};
 use crate::text_of;
 
-/// The browser sends the next picture only once the last is acknowledged, and has a few on their way.
+/// The browser sends the next picture only once the last is acknowledged, and has a few on their
+/// way.
 const PICTURE_PAUSE: Duration = Duration::from_millis(150);
 
 impl Listener for Web {
@@ -38,15 +39,20 @@ impl Listener for Web {
                     self.sink.log(line);
                 }
             }
-            "Runtime.bindingCalled" if params["name"] == probe::BINDING => self.told(text_of(&params["payload"])),
+            "Runtime.bindingCalled" if params["name"] == probe::BINDING => {
+                self.told(text_of(&params["payload"]))
+            }
             "Page.screencastFrame" => self.filmed(session, &params),
             "Fetch.requestPaused" => self.answer_paused(session, &params),
-            "HeapProfiler.addHeapSnapshotChunk" | "Tracing.dataCollected" | "Tracing.tracingComplete" => {
-                self.collect(method, params)
-            }
+            "HeapProfiler.addHeapSnapshotChunk"
+            | "Tracing.dataCollected"
+            | "Tracing.tracingComplete" => self.collect(method, params),
             _ if method.starts_with("Network.") => self.traffic.note(session, method, &params),
             _ => {
-                if self.state.send_if_modified(|state| state.note(session, method, &params).is_some()) {
+                if self
+                    .state
+                    .send_if_modified(|state| state.note(session, method, &params).is_some())
+                {
                     self.sink.stirred();
                 }
             }
@@ -63,7 +69,10 @@ impl Web {
     fn attached(&self, parent: &str, params: &Value) {
         let (session, info) = (text_of(&params["sessionId"]), &params["targetInfo"]);
         let ours = !parent.is_empty()
-            || self.context.as_ref().is_none_or(|context| info["browserContextId"] == context.as_str());
+            || self
+                .context
+                .as_ref()
+                .is_none_or(|context| info["browserContextId"] == context.as_str());
         if !ours || text_of(&info["url"]).starts_with("devtools:") {
             return;
         }
@@ -115,7 +124,8 @@ impl Web {
 
     fn filmed(&self, session: &str, params: &Value) {
         self.sink.picture(text_of(&params["data"]).into());
-        let (cdp, session, seen) = (self.cdp.clone(), session.to_owned(), json!({ "sessionId": params["sessionId"] }));
+        let (cdp, session, seen) =
+            (self.cdp.clone(), session.to_owned(), json!({ "sessionId": params["sessionId"] }));
         tokio::spawn(async move {
             tokio::time::sleep(PICTURE_PAUSE).await;
             cdp.cast(&session, "Page.screencastFrameAck", seen);
@@ -137,21 +147,28 @@ impl State {
                 self.worlds.insert(text_of(&params["context"]["auxData"]["frameId"]).into(), world);
             }
             "Runtime.executionContextDestroyed" => {
-                self.worlds
-                    .retain(|_, world| world.session != session || params["executionContextId"] != world.context);
+                self.worlds.retain(|_, world| {
+                    world.session != session || params["executionContextId"] != world.context
+                });
             }
-            "Runtime.executionContextsCleared" => self.worlds.retain(|_, world| world.session != session),
+            "Runtime.executionContextsCleared" => {
+                self.worlds.retain(|_, world| world.session != session)
+            }
             "Page.windowOpen" => self.popup_announced = Some(Instant::now()),
             "Page.fileChooserOpened" => self.chooser = Some((session.into(), params.clone())),
             "Page.javascriptDialogOpening" => {
                 let tab = self.tab_of(session)?;
                 tab.usual_answer = text_of(&params["defaultPrompt"]).into();
-                tab.dialog =
-                    Some(Dialog { kind: text_of(&params["type"]).into(), message: text_of(&params["message"]).into() });
+                tab.dialog = Some(Dialog {
+                    kind: text_of(&params["type"]).into(),
+                    message: text_of(&params["message"]).into(),
+                });
             }
             "Page.javascriptDialogClosed" => {
                 let tab = self.tab_of(session)?;
-                if tab.dialog.take().is_some_and(|dialog| dialog.kind == "beforeunload") && params["result"] == false {
+                if tab.dialog.take().is_some_and(|dialog| dialog.kind == "beforeunload")
+                    && params["result"] == false
+                {
                     tab.loading = Loading::Done;
                 }
             }
@@ -162,7 +179,11 @@ impl State {
 
     fn note_loading(&mut self, session: &str, method: &str, params: &Value) -> Option<()> {
         let tab = self.tab_of(session).filter(|tab| tab.session == session)?;
-        if params["frameId"].as_str().or(params["frame"]["id"].as_str()).is_some_and(|frame| frame != tab.target) {
+        if params["frameId"]
+            .as_str()
+            .or(params["frame"]["id"].as_str())
+            .is_some_and(|frame| frame != tab.target)
+        {
             return None;
         }
         match method {
@@ -171,8 +192,10 @@ impl State {
             }
             "Page.frameStartedLoading" => tab.loading = Loading::Started,
             "Page.frameNavigated" => {
-                (tab.url, tab.crashed) =
-                    (["url", "urlFragment"].map(|part| text_of(&params["frame"][part])).concat(), false)
+                (tab.url, tab.crashed) = (
+                    ["url", "urlFragment"].map(|part| text_of(&params["frame"][part])).concat(),
+                    false,
+                )
             }
             "Page.navigatedWithinDocument" => {
                 tab.url = text_of(&params["url"]).into();
@@ -180,7 +203,9 @@ impl State {
                     tab.loading = Loading::Done;
                 }
             }
-            "Page.domContentEventFired" if tab.loading == Loading::Started => tab.loading = Loading::Parsed,
+            "Page.domContentEventFired" if tab.loading == Loading::Started => {
+                tab.loading = Loading::Parsed
+            }
             "Page.frameStoppedLoading" => tab.loading = Loading::Done,
             _ => return None,
         }

@@ -36,13 +36,23 @@ fn mouse(kind: &str, at: Point, button: Option<Button>, clicks: u32) -> CdpCall 
     let held = if kind == "mouseReleased" { 0 } else { mask };
     (
         "Input.dispatchMouseEvent",
-        json!({ "type": kind, "x": at.x, "y": at.y, "button": name, "buttons": held, "clickCount": clicks }),
+        json!({
+            "type": kind,
+            "x": at.x,
+            "y": at.y,
+            "button": name,
+            "buttons": held,
+            "clickCount": clicks,
+        }),
     )
 }
 
 fn touch(kind: &str, fingers: &[Point]) -> CdpCall {
-    let points: Vec<Value> =
-        fingers.iter().enumerate().map(|(id, at)| json!({ "id": id, "x": at.x, "y": at.y })).collect();
+    let points: Vec<Value> = fingers
+        .iter()
+        .enumerate()
+        .map(|(id, at)| json!({ "id": id, "x": at.x, "y": at.y }))
+        .collect();
     ("Input.dispatchTouchEvent", json!({ "type": kind, "touchPoints": points }))
 }
 
@@ -63,9 +73,13 @@ impl Web {
             }
             Input::Fill { field, text } => return self.fill(field, text).await,
             Input::Focus(element) => return self.ask(element, "focusOn", Value::Null).await,
-            Input::Choose { picker, choice } => return self.ask(picker, "choose", choice.into()).await,
+            Input::Choose { picker, choice } => {
+                return self.ask(picker, "choose", choice.into()).await;
+            }
             Input::Upload { control, at, files } => return self.upload(control, at, files).await,
-            Input::Hover(at) => self.emit([mouse("mouseMoved", self.for_input(at).await?, None, 0)]).await?,
+            Input::Hover(at) => {
+                self.emit([mouse("mouseMoved", self.for_input(at).await?, None, 0)]).await?
+            }
             Input::Type(text) if text.len() > MOST_KEYSTROKES => self.emit([insert(text)]).await?,
             Input::Type(text) => self.emit(keys::typing(text)).await?,
             Input::Key(chord) => self.emit(keys::chord(chord).map_err(unsent)?).await?,
@@ -84,7 +98,10 @@ impl Web {
     /// Sends events back to back, since a lone mouse move is held until the next frame.
     async fn emit(&self, events: impl IntoIterator<Item = CdpCall>) -> Result<()> {
         let session = self.session().map_err(unsent)?;
-        let sent: Vec<_> = events.into_iter().map(|(method, params)| self.cdp.call(&session, method, params)).collect();
+        let sent: Vec<_> = events
+            .into_iter()
+            .map(|(method, params)| self.cdp.call(&session, method, params))
+            .collect();
         match self.unless_blocked(try_join_all(sent)).await {
             Err(failure) if !interrupted(&failure) => Err(failure),
             _ => Ok(()),
@@ -112,7 +129,10 @@ impl Web {
             let (down, up) = match by_touch {
                 true => (vec![touch("touchStart", &[at])], touch("touchEnd", &[])),
                 false => (
-                    vec![mouse("mouseMoved", at, None, 0), mouse("mousePressed", at, Some(button), clicks)],
+                    vec![
+                        mouse("mouseMoved", at, None, 0),
+                        mouse("mousePressed", at, Some(button), clicks),
+                    ],
                     mouse("mouseReleased", at, Some(button), clicks),
                 ),
             };
@@ -130,19 +150,21 @@ impl Web {
     /// Guards the target's frame, and those around it in case the press falls short of the frame.
     async fn arm(&self, target: Key) -> Result<Vec<World>> {
         let nesting = self.nesting(target).await?;
-        let arming = nesting
-            .iter()
-            .enumerate()
-            .map(|(level, (world, id, _))| self.probe::<Value>(world, "arm", json!([(level == 0).then_some(id)])));
+        let arming = nesting.iter().enumerate().map(|(level, (world, id, _))| {
+            self.probe::<Value>(world, "arm", json!([(level == 0).then_some(id)]))
+        });
         try_join_all(arming).await?;
         Ok(nesting.into_iter().map(|(world, ..)| world).collect())
     }
 
     async fn disarm(&self, guarded: &[World]) -> Result<Receipt> {
-        // The page answers nothing until a navigation ends, and one that has begun shows that the input arrived.
+        let disarming =
+            guarded.iter().map(|world| self.probe::<String>(world, "disarm", json!([])));
+        // The page answers nothing until a navigation ends, and one that has begun shows that the
+        // input arrived.
         let outcomes = tokio::select! {
             biased;
-            outcomes = join_all(guarded.iter().map(|world| self.probe::<String>(world, "disarm", json!([])))) => outcomes,
+            outcomes = join_all(disarming) => outcomes,
             () = self.until_leaving() => return Ok(Receipt::Delivered),
         };
         if outcomes.iter().any(|outcome| outcome.as_deref() == Ok("held")) {
@@ -154,7 +176,8 @@ impl Web {
                     .hint("Look at the screen before you try again."))
             }
             Some(Ok(outcome)) if outcome == "cut" => Err(Failure::failed(
-                "The first press landed. The second would have reached another element, and was held back.",
+                "The first press landed. The second would have reached another element, and was \
+                 held back.",
             )
             .hint("Look at the screen before you try again.")),
             Some(Err(failure)) if !interrupted(&failure) => Err(failure),
@@ -163,7 +186,8 @@ impl Web {
     }
 
     async fn home_of(&self, element: Key) -> Result<(World, Id)> {
-        let (world, id, _) = self.nesting(element).await?.into_iter().next().ok_or_else(devtools::page_gone)?;
+        let (world, id, _) =
+            self.nesting(element).await?.into_iter().next().ok_or_else(devtools::page_gone)?;
         Ok((world, id))
     }
 
@@ -179,15 +203,24 @@ impl Web {
 
     async fn fill(&self, field: Key, text: &str) -> Result<Receipt> {
         let Ok((world, id)) = self.home_of(field).await else { return Ok(Receipt::HeldBack) };
-        match or_gone(self.probe::<String>(&world, "beginFill", json!([id, text])).await)?.as_str() {
+        match or_gone(self.probe::<String>(&world, "beginFill", json!([id, text])).await)?.as_str()
+        {
             "set" => Ok(Receipt::Delivered),
             "malformed" => Err(unsent(
-                Failure::invalid(format!("This picker cannot hold {}.", text::quote(text)))
-                    .hint("Write a date as 2027-01-31, a time as 14:30, both as 2027-01-31T14:30, a colour as #ff8800, and a slider's number within its range and step."),
+                Failure::invalid(format!("This picker cannot hold {}.", text::quote(text))).hint(
+                    "Write a date as 2027-01-31, a time as 14:30, both as 2027-01-31T14:30, a \
+                     colour as #ff8800, and a slider's number within its range and step.",
+                ),
             )),
             "selected" => {
-                self.emit(if text.is_empty() { keys::chord("Delete")? } else { vec![insert(text)] }).await?;
-                // Clearing an empty field fires no event, and what the field holds is read back anyway.
+                self.emit(if text.is_empty() {
+                    keys::chord("Delete")?
+                } else {
+                    vec![insert(text)]
+                })
+                .await?;
+                // Clearing an empty field fires no event, and what the field holds is read back
+                // anyway.
                 self.disarm(&[world]).await.or(Ok(Receipt::Delivered))
             }
             _ => Ok(Receipt::HeldBack),
@@ -198,17 +231,25 @@ impl Web {
         let (world, id) = self.home_of(control).await.map_err(unsent)?;
         let browser = self.browser.lock().clone();
         let files = match browser.as_ref().and_then(|browser| browser.grid_session.as_ref()) {
-            Some(grid_session) => {
-                try_join_all(files.iter().map(|file| grid_session.carry(file))).await.map_err(unsent)?
-            }
+            Some(grid_session) => try_join_all(files.iter().map(|file| grid_session.carry(file)))
+                .await
+                .map_err(unsent)?,
             None => files.to_vec(),
         };
         let Some(at) = at else {
-            let Some(object) = self.handle(&world, id).await.map_err(unsent)? else { return Ok(Receipt::HeldBack) };
-            return self.give_files(&world.session, json!({ "objectId": object, "files": files })).await;
+            let Some(object) = self.handle(&world, id).await.map_err(unsent)? else {
+                return Ok(Receipt::HeldBack);
+            };
+            return self
+                .give_files(&world.session, json!({ "objectId": object, "files": files }))
+                .await;
         };
         let intercept = |enabled: bool| {
-            self.cdp.call(&world.session, "Page.setInterceptFileChooserDialog", json!({ "enabled": enabled }))
+            self.cdp.call(
+                &world.session,
+                "Page.setInterceptFileChooserDialog",
+                json!({ "enabled": enabled }),
+            )
         };
         self.state.send_modify(|state| state.chooser = None);
         intercept(true).await.map_err(unsent)?;
@@ -220,13 +261,19 @@ impl Web {
         let chooser = self.state.borrow().chooser.clone();
         match (receipt?, chooser) {
             (Receipt::HeldBack, _) => Ok(Receipt::HeldBack),
-            (_, None) => Err(Failure::failed("The control was pressed, but opened no file chooser.")
-                .hint("Name the file input, or the button that opens it.")),
+            (_, None) => {
+                Err(Failure::failed("The control was pressed, but opened no file chooser.")
+                    .hint("Name the file input, or the button that opens it."))
+            }
             (_, Some((_, chooser))) if files.len() > 1 && chooser["mode"] == "selectSingle" => {
                 Err(Failure::invalid("This input takes one file.").hint("Give it one."))
             }
             (_, Some((session, chooser))) => {
-                self.give_files(&session, json!({ "backendNodeId": chooser["backendNodeId"], "files": files })).await
+                self.give_files(
+                    &session,
+                    json!({ "backendNodeId": chooser["backendNodeId"], "files": files }),
+                )
+                .await
             }
         }
     }
@@ -239,7 +286,8 @@ impl Web {
     }
 
     async fn scroll(&self, at: Point, by: Point) -> Result<()> {
-        let wheel = json!({ "type": "mouseWheel", "x": at.x, "y": at.y, "deltaX": by.x, "deltaY": by.y });
+        let wheel =
+            json!({ "type": "mouseWheel", "x": at.x, "y": at.y, "deltaX": by.x, "deltaY": by.y });
         self.emit([mouse("mouseMoved", at, None, 0), ("Input.dispatchMouseEvent", wheel)]).await
     }
 
@@ -247,25 +295,37 @@ impl Web {
         let Some(first) = poses.first() else { return Ok(()) };
         let by_touch = throw || first.fingers.len() > 1 || self.state.borrow().touch;
         self.state.send_modify(|state| state.was_pinched |= first.fingers.len() > 1);
-        let (zoom, held, start) = (self.zoom().await.map_err(unsent)?, Some(Button::Primary), Instant::now());
+        let (zoom, held, start) =
+            (self.zoom().await.map_err(unsent)?, Some(Button::Primary), Instant::now());
         let mut fingers = Vec::new();
         for (place, pose) in poses.iter().enumerate() {
             sleep_until(start + Duration::from_millis(pose.at_ms)).await;
             // DevTools magnifies input with the page, so the fingers of a pinch would run away.
-            let shrink = zoom.zip(self.zoom().await.ok().flatten()).map_or(1.0, |(then, now)| then.scale / now.scale);
+            let shrink = zoom
+                .zip(self.zoom().await.ok().flatten())
+                .map_or(1.0, |(then, now)| then.scale / now.scale);
             let corner = zoom.map(|zoom| zoom.shown).unwrap_or_default();
-            let on_glass = |at: &Point| Point::new((at.x - corner.x) * shrink, (at.y - corner.y) * shrink);
+            let on_glass =
+                |at: &Point| Point::new((at.x - corner.x) * shrink, (at.y - corner.y) * shrink);
             fingers = pose.fingers.iter().map(on_glass).collect();
             self.emit(match (by_touch, place) {
                 (true, 0) => vec![touch("touchStart", &fingers)],
                 (true, _) => vec![touch("touchMove", &fingers)],
                 (false, 0) => {
-                    vec![mouse("mouseMoved", fingers[0], None, 0), mouse("mousePressed", fingers[0], held, 1)]
+                    vec![
+                        mouse("mouseMoved", fingers[0], None, 0),
+                        mouse("mousePressed", fingers[0], held, 1),
+                    ]
                 }
                 (false, _) => vec![mouse("mouseMoved", fingers[0], held, 0)],
             })
             .await?;
         }
-        self.emit([if by_touch { touch("touchEnd", &[]) } else { mouse("mouseReleased", fingers[0], held, 1) }]).await
+        self.emit([if by_touch {
+            touch("touchEnd", &[])
+        } else {
+            mouse("mouseReleased", fingers[0], held, 1)
+        }])
+        .await
     }
 }

@@ -9,7 +9,8 @@ use super::input::{CdpCall, insert};
 const SHIFT: u8 = 8;
 
 /// Each with its bit in an event's `modifiers` and its Windows key code.
-const MODIFIERS: [(&str, u8, u32); 4] = [("Alt", 1, 18), ("Control", 2, 17), ("Meta", 4, 91), ("Shift", SHIFT, 16)];
+const MODIFIERS: [(&str, u8, u32); 4] =
+    [("Alt", 1, 18), ("Control", 2, 17), ("Meta", 4, 91), ("Shift", SHIFT, 16)];
 
 const NAMED: [(&str, u32); 14] = [
     ("Backspace", 8),
@@ -75,28 +76,44 @@ fn of_name(written: &str) -> Result<Stroke> {
         return Ok(of_char(' '));
     }
     let function_keys = (1..=12).map(|number| (format!("F{number}"), 111 + number));
-    let mut known = NAMED.into_iter().map(|(name, code)| (name.to_owned(), code)).chain(function_keys);
-    let (key, key_code) =
-        known.find(|(known, _)| known.eq_ignore_ascii_case(written)).ok_or_else(|| unknown(written))?;
-    Ok(Stroke { code: key.clone(), text: if key == "Enter" { "\r" } else { "" }.into(), key, key_code, shifted: false })
+    let mut known =
+        NAMED.into_iter().map(|(name, code)| (name.to_owned(), code)).chain(function_keys);
+    let (key, key_code) = known
+        .find(|(known, _)| known.eq_ignore_ascii_case(written))
+        .ok_or_else(|| unknown(written))?;
+    Ok(Stroke {
+        code: key.clone(),
+        text: if key == "Enter" { "\r" } else { "" }.into(),
+        key,
+        key_code,
+        shifted: false,
+    })
 }
 
 fn unknown(name: &str) -> Failure {
     let names = NAMED.map(|(name, _)| name).join(", ");
     Failure::invalid(format!("{} is not a key.", text::quote(name))).hint(format!(
-        "Name one character, Space, F1 to F12 or one of {names}, after any of Control+, Shift+, Alt+ and Meta+."
+        "Name one character, Space, F1 to F12 or one of {names}, after any of Control+, Shift+, \
+         Alt+ and Meta+."
     ))
 }
 
 fn event(kind: &str, stroke: &Stroke, modifiers: u8) -> CdpCall {
-    let mut params = json!({ "type": kind, "key": stroke.key, "code": stroke.code, "windowsVirtualKeyCode": stroke.key_code, "modifiers": modifiers });
+    let mut params = json!({
+        "type": kind,
+        "key": stroke.key,
+        "code": stroke.code,
+        "windowsVirtualKeyCode": stroke.key_code,
+        "modifiers": modifiers,
+    });
     if kind == "keyDown" && modifiers & !SHIFT == 0 {
         params["text"] = stroke.text.as_str().into();
     }
     // On macOS these are menu commands, which a key event alone does not run.
     let edits = [("a", "selectAll"), ("c", "copy"), ("x", "cut"), ("v", "paste"), ("z", "undo")];
-    if let Some((_, command)) =
-        edits.iter().find(|(key, _)| kind == "keyDown" && matches!(modifiers, 2 | 4) && *key == stroke.key)
+    if let Some((_, command)) = edits
+        .iter()
+        .find(|(key, _)| kind == "keyDown" && matches!(modifiers, 2 | 4) && *key == stroke.key)
     {
         params["commands"] = json!([command]);
     }
@@ -128,8 +145,10 @@ pub fn chord(written: &str) -> Result<Vec<CdpCall>> {
     let (held, last) = split.unwrap_or(("", written));
     let (mut events, mut releases, mut modifiers) = (Vec::new(), Vec::new(), 0);
     for name in held.split_terminator('+') {
-        let &(key, bit, key_code) = MODIFIERS.iter().find(|(key, ..)| *key == name).ok_or_else(|| unknown(name))?;
-        let stroke = Stroke { key: key.into(), code: format!("{key}Left"), key_code, ..Stroke::default() };
+        let &(key, bit, key_code) =
+            MODIFIERS.iter().find(|(key, ..)| *key == name).ok_or_else(|| unknown(name))?;
+        let stroke =
+            Stroke { key: key.into(), code: format!("{key}Left"), key_code, ..Stroke::default() };
         releases.insert(0, event("keyUp", &stroke, modifiers));
         modifiers |= bit;
         events.push(event("rawKeyDown", &stroke, modifiers));

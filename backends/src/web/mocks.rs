@@ -31,7 +31,11 @@ impl Web {
         let mock = MockRule {
             pattern: RequestPattern::new(&mock.method, &mock.url).map_err(unsent)?,
             status: mock.status,
-            content_type: mock.content_type.as_deref().unwrap_or("application/json").replace(['\r', '\n'], ""),
+            content_type: mock
+                .content_type
+                .as_deref()
+                .unwrap_or("application/json")
+                .replace(['\r', '\n'], ""),
             body: mock.body.clone(),
         };
         let answer = Answer::new(format!("{} now answers {}", mock.pattern, mock.status));
@@ -44,26 +48,49 @@ impl Web {
         let request = &params["request"];
         let header = |name: &str| request["headers"][name].as_str();
         // Before a request to another origin, the browser asks whether it may send it.
-        let asked = header("Access-Control-Request-Method").filter(|_| request["method"] == "OPTIONS");
+        let asked =
+            header("Access-Control-Request-Method").filter(|_| request["method"] == "OPTIONS");
         let (mocks, method) = (self.mocks.lock(), asked.unwrap_or(text_of(&request["method"])));
-        let Some(mock) = mocks.iter().rfind(|mock| mock.pattern.matches(method, text_of(&request["url"]))) else {
-            return self.cdp.cast(session, "Fetch.continueRequest", json!({ "requestId": params["requestId"] }));
+        let Some(mock) =
+            mocks.iter().rfind(|mock| mock.pattern.matches(method, text_of(&request["url"])))
+        else {
+            return self.cdp.cast(
+                session,
+                "Fetch.continueRequest",
+                json!({ "requestId": params["requestId"] }),
+            );
         };
-        let mut fields =
-            vec![("Content-Type", mock.content_type.as_str()), (MOCK_HEADER, "1"), ("Cache-Control", "no-store")];
+        let mut fields = vec![
+            ("Content-Type", mock.content_type.as_str()),
+            (MOCK_HEADER, "1"),
+            ("Cache-Control", "no-store"),
+        ];
         if let Some(origin) = header("Origin") {
-            fields.extend([("Access-Control-Allow-Origin", origin), ("Access-Control-Allow-Credentials", "true")]);
+            fields.extend([
+                ("Access-Control-Allow-Origin", origin),
+                ("Access-Control-Allow-Credentials", "true"),
+            ]);
         }
         if asked.is_some() {
             let names = header("Access-Control-Request-Headers").unwrap_or_default();
-            let allowed = [("Access-Control-Allow-Methods", method), ("Access-Control-Allow-Headers", names)];
+            let allowed =
+                [("Access-Control-Allow-Methods", method), ("Access-Control-Allow-Headers", names)];
             fields.extend(allowed.into_iter().chain([("Access-Control-Max-Age", "0")]));
         }
-        let (status, body) = if asked.is_some() { (204, "") } else { (mock.status, mock.body.as_str()) };
-        let fields: Vec<Value> =
-            fields.into_iter().map(|(name, value)| json!({ "name": name, "value": value })).collect();
+        let (status, body) =
+            if asked.is_some() { (204, "") } else { (mock.status, mock.body.as_str()) };
+        let fields: Vec<Value> = fields
+            .into_iter()
+            .map(|(name, value)| json!({ "name": name, "value": value }))
+            .collect();
         let body = BASE64_STANDARD.encode(body);
-        let answer = json!({ "requestId": params["requestId"], "responseCode": status, "responsePhrase": "Mocked", "responseHeaders": fields, "body": body });
+        let answer = json!({
+            "requestId": params["requestId"],
+            "responseCode": status,
+            "responsePhrase": "Mocked",
+            "responseHeaders": fields,
+            "body": body,
+        });
         self.cdp.cast(session, "Fetch.fulfillRequest", answer);
     }
 }

@@ -38,8 +38,8 @@ pub use self::navigation::address;
 use self::tabs::State;
 use crate::devtools::{Cdp, Traffic};
 use crate::{
-    Answer, Approach, Backend, Device, DeviceRequest, Framing, Input, Placement, Receipt, Scrutiny, Sensing,
-    SharedSink, Support, Traits, unsent,
+    Answer, Approach, Backend, Device, DeviceRequest, Framing, Input, Placement, Receipt, Scrutiny,
+    Sensing, SharedSink, Support, Traits, unsent,
 };
 
 const LAST_REQUESTS_WITHIN: Duration = Duration::from_millis(500);
@@ -65,7 +65,9 @@ impl Web {
         let mut context = None;
         if browser.is_ours() {
             // Such a context keeps cookies and caches in memory, so no password reaches the disk.
-            let made = cdp.call("", "Target.createBrowserContext", json!({ "disposeOnDetach": true })).await?;
+            let made = cdp
+                .call("", "Target.createBrowserContext", json!({ "disposeOnDetach": true }))
+                .await?;
             context = made["browserContextId"].as_str().map(String::from);
         }
         let (headless, is_fenced) = (browser.headless, browser.is_fenced);
@@ -85,7 +87,8 @@ impl Web {
             web.state.send_modify(|state| state.emulate_screen(emulation::DESKTOP, false));
         }
         if is_fenced {
-            web.call_for_context("Browser.setDownloadBehavior", json!({ "behavior": "deny" })).await?;
+            web.call_for_context("Browser.setDownloadBehavior", json!({ "behavior": "deny" }))
+                .await?;
         }
         web.cdp.listen(Arc::downgrade(&web) as _);
         web.cdp.call("", "Target.setAutoAttach", tabs::auto_attach(&["page"])).await?;
@@ -94,7 +97,8 @@ impl Web {
         }
         let found = web.until(Duration::from_secs(10), |state| state.tab().is_ok()).await;
         if !found {
-            return Err(Failure::failed("The browser has no page to attach to.").hint("Open a window in it first."));
+            return Err(Failure::failed("The browser has no page to attach to.")
+                .hint("Open a window in it first."));
         }
         web.state.send_modify(State::accept_tabs);
         if web.context.is_none() {
@@ -106,7 +110,9 @@ impl Web {
     /// Waits until `holds`, and says whether it did in time.
     async fn until(&self, limit: Duration, holds: impl FnMut(&State) -> bool) -> bool {
         let mut state = self.state.subscribe();
-        tokio::time::timeout(limit, async { state.wait_for(holds).await.is_ok() }).await.unwrap_or(false)
+        tokio::time::timeout(limit, async { state.wait_for(holds).await.is_ok() })
+            .await
+            .unwrap_or(false)
     }
 
     /// The DevTools session of the tab in front.
@@ -119,13 +125,15 @@ impl Web {
         self.unless_blocked(self.cdp.call(&self.session()?, method, params)).await
     }
 
-    /// Returns once the page has dealt with all that was sent to it, and we have heard all that it said.
+    /// Returns once the page has dealt with all that was sent to it, and we have heard all that it
+    /// said.
     async fn catch_up(&self) -> Result<()> {
         self.call("Runtime.getIsolateId", json!({})).await.map(drop)
     }
 
     async fn components(&self, query: &str) -> Result<Answer> {
-        crate::react::components(query, async |params| self.call("Runtime.evaluate", params).await).await
+        crate::react::components(query, async |params| self.call("Runtime.evaluate", params).await)
+            .await
     }
 
     /// Calls the browser about our own context.
@@ -140,7 +148,11 @@ impl Web {
     async fn unless_blocked<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
         let mut state = self.state.subscribe();
         let blocked = async {
-            state.wait_for(|state| state.dialog().is_some()).await.ok().and_then(|state| state.dialog().cloned())
+            state
+                .wait_for(|state| state.dialog().is_some())
+                .await
+                .ok()
+                .and_then(|state| state.dialog().cloned())
         };
         tokio::select! {
             biased;
@@ -159,14 +171,18 @@ impl Backend for Web {
     fn supports(&self, capability: Capability) -> Support {
         use Capability::*;
         match capability {
-            Alert | Appstate | Back | Clipboard | Components | Cookies | Gesture | Hover | Keyboard | Longpress
-            | Orientation | Perf | Record | Reload | Screenshot | Scroll | Select | Settings | Storage | Swipe
-            | Tabs | Upload | Viewport => Ok(()),
-            Boot | Shutdown | Apps | Install | Reinstall | InstallFromSource => Err("a browser has no apps to manage"),
+            Alert | Appstate | Back | Clipboard | Components | Cookies | Gesture | Hover
+            | Keyboard | Longpress | Orientation | Perf | Record | Reload | Screenshot | Scroll
+            | Select | Settings | Storage | Swipe | Tabs | Upload | Viewport => Ok(()),
+            Boot | Shutdown | Apps | Install | Reinstall | InstallFromSource => {
+                Err("a browser has no apps to manage")
+            }
             Home | AppSwitcher | HardwareButton | TvRemote | Fold | Shake | ActionButton => {
                 Err("a browser has no such hardware")
             }
-            Push | TriggerAppEvent | Metro | ReactNative | Runtime | Prepare => Err("it is for native apps"),
+            Push | TriggerAppEvent | Metro | ReactNative | Runtime | Prepare => {
+                Err("it is for native apps")
+            }
             Audio | Trace | Debug | Artifacts => Err("only agent-device has it"),
         }
     }
@@ -220,7 +236,8 @@ impl Backend for Web {
             Perf(perf) => self.profile(*perf).await,
             Components { query } => self.components(query).await,
             KeyboardStatus | DismissKeyboard => {
-                Ok(Answer::new("A browser shows no soft keyboard.").with(json!({ "visible": false })))
+                Ok(Answer::new("A browser shows no soft keyboard.")
+                    .with(json!({ "visible": false })))
             }
             Close { .. }
             | StartFilm(_)
@@ -251,7 +268,13 @@ impl Backend for Web {
         let mut params = json!({ "format": "png", "optimizeForSpeed": true });
         if framing.whole_page {
             let size = &self.call("Page.getLayoutMetrics", json!({})).await?["cssContentSize"];
-            params["clip"] = json!({ "x": 0, "y": 0, "width": size["width"], "height": size["height"], "scale": 1 });
+            params["clip"] = json!({
+                "x": 0,
+                "y": 0,
+                "width": size["width"],
+                "height": size["height"],
+                "scale": 1,
+            });
             params["captureBeyondViewport"] = true.into();
         }
         let shot = self.call("Page.captureScreenshot", params).await?;
@@ -286,11 +309,16 @@ impl Backend for Web {
         let deadline = tokio::time::Instant::now() + LAST_REQUESTS_WITHIN;
         // Once the page has answered, every request that the last action started is known.
         let _ = tokio::time::timeout_at(deadline, self.catch_up()).await;
-        while self.traffic.is_busy() && !self.cdp.is_closed() && tokio::time::Instant::now() < deadline {
+        while self.traffic.is_busy()
+            && !self.cdp.is_closed()
+            && tokio::time::Instant::now() < deadline
+        {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
         let browser = self.browser.lock().take();
-        if let Some(grid_session) = browser.as_ref().and_then(|browser| browser.grid_session.as_ref()) {
+        if let Some(grid_session) =
+            browser.as_ref().and_then(|browser| browser.grid_session.as_ref())
+        {
             self.cdp.hang_up();
             return grid_session.give_back().await;
         }

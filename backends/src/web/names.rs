@@ -36,14 +36,16 @@ struct Walk {
 
 impl<'a> Names<'a> {
     pub fn new(dom_copy: &'a DomCopy) -> Self {
-        let shown = |id: &Id| dom_copy.get(*id).filter(|node| !node.is(Flags::UNRENDERED | Flags::INVISIBLE));
+        let shown = |id: &Id| {
+            dom_copy.get(*id).filter(|node| !node.is(Flags::UNRENDERED | Flags::INVISIBLE))
+        };
         let mut labels: FxHashMap<Id, Vec<Id>> = FxHashMap::default();
         let mut repeating = FxHashSet::default();
         for (&label, control) in &dom_copy.controls {
             labels.entry(*control).or_default().push(label);
-            if shown(control)
-                .is_some_and(|node| node.filled("aria-label").is_none() && !dom_copy.labelled_by.contains_key(control))
-            {
+            if shown(control).is_some_and(|node| {
+                node.filled("aria-label").is_none() && !dom_copy.labelled_by.contains_key(control)
+            }) {
                 repeating.insert(label);
             }
         }
@@ -54,7 +56,14 @@ impl<'a> Names<'a> {
             if let ([(name, _)], Some(control)) = (&names[..], shown(control))
                 && matches!(
                     control.role,
-                    "textbox" | "searchbox" | "combobox" | "checkbox" | "radio" | "switch" | "slider" | "spinbutton"
+                    "textbox"
+                        | "searchbox"
+                        | "combobox"
+                        | "checkbox"
+                        | "radio"
+                        | "switch"
+                        | "slider"
+                        | "spinbutton"
                 )
                 && dom_copy.get(*name).is_some_and(|name| name.role == "generic")
             {
@@ -81,9 +90,16 @@ impl<'a> Names<'a> {
             self.content(element, walk, &mut text);
         }
         if is_blank(&text) && (element.role != "generic" || may_use_content) {
-            text.extend(["title", "placeholder", "aria-placeholder"].into_iter().find_map(|name| element.filled(name)));
+            text.extend(
+                ["title", "placeholder", "aria-placeholder"]
+                    .into_iter()
+                    .find_map(|name| element.filled(name)),
+            );
         }
-        Name { from_content: from_content && !is_blank(&text), text: text::collapse(&text).as_ref().into() }
+        Name {
+            from_content: from_content && !is_blank(&text),
+            text: text::collapse(&text).as_ref().into(),
+        }
     }
 
     fn authored(&self, id: Id, element: &DomNode, walk: Walk, name: &mut CompactString) {
@@ -113,7 +129,11 @@ impl<'a> Names<'a> {
             return;
         }
         let first_child = |tag: &str| {
-            element.children.iter().filter_map(|&child| self.dom_copy.get(child)).find(|child| child.tag == tag)
+            element
+                .children
+                .iter()
+                .filter_map(|&child| self.dom_copy.get(child))
+                .find(|child| child.tag == tag)
         };
         let caption = match element.tag.as_str() {
             "fieldset" => first_child("legend"),
@@ -145,8 +165,9 @@ impl<'a> Names<'a> {
             return name.push_str(&node.text);
         }
         let is_reference = walk.referenced && walk.depth == 0;
-        let is_submenu =
-            matches!(node.role, "menu" | "group" | "listbox" | "tree") && !walk.referenced && !node.has("aria-label");
+        let is_submenu = matches!(node.role, "menu" | "group" | "listbox" | "tree")
+            && !walk.referenced
+            && !node.has("aria-label");
         if node.is(Flags::UNRENDERED | Flags::INVISIBLE)
             || !is_reference && (node.says("aria-hidden", "true") || is_submenu)
         {
@@ -163,7 +184,8 @@ impl<'a> Names<'a> {
             self.authored(id, node, walk, &mut own);
             own.extend(node.filled("alt").or_else(|| button_text(node)).filter(|_| is_blank(&own)));
         }
-        let apart = !node.is(Flags::INLINE) || !is_blank(&own) || matches!(&*node.tag, "br" | "wbr");
+        let apart =
+            !node.is(Flags::INLINE) || !is_blank(&own) || matches!(&*node.tag, "br" | "wbr");
         name.extend(apart.then_some(' '));
         let start = name.len();
         if is_blank(&own) {
@@ -183,7 +205,12 @@ fn is_blank(text: &str) -> bool {
 }
 
 fn button_text(input: &DomNode) -> Option<&str> {
-    let default = match input.attribute("type").filter(|_| input.tag == "input")?.to_ascii_lowercase().as_str() {
+    let default = match input
+        .attribute("type")
+        .filter(|_| input.tag == "input")?
+        .to_ascii_lowercase()
+        .as_str()
+    {
         "file" => return Some("Choose File"),
         "submit" | "image" => "Submit",
         "reset" => "Reset",
@@ -200,11 +227,19 @@ pub fn choices(select: &DomNode) -> Vec<Choice> {
 /// What a field shows.
 pub fn shown_value(field: &DomNode) -> String {
     match field.tag.as_str() {
-        "select" => choices(field).into_iter().filter(|choice| choice.selected).map(|choice| choice.label).join(", "),
+        "select" => choices(field)
+            .into_iter()
+            .filter(|choice| choice.selected)
+            .map(|choice| choice.label)
+            .join(", "),
         "input" if field.role == "button" && !field.says("type", "file") => String::new(),
         "input" if field.says("type", "checkbox") || field.says("type", "radio") => String::new(),
         "input" | "textarea" | "progress" | "meter" => field.text.to_string(),
         _ if roles::is_rich_text(field) => field.text.replace('\u{a0}', " "),
-        _ => field.filled("aria-valuetext").or(field.filled("aria-valuenow")).unwrap_or_default().into(),
+        _ => field
+            .filled("aria-valuetext")
+            .or(field.filled("aria-valuenow"))
+            .unwrap_or_default()
+            .into(),
     }
 }

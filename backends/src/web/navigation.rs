@@ -24,11 +24,15 @@ const LOADED_WITHIN: Duration = Duration::from_secs(2);
 /// The URL that a user means by `localhost:3000`, `:3000` or `example.com/cart`.
 pub fn address(written: &str) -> String {
     let host = written.split(['/', '?', '#']).next().unwrap_or_default();
-    let (name, port) = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).unwrap_or((host, ""));
+    let (name, port) =
+        host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).unwrap_or((host, ""));
     match name {
         "" if !port.is_empty() => format!("http://localhost{written}"),
         _ if name.contains(':') && !name.starts_with('[') => written.into(),
-        _ if !port.is_empty() || name.ends_with("localhost") || name.parse::<std::net::IpAddr>().is_ok() => {
+        _ if !port.is_empty()
+            || name.ends_with("localhost")
+            || name.parse::<std::net::IpAddr>().is_ok() =>
+        {
             format!("http://{written}")
         }
         _ => format!("https://{written}"),
@@ -52,9 +56,10 @@ impl Web {
 
     /// Waits out a navigation, so that nobody reads or presses a page that is about to go.
     pub(super) async fn let_page_arrive(&self) {
-        for (stage, limit, assumed) in
-            [(Loading::Requested, STARTS_WITHIN, Loading::Done), (Loading::Started, PARSED_WITHIN, Loading::Parsed)]
-        {
+        for (stage, limit, assumed) in [
+            (Loading::Requested, STARTS_WITHIN, Loading::Done),
+            (Loading::Started, PARSED_WITHIN, Loading::Parsed),
+        ] {
             if !self.until(limit, |state| !state.is_at(&[stage])).await {
                 let session = self.session().unwrap_or_default();
                 self.state.send_modify(|state| {
@@ -71,18 +76,24 @@ impl Web {
             self.emulate(super::emulation::PHONE, true).await?;
         }
         let Some(url) = open.address().map(address) else {
-            return Ok(Answer::new(format!("Attached to {}", self.state.borrow().tab()?.url)).confirmed(true));
+            return Ok(Answer::new(format!("Attached to {}", self.state.borrow().tab()?.url))
+                .confirmed(true));
         };
         if self.session().is_err() {
             self.new_tab().await.map_err(unsent)?;
         }
         let was_blank = self.state.borrow().tab()?.url == "about:blank";
         let limit = timeout.unwrap_or(OPEN_WITHIN);
-        let Ok(outcome) = tokio::time::timeout(limit, self.navigate("Page.navigate", json!({ "url": url }))).await
+        let Ok(outcome) =
+            tokio::time::timeout(limit, self.navigate("Page.navigate", json!({ "url": url })))
+                .await
         else {
             self.cdp.cast(&self.session()?, "Page.stopLoading", json!({}));
-            return Err(Failure::failed(format!("{url} did not answer within {} ms.", limit.as_millis()))
-                .hint("Check the server, or raise --timeout."));
+            return Err(Failure::failed(format!(
+                "{url} did not answer within {} ms.",
+                limit.as_millis()
+            ))
+            .hint("Check the server, or raise --timeout."));
         };
         if let Some(error) = outcome?["errorText"].as_str() {
             return Err(unsent(unreachable(&url, error)));
@@ -115,8 +126,9 @@ impl Web {
             .and_then(|index| index.checked_sub(1))
             .map(|index| &history["entries"][index as usize]);
         let earlier = earlier.filter(|entry| entry["url"] != "about:blank");
-        let earlier = earlier
-            .ok_or_else(|| unsent(Failure::failed("There is no page to go back to.").hint("`open` a URL instead.")))?;
+        let earlier = earlier.ok_or_else(|| {
+            unsent(Failure::failed("There is no page to go back to.").hint("`open` a URL instead."))
+        })?;
         self.navigate("Page.navigateToHistoryEntry", json!({ "entryId": earlier["id"] })).await?;
         Ok(Answer::new(format!("Went back to {}", text_of(&earlier["url"]))))
     }
@@ -126,9 +138,11 @@ impl Web {
         if self.state.borrow().dialog().is_some() {
             return Ok(Answer::new("The page asks first, and has not reloaded yet."));
         }
-        let url: Option<String> = self.evaluate(&self.main_world().await?, "location.protocol").await.ok();
+        let url: Option<String> =
+            self.evaluate(&self.main_world().await?, "location.protocol").await.ok();
         if url.as_deref() == Some("chrome-error:") {
-            return Err(Failure::failed("The page did not load again.").hint("Check that its server is running."));
+            return Err(Failure::failed("The page did not load again.")
+                .hint("Check that its server is running."));
         }
         Ok(Answer::new("Reloaded"))
     }
@@ -141,7 +155,8 @@ impl Web {
     pub(super) async fn answer_dialog(&self, answer: &DialogAnswer) -> Result<Answer> {
         let dialog = self.state.borrow().dialog().cloned().ok_or_else(crate::no_dialog)?;
         let (accept, usual) = (answer.accepts, self.state.borrow().tab()?.usual_answer.clone());
-        let params = json!({ "accept": accept, "promptText": answer.text.as_ref().unwrap_or(&usual) });
+        let params =
+            json!({ "accept": accept, "promptText": answer.text.as_ref().unwrap_or(&usual) });
         self.cdp.call(&self.session()?, "Page.handleJavaScriptDialog", params).await?;
         let verb = if accept { "Accepted" } else { "Dismissed" };
         Ok(Answer::new(format!("{verb} {dialog}")).confirmed(true))
@@ -154,11 +169,14 @@ fn unreachable(url: &str, error: &str) -> Failure {
         "NAME_NOT_RESOLVED" => "Check the spelling of the host.",
         "SSL_PROTOCOL_ERROR" => "If the server does not speak HTTPS, write http:// in front.",
         "SOCKS_CONNECTION_FAILED" => {
-            "Check the address. If it is on the server itself, its owner must name it with --allow-origin."
+            "Check the address. If it is on the server itself, its owner must name it with \
+             --allow-origin."
         }
         "UNSAFE_PORT" => "Browsers refuse this port; serve the app on another.",
         "ABORTED" => "The address is a download or has no content; open a page.",
-        certificate if certificate.starts_with("CERT_") => "The system must trust the server's certificate.",
+        certificate if certificate.starts_with("CERT_") => {
+            "The system must trust the server's certificate."
+        }
         _ => "Check the address, and that the server is running.",
     };
     Failure::failed(format!("{} did not load: {error}.", text::clean(url))).hint(hint)

@@ -54,25 +54,39 @@ impl Web {
         self.evaluate(world, &format!("tapdeck.{function}(...{arguments})")).await
     }
 
-    pub(super) async fn evaluate<T: DeserializeOwned>(&self, world: &World, expression: &str) -> Result<T> {
+    pub(super) async fn evaluate<T: DeserializeOwned>(
+        &self,
+        world: &World,
+        expression: &str,
+    ) -> Result<T> {
         let value = self.run_script(world, expression, true).await?.value;
-        serde_json::from_value(value)
-            .map_err(|error| Failure::unexpected(format!("The page's answer could not be read: {error}.")))
+        serde_json::from_value(value).map_err(|error| {
+            Failure::unexpected(format!("The page's answer could not be read: {error}."))
+        })
     }
 
-    /// A handle to an element, for the DevTools methods that need one. It is absent if the element is gone.
+    /// A handle to an element, for the DevTools methods that need one. It is absent if the element
+    /// is gone.
     pub(super) async fn handle(&self, world: &World, id: u32) -> Result<Option<String>> {
         Ok(self.run_script(world, &format!("tapdeck.nodeById({id})"), false).await?.object_id)
     }
 
     async fn run_script(&self, world: &World, expression: &str, by_value: bool) -> Result<Remote> {
         let params = json!({
-            "expression": expression, "contextId": world.context, "returnByValue": by_value, "awaitPromise": true, "objectGroup": WORLD,
+            "expression": expression,
+            "contextId": world.context,
+            "returnByValue": by_value,
+            "awaitPromise": true,
+            "objectGroup": WORLD,
         });
-        let evaluated: Evaluated =
-            self.unless_blocked(self.cdp.call_as(&world.session, "Runtime.evaluate", params)).await?;
+        let evaluated: Evaluated = self
+            .unless_blocked(self.cdp.call_as(&world.session, "Runtime.evaluate", params))
+            .await?;
         let Some(thrown) = evaluated.exception_details else { return Ok(evaluated.result) };
-        let reason = thrown["exception"]["description"].as_str().or(thrown["text"].as_str()).unwrap_or_default();
+        let reason = thrown["exception"]["description"]
+            .as_str()
+            .or(thrown["text"].as_str())
+            .unwrap_or_default();
         Err(Failure::unexpected(format!(
             "The page refused: {}.",
             reason.lines().next().unwrap_or_default().trim_end_matches('.')

@@ -43,7 +43,11 @@ impl Web {
         let samples = lists.into_iter().flat_map(|(name, metric)| {
             let pairs = message[name].as_array().map_or(&[][..], Vec::as_slice).chunks_exact(2);
             pairs.filter_map(move |pair| {
-                Some(Sample { at: pair[0].as_f64()? as i64, metric, value: pair[1].as_f64()? as f32 })
+                Some(Sample {
+                    at: pair[0].as_f64()? as i64,
+                    metric,
+                    value: pair[1].as_f64()? as f32,
+                })
             })
         });
         self.sink.samples(&samples.collect::<Vec<_>>());
@@ -58,21 +62,25 @@ impl Web {
         for _ in 0..2 {
             let answer = self.call("Performance.getMetrics", json!({})).await?;
             let read = |name: &str| {
-                answer["metrics"].as_array()?.iter().find(|metric| metric["name"] == name)?["value"].as_f64()
+                answer["metrics"].as_array()?.iter().find(|metric| metric["name"] == name)?["value"]
+                    .as_f64()
             };
             let reading = read("Timestamp").zip(read("ProcessTime"));
             let earlier = std::mem::replace(&mut self.meters.lock().last, reading);
             let spent = reading.zip(earlier).map(|(now, then)| (now.0 - then.0, now.1 - then.1));
-            let Some((span, used)) =
-                spent.filter(|&(span, used)| (0.05..LONGEST_SPAN_SECONDS).contains(&span) && used >= 0.0)
-            else {
+            let Some((span, used)) = spent.filter(|&(span, used)| {
+                (0.05..LONGEST_SPAN_SECONDS).contains(&span) && used >= 0.0
+            }) else {
                 tokio::time::sleep(SHORTEST_SPAN).await;
                 continue;
             };
-            let values = [(Metric::Memory, read("JSHeapUsedSize")), (Metric::Cpu, Some(100.0 * used / span))];
-            let samples = values
-                .into_iter()
-                .filter_map(|(metric, value)| Some(Sample { at: crate::now(), metric, value: value? as f32 }));
+            let values = [
+                (Metric::Memory, read("JSHeapUsedSize")),
+                (Metric::Cpu, Some(100.0 * used / span)),
+            ];
+            let samples = values.into_iter().filter_map(|(metric, value)| {
+                Some(Sample { at: crate::now(), metric, value: value? as f32 })
+            });
             self.sink.samples(&samples.collect::<Vec<_>>());
             break;
         }
@@ -82,9 +90,9 @@ impl Web {
     pub(super) fn collect(&self, method: &str, mut params: Value) {
         let mut meters = self.meters.lock();
         match method {
-            "Tracing.dataCollected" => {
-                meters.trace.extend(params["value"].as_array_mut().map(std::mem::take).unwrap_or_default())
-            }
+            "Tracing.dataCollected" => meters
+                .trace
+                .extend(params["value"].as_array_mut().map(std::mem::take).unwrap_or_default()),
             "Tracing.tracingComplete" => {
                 meters.trace_ended.take();
             }
@@ -93,15 +101,24 @@ impl Web {
     }
 
     pub(super) async fn profile(&self, perf: Perf) -> Result<Answer> {
-        let not_started = |failure: Failure| failure.hint("Run the same command with `start` first.");
+        let not_started =
+            |failure: Failure| failure.hint("Run the same command with `start` first.");
         let contents = match perf {
             Perf::StartCpu => {
                 self.call("Profiler.enable", json!({})).await?;
-                return self.call("Profiler.start", json!({})).await.map(|_| Answer::new("Profiling the CPU"));
+                return self
+                    .call("Profiler.start", json!({}))
+                    .await
+                    .map(|_| Answer::new("Profiling the CPU"));
             }
-            Perf::StopCpu => self.call("Profiler.stop", json!({})).await.map_err(not_started)?["profile"].to_string(),
+            Perf::StopCpu => {
+                self.call("Profiler.stop", json!({})).await.map_err(not_started)?["profile"]
+                    .to_string()
+            }
             Perf::StartTrace => {
-                let config = json!({ "traceConfig": { "includedCategories": TRACED, "excludedCategories": ["*"] } });
+                let config = json!({
+                    "traceConfig": { "includedCategories": TRACED, "excludedCategories": ["*"] },
+                });
                 return self.call("Tracing.start", config).await.map(|_| Answer::new("Tracing"));
             }
             Perf::StopTrace => {
@@ -109,7 +126,8 @@ impl Web {
                 self.meters.lock().trace_ended = Some(ended);
                 self.call("Tracing.end", json!({})).await.map_err(not_started)?;
                 let _ = tokio::time::timeout(Duration::from_secs(60), end).await.map_err(|_| {
-                    Failure::failed("The browser never finished the trace.").hint("Record a shorter one.")
+                    Failure::failed("The browser never finished the trace.")
+                        .hint("Record a shorter one.")
                 })?;
                 json!({ "traceEvents": std::mem::take(&mut self.meters.lock().trace) }).to_string()
             }

@@ -53,7 +53,9 @@ fn owner_id(key: Key) -> Id {
 
 /// If the document has gone, so has everything in it.
 pub fn or_gone<T: Default>(result: Result<T>) -> Result<T> {
-    result.or_else(|failure| if failure.has_reason(devtools::PAGE_GONE) { Ok(T::default()) } else { Err(failure) })
+    result.or_else(|failure| {
+        if failure.has_reason(devtools::PAGE_GONE) { Ok(T::default()) } else { Err(failure) }
+    })
 }
 
 impl Web {
@@ -70,9 +72,9 @@ impl Web {
                 Ok(()) if self.is_leaving() => {}
                 Ok(()) => {
                     let changed = std::mem::take(&mut page_copy.unreported);
-                    return Ok(
-                        changed.then(|| page_tree::tree(page_copy.main, &page_copy.documents, &page_copy.frames))
-                    );
+                    return Ok(changed.then(|| {
+                        page_tree::tree(page_copy.main, &page_copy.documents, &page_copy.frames)
+                    }));
                 }
             }
         }
@@ -85,7 +87,8 @@ impl Web {
         let mut unread = vec![main.clone()];
         while let Some(world) = unread.pop() {
             let dom_copy = page_copy.documents.entry(world.serial).or_default();
-            let read = self.read_document(&world, dom_copy, scrutiny, &mut page_copy.unreported).await;
+            let read =
+                self.read_document(&world, dom_copy, scrutiny, &mut page_copy.unreported).await;
             let inner = if world.serial == main.serial { read? } else { or_gone(read)? };
             for (owner, world) in inner {
                 frames.insert(owner, world.serial);
@@ -95,11 +98,13 @@ impl Web {
         page_copy.unreported |= page_copy.main != main.serial || page_copy.frames != frames;
         (page_copy.main, page_copy.frames) = (main.serial, frames);
         let state = self.state.borrow();
-        page_copy.documents.retain(|&serial, _| state.worlds.values().any(|world| world.serial == serial));
+        page_copy
+            .documents
+            .retain(|&serial, _| state.worlds.values().any(|world| world.serial == serial));
         Ok(())
     }
 
-    /// Brings one mirror up to date, and returns the frames in it.
+    /// Brings one copy up to date, and returns the frames in it.
     async fn read_document(
         &self,
         world: &World,
@@ -113,12 +118,15 @@ impl Web {
             Scrutiny::Around(_) | Scrutiny::Everything => (true, None),
         };
         loop {
-            let report: String = self.probe(world, "look", json!([dom_copy.reports, thorough, examined])).await?;
-            let mut report: Report = serde_json::from_str(&report)
-                .map_err(|error| Failure::unexpected(format!("The page could not be read: {error}.")))?;
+            let report: String =
+                self.probe(world, "look", json!([dom_copy.reports, thorough, examined])).await?;
+            let mut report: Report = serde_json::from_str(&report).map_err(|error| {
+                Failure::unexpected(format!("The page could not be read: {error}."))
+            })?;
             let suspects = std::mem::take(&mut report.peek);
             *changed |= dom_copy.apply(report);
-            let opened = join_all(suspects.into_iter().map(|id| self.open_closed_root(world, id))).await;
+            let opened =
+                join_all(suspects.into_iter().map(|id| self.open_closed_root(world, id))).await;
             if !opened.contains(&Ok(true)) {
                 break;
             }
@@ -133,7 +141,12 @@ impl Web {
                 frame = text_of(&self.describe(world, id).await?["frameId"]).into();
                 dom_copy.frames.insert(id, frame.clone());
             }
-            frames.extend(self.world_of(&world.session, &frame).await.ok().map(|inner| (key(world.serial, id), inner)));
+            frames.extend(
+                self.world_of(&world.session, &frame)
+                    .await
+                    .ok()
+                    .map(|inner| (key(world.serial, id), inner)),
+            );
         }
         Ok(frames)
     }
@@ -155,13 +168,17 @@ impl Web {
         if root["shadowRootType"] != "closed" {
             return Ok(false);
         }
-        let call = |method, params| self.unless_blocked(self.cdp.call(&world.session, method, params));
+        let call =
+            |method, params| self.unless_blocked(self.cdp.call(&world.session, method, params));
         let resolved = call(
             "DOM.resolveNode",
             json!({ "backendNodeId": root["backendNodeId"], "executionContextId": world.context }),
         )
         .await?;
-        let adopt = json!({ "objectId": resolved["object"]["objectId"], "functionDeclaration": "function () { tapdeck.adopt(this); }" });
+        let adopt = json!({
+            "objectId": resolved["object"]["objectId"],
+            "functionDeclaration": "function () { tapdeck.adopt(this); }",
+        });
         call("Runtime.callFunctionOn", adopt).await.map(|_| true)
     }
 
@@ -185,46 +202,71 @@ impl Web {
         if let Some(world) = known() {
             return Ok(world);
         }
-        let made =
-            self.cdp.call(session, "Page.createIsolatedWorld", json!({ "frameId": frame, "worldName": probe::WORLD }));
+        let made = self.cdp.call(
+            session,
+            "Page.createIsolatedWorld",
+            json!({ "frameId": frame, "worldName": probe::WORLD }),
+        );
         self.unless_blocked(made).await?;
         let world = known().ok_or_else(devtools::page_gone)?;
         self.evaluate::<Value>(&world, probe::SOURCE).await?;
         Ok(world)
     }
 
-    /// The element's own world and id, then those of each `<iframe>` around it, with the width of the page inside.
+    /// The element's own world and id, then those of each `<iframe>` around it, with the width of
+    /// the page inside.
     pub(super) async fn nesting(&self, element: Key) -> Result<Vec<(World, Id, f32)>> {
         let page_copy = self.page_copy.lock().await;
         let owner_of = |inner: &Key| {
-            page_copy.frames.iter().find(|(_, serial)| **serial == split(*inner).0).map(|(owner, _)| *owner)
+            page_copy
+                .frames
+                .iter()
+                .find(|(_, serial)| **serial == split(*inner).0)
+                .map(|(owner, _)| *owner)
         };
         let state = self.state.borrow();
         let levels = std::iter::successors(Some(element), owner_of).map(|element| {
             let serial = split(element).0;
-            let world = state.worlds.values().find(|world| world.serial == serial).ok_or_else(devtools::page_gone)?;
-            let inner = page_copy.frames.get(&element).and_then(|inner| page_copy.documents.get(inner));
-            Ok((world.clone(), owner_id(element), inner.map_or(0.0, |dom_copy| dom_copy.page.width)))
+            let world = state
+                .worlds
+                .values()
+                .find(|world| world.serial == serial)
+                .ok_or_else(devtools::page_gone)?;
+            let inner =
+                page_copy.frames.get(&element).and_then(|inner| page_copy.documents.get(inner));
+            Ok((
+                world.clone(),
+                owner_id(element),
+                inner.map_or(0.0, |dom_copy| dom_copy.page.width),
+            ))
         });
         levels.collect()
     }
 
-    pub(super) async fn measure(&self, element: Key, approach: Approach) -> Result<Option<Placement>> {
+    pub(super) async fn measure(
+        &self,
+        element: Key,
+        approach: Approach,
+    ) -> Result<Option<Placement>> {
         let mut placement: Option<Placement> = None;
         for (world, id, inner_width) in self.nesting(element).await? {
             let reveal = approach.reveal.filter(|_| placement.is_none());
-            let Some(measured) =
-                self.probe::<Option<Measured>>(&world, "locate", json!([id, reveal, approach.prove_rest])).await?
+            let Some(measured) = self
+                .probe::<Option<Measured>>(
+                    &world,
+                    "locate",
+                    json!([id, reveal, approach.prove_rest]),
+                )
+                .await?
             else {
                 return Ok(None);
             };
             placement = Some(match (placement, measured.boxes.first()) {
                 (Some(inner), Some(&frame)) => {
                     let scale = frame.width / inner_width.max(1.0);
-                    let boxes = inner
-                        .boxes
-                        .iter()
-                        .map(|rect| rect.scale(scale, scale).offset(frame.x, frame.y).intersection(frame));
+                    let boxes = inner.boxes.iter().map(|rect| {
+                        rect.scale(scale, scale).offset(frame.x, frame.y).intersection(frame)
+                    });
                     Placement {
                         boxes: boxes.collect(),
                         moving: inner.moving || measured.moving,
@@ -264,7 +306,13 @@ impl Web {
         let through_frames = reached.into_iter().map(|reached| async move {
             let outer: Vec<Key> = reached.lineage.iter().map(|&id| key(world.serial, id)).collect();
             let serial = outer.first().and_then(|owner| frames.get(owner));
-            let inner = self.state.borrow().worlds.values().find(|world| Some(&world.serial) == serial).cloned();
+            let inner = self
+                .state
+                .borrow()
+                .worlds
+                .values()
+                .find(|world| Some(&world.serial) == serial)
+                .cloned();
             let Some((inner, point)) = inner.zip(reached.inside) else { return Ok(outer) };
             let inner = Box::pin(self.reached_in(&inner, &[point], frames)).await?;
             Ok([inner.concat(), outer].concat())

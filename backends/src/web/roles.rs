@@ -75,10 +75,17 @@ const ARIA: &[&str] = &[
 
 pub fn of(element: &DomNode) -> &'static str {
     let implicit = implicit(element);
-    for written in element.attribute("role").unwrap_or_default().split_whitespace().map(str::to_ascii_lowercase) {
+    for written in element
+        .attribute("role")
+        .unwrap_or_default()
+        .split_whitespace()
+        .map(str::to_ascii_lowercase)
+    {
         match written.as_str() {
             // What can take the focus keeps its role.
-            "none" | "presentation" if matches!(&*element.tag, "a" | "button" | "input" | "select" | "textarea") => {
+            "none" | "presentation"
+                if matches!(&*element.tag, "a" | "button" | "input" | "select" | "textarea") =>
+            {
                 break;
             }
             "none" | "presentation" | "generic" | "paragraph" => return "generic",
@@ -103,7 +110,10 @@ fn implicit(element: &DomNode) -> &'static str {
         "textarea" => "textbox",
         "select"
             if element.has("multiple")
-                || element.attribute("size").and_then(|size| size.parse().ok()).is_some_and(|size: u32| size > 1) =>
+                || element
+                    .attribute("size")
+                    .and_then(|size| size.parse().ok())
+                    .is_some_and(|size: u32| size > 1) =>
         {
             "listbox"
         }

@@ -72,8 +72,11 @@ impl State {
         if self.disconnected {
             return Err(devtools::browser_gone());
         }
-        let tab = self.stack.last().and_then(|&front| self.tabs.iter().find(|tab| tab.number == front));
-        tab.ok_or_else(|| Failure::failed("The app has closed its last tab.").hint("`open` it again."))
+        let tab =
+            self.stack.last().and_then(|&front| self.tabs.iter().find(|tab| tab.number == front));
+        tab.ok_or_else(|| {
+            Failure::failed("The app has closed its last tab.").hint("`open` it again.")
+        })
     }
 
     pub fn tab_of(&mut self, session: &str) -> Option<&mut Tab> {
@@ -135,7 +138,10 @@ impl Web {
         let cast = |method: &str, params: Value| self.cdp.cast(session, method, params);
         if matches!(kind, "page" | "iframe") {
             cast("Page.enable", json!({}));
-            cast("Runtime.addBinding", json!({ "name": probe::BINDING, "executionContextName": probe::WORLD }));
+            cast(
+                "Runtime.addBinding",
+                json!({ "name": probe::BINDING, "executionContextName": probe::WORLD }),
+            );
         }
         cast("Runtime.enable", json!({}));
         cast("Log.enable", json!({}));
@@ -143,7 +149,11 @@ impl Web {
         if matches!(kind, "page" | "iframe") {
             cast(
                 "Page.addScriptToEvaluateOnNewDocument",
-                json!({ "source": probe::SOURCE, "worldName": probe::WORLD, "runImmediately": true }),
+                json!({
+                    "source": probe::SOURCE,
+                    "worldName": probe::WORLD,
+                    "runImmediately": true,
+                }),
             );
             cast("Target.setAutoAttach", auto_attach(&["iframe", "worker", "service_worker"]));
         }
@@ -156,7 +166,8 @@ impl Web {
     }
 
     pub(super) async fn new_tab(&self) -> Result<()> {
-        let made = self.call_for_context("Target.createTarget", json!({ "url": "about:blank" })).await?;
+        let made =
+            self.call_for_context("Target.createTarget", json!({ "url": "about:blank" })).await?;
         let is_made = |tab: &Tab| made["targetId"] == tab.target.as_str();
         self.until(Duration::from_secs(10), |state| state.tabs.iter().any(is_made)).await;
         let number = self.state.borrow().tabs.iter().find(|tab| is_made(tab)).map(|tab| tab.number);
@@ -164,8 +175,8 @@ impl Web {
         self.keep_focused().await
     }
 
-    /// Lets the tab behave as if its window had the focus. Chromium's renderer crashes if a navigation
-    /// overtakes this call, so it is made only when none can, and never for a popup.
+    /// Lets the tab behave as if its window had the focus. Chromium's renderer crashes if a
+    /// navigation overtakes this call, so it is made only when none can, and never for a popup.
     pub(super) async fn keep_focused(&self) -> Result<()> {
         self.catch_up().await?;
         self.let_page_arrive().await;
@@ -175,7 +186,10 @@ impl Web {
     pub(super) async fn follow_popup(&self) -> Option<u32> {
         let announced = self.state.borrow().popup_announced;
         if let Some(at) = announced {
-            self.until(POPUP_WITHIN.saturating_sub(at.elapsed()), |state| state.popup_announced.is_none()).await;
+            self.until(POPUP_WITHIN.saturating_sub(at.elapsed()), |state| {
+                state.popup_announced.is_none()
+            })
+            .await;
         }
         let number = {
             let state = self.state.borrow();
@@ -201,12 +215,17 @@ impl Web {
             self.cdp.cast(&tab.session, "Page.stopScreencast", json!({}));
         }
         if let Some(tab) = state.tab().ok().filter(|_| state.filming) {
-            let params = json!({ "format": "jpeg", "quality": 70, "maxWidth": 1280, "maxHeight": 1280 });
+            let params =
+                json!({ "format": "jpeg", "quality": 70, "maxWidth": 1280, "maxHeight": 1280 });
             self.cdp.cast(&tab.session, "Page.startScreencast", params);
         }
     }
 
-    pub(super) async fn manage_tabs(&self, command: Tabs, timeout: Option<Duration>) -> Result<Answer> {
+    pub(super) async fn manage_tabs(
+        &self,
+        command: Tabs,
+        timeout: Option<Duration>,
+    ) -> Result<Answer> {
         let number = match command {
             Tabs::List => return self.list_tabs().await,
             Tabs::Switch(number) | Tabs::Close(Some(number)) => number,
@@ -214,18 +233,28 @@ impl Web {
         };
         let limit = timeout.unwrap_or(tapdeck_core::commands::ACTION_TIMEOUT);
         self.until(limit, |state| state.opened >= number).await;
-        let target = self.state.borrow().tabs.iter().find(|tab| tab.number == number).map(|tab| tab.target.clone());
-        let target = target
-            .ok_or_else(|| unsent(Failure::failed(format!("There is no tab {number}.")).hint("`tabs` lists them.")))?;
+        let target = self
+            .state
+            .borrow()
+            .tabs
+            .iter()
+            .find(|tab| tab.number == number)
+            .map(|tab| tab.target.clone());
+        let target = target.ok_or_else(|| {
+            unsent(Failure::failed(format!("There is no tab {number}.")).hint("`tabs` lists them."))
+        })?;
         if let Tabs::Switch(_) = command {
             self.switch_to(number);
             return Ok(Answer::new(format!("Switched to tab {number}")).confirmed(true));
         }
         if self.state.borrow().tabs.len() == 1 {
-            return Err(unsent(Failure::failed("This is the last tab.").hint("`close` ends the session.")));
+            return Err(unsent(
+                Failure::failed("This is the last tab.").hint("`close` ends the session."),
+            ));
         }
         self.cdp.call("", "Target.closeTarget", json!({ "targetId": target })).await?;
-        let closed = self.until(limit, |state| state.tabs.iter().all(|tab| tab.number != number)).await;
+        let closed =
+            self.until(limit, |state| state.tabs.iter().all(|tab| tab.number != number)).await;
         Ok(Answer::new(format!("Closed tab {number}")).confirmed(closed))
     }
 
@@ -234,10 +263,19 @@ impl Web {
         let state = self.state.borrow();
         let listed = state.tabs.iter().map(|tab| {
             let mut infos = targets["targetInfos"].as_array().into_iter().flatten();
-            let info = infos.find(|info| info["targetId"] == tab.target.as_str()).unwrap_or(&Value::Null);
-            let (title, url) = (info["title"].as_str().unwrap_or_default(), info["url"].as_str().unwrap_or(&tab.url));
+            let info =
+                infos.find(|info| info["targetId"] == tab.target.as_str()).unwrap_or(&Value::Null);
+            let (title, url) = (
+                info["title"].as_str().unwrap_or_default(),
+                info["url"].as_str().unwrap_or(&tab.url),
+            );
             let active = state.stack.last() == Some(&tab.number);
-            let line = format!("{} {} {} {url}", if active { '*' } else { ' ' }, tab.number, text::quote(title));
+            let line = format!(
+                "{} {} {} {url}",
+                if active { '*' } else { ' ' },
+                tab.number,
+                text::quote(title)
+            );
             (line, json!({ "tab": tab.number, "title": title, "url": url, "active": active }))
         });
         let (lines, tabs): (Vec<String>, Vec<Value>) = listed.unzip();

@@ -19,8 +19,9 @@ impl Web {
             return Ok(None);
         }
         let metrics = self.call("Page.getLayoutMetrics", json!({})).await?;
-        let [x, y, width, height, scale] = ["offsetX", "offsetY", "clientWidth", "clientHeight", "scale"]
-            .map(|name| metrics["cssVisualViewport"][name].as_f64().unwrap_or_default() as f32);
+        let [x, y, width, height, scale] =
+            ["offsetX", "offsetY", "clientWidth", "clientHeight", "scale"]
+                .map(|name| metrics["cssVisualViewport"][name].as_f64().unwrap_or_default() as f32);
         Ok(Some(Zoom { shown: Rect::new(x, y, width, height), scale }))
     }
 

@@ -50,9 +50,13 @@ impl Action {
     pub const TARGET: &str = "target";
 
     /// Builds an action from named arguments, as MCP and `batch` give them.
-    pub fn new<K: Into<String>, V: Into<String>>(name: &str, fields: impl IntoIterator<Item = (K, V)>) -> Result<Self> {
+    pub fn new<K: Into<String>, V: Into<String>>(
+        name: &str,
+        fields: impl IntoIterator<Item = (K, V)>,
+    ) -> Result<Self> {
         let command = find(name)?;
-        let fields: Fields = fields.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        let fields: Fields =
+            fields.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
         let mut best: Option<(usize, Failure)> = None;
         for form in command.forms {
             match fit(command, form, &fields) {
@@ -63,7 +67,8 @@ impl Action {
                 Err(_) => {}
             }
         }
-        let failure = best.map_or_else(|| Failure::invalid("The arguments do not fit."), |(_, failure)| failure);
+        let failure = best
+            .map_or_else(|| Failure::invalid("The arguments do not fit."), |(_, failure)| failure);
         Err(command.with_usage(failure))
     }
 
@@ -75,17 +80,28 @@ impl Action {
     /// The form with a made-up value for each argument that it needs.
     pub fn example(spec: &'static Spec, form: &'static Form) -> Self {
         let needed = form.params().filter(|param| !param.optional || param.default().is_some());
-        Self { spec, form, fields: needed.map(|param| (param.name, param.kind.example().into())).collect() }
+        Self {
+            spec,
+            form,
+            fields: needed.map(|param| (param.name, param.kind.example().into())).collect(),
+        }
     }
 
     /// Like [`Self::new`], from JSON values. Names may be in camel case.
-    pub fn from_json(name: &str, input: &serde_json::Map<String, serde_json::Value>) -> Result<Self> {
+    pub fn from_json(
+        name: &str,
+        input: &serde_json::Map<String, serde_json::Value>,
+    ) -> Result<Self> {
         use serde_json::Value;
-        let given = input.iter().filter(|(_, value)| !matches!(value, Value::Null | Value::Bool(false)));
+        let given =
+            input.iter().filter(|(_, value)| !matches!(value, Value::Null | Value::Bool(false)));
         Self::new(
             name,
             given.map(|(name, value)| {
-                (name.to_kebab_case(), value.as_str().map_or_else(|| value.to_string(), String::from))
+                (
+                    name.to_kebab_case(),
+                    value.as_str().map_or_else(|| value.to_string(), String::from),
+                )
             }),
         )
     }
@@ -171,7 +187,11 @@ impl Action {
         let given = self.form.params().filter(|param| self.has(&param.name));
         given
             .flat_map(|param| {
-                if param.kind == Kind::List { self.list(&param.name) } else { vec![self.text(&param.name).into()] }
+                if param.kind == Kind::List {
+                    self.list(&param.name)
+                } else {
+                    vec![self.text(&param.name).into()]
+                }
             })
             .collect()
     }
@@ -186,7 +206,8 @@ impl Action {
         for (name, value) in self.fields.clone() {
             let changed = match self.kind_of(&name).unwrap_or(Kind::Text) {
                 Kind::List => {
-                    let items = self.list(&name).into_iter().map(|item| change(&name, Kind::List, &item));
+                    let items =
+                        self.list(&name).into_iter().map(|item| change(&name, Kind::List, &item));
                     serde_json::Value::from_iter(items).to_string()
                 }
                 kind @ (Kind::Text | Kind::Target | Kind::Path) => change(&name, kind, &value),
@@ -199,8 +220,12 @@ impl Action {
     /// Why agent-device could not run this as a script line.
     pub fn unportable(&self) -> Option<String> {
         if self.spec.ours || self.form.ours {
-            let verb =
-                self.form.params().next().filter(|_| self.form.ours).map(|first| self.text(&first.name).to_owned());
+            let verb = self
+                .form
+                .params()
+                .next()
+                .filter(|_| self.form.ours)
+                .map(|first| self.text(&first.name).to_owned());
             return Some(format!(
                 "agent-device has no `{}`",
                 format!("{} {}", self.name(), verb.unwrap_or_default()).trim_end()
@@ -224,7 +249,8 @@ impl Action {
 /// Catches a misspelt name in tests, where code works on the syntax and not on a typed command.
 fn is_declared(name: &str) -> bool {
     static NAMES: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
-        let params = super::all().flat_map(|spec| spec.forms).flat_map(Form::params).map(|param| param.name);
+        let params =
+            super::all().flat_map(|spec| spec.forms).flat_map(Form::params).map(|param| param.name);
         let flags = super::all().flat_map(Spec::all_flags).map(|flag| flag.name.into());
         params.chain(flags).chain([Action::EXPECT.into()]).collect()
     });
@@ -237,7 +263,10 @@ fn fit(command: &Spec, form: &Form, given: &Fields) -> Result<Fields, (usize, Fa
     for param in form.params() {
         match (given.get(&param.name), param.default()) {
             (Some(value), _) => {
-                let value = param.kind.accept(&param.name, value).map_err(|failure| (fields.len(), failure))?;
+                let value = param
+                    .kind
+                    .accept(&param.name, value)
+                    .map_err(|failure| (fields.len(), failure))?;
                 fields.insert(param.name, value);
             }
             (None, Some(keyword)) => {
@@ -245,14 +274,22 @@ fn fit(command: &Spec, form: &Form, given: &Fields) -> Result<Fields, (usize, Fa
             }
             (None, None) if param.optional => {}
             (None, None) => {
-                return Err((fields.len(), Failure::invalid(format!("`{}` needs its {}.", command.name, param.name))));
+                return Err((
+                    fields.len(),
+                    Failure::invalid(format!("`{}` needs its {}.", command.name, param.name)),
+                ));
             }
         }
     }
     for (name, value) in given {
         if !fields.contains_key(name) {
-            let kind = command.flag(name).map(|flag| flag.kind).or((name == Action::EXPECT).then_some(Kind::Text));
-            let unknown = || Failure::invalid(format!("`{}` takes no {} here.", command.name, text::quote(name)));
+            let kind = command
+                .flag(name)
+                .map(|flag| flag.kind)
+                .or((name == Action::EXPECT).then_some(Kind::Text));
+            let unknown = || {
+                Failure::invalid(format!("`{}` takes no {} here.", command.name, text::quote(name)))
+            };
             let value = kind.ok_or_else(unknown).and_then(|kind| kind.accept(name, value));
             let value = value.map_err(|failure| (fields.len(), failure))?;
             fields.insert(name.clone(), value);
@@ -297,7 +334,11 @@ impl fmt::Display for Action {
         let quote = |value: &str| text::quote(&crate::script::escape_variables(value));
         let written = |kind: Kind, name: &str, value: &str| match kind {
             Kind::List => self.list(name).iter().map(|item| quote(item)).join(" "),
-            Kind::Target if !matches!(Target::parse(value), Ok(Target::Ref(_) | Target::Point(_))) => quote(value),
+            Kind::Target
+                if !matches!(Target::parse(value), Ok(Target::Ref(_) | Target::Point(_))) =>
+            {
+                quote(value)
+            }
             Kind::Text | Kind::Path => quote(value),
             _ if value.contains(char::is_control) => quote(value),
             _ => value.into(),
@@ -309,13 +350,19 @@ impl fmt::Display for Action {
                 write!(f, " {}", written(param.kind, &param.name, value))?;
             }
         }
-        let in_scripts = |name: &str| self.spec.script_flags.is_none_or(|allowed| allowed.contains(&name));
+        let in_scripts =
+            |name: &str| self.spec.script_flags.is_none_or(|allowed| allowed.contains(&name));
         for flag in self.spec.all_flags().filter(|flag| flag.recorded && in_scripts(flag.name)) {
-            match self.get(flag.name).filter(|_| params.iter().all(|param| param.name != flag.name)) {
+            match self.get(flag.name).filter(|_| params.iter().all(|param| param.name != flag.name))
+            {
                 None => {}
                 Some(_) if flag.kind == Kind::Switch => write!(f, " --{}", flag.name)?,
-                Some(value) if flag.kind == Kind::Target => write!(f, " --{} {}", flag.name, quote(value))?,
-                Some(value) => write!(f, " --{} {}", flag.name, written(flag.kind, flag.name, value))?,
+                Some(value) if flag.kind == Kind::Target => {
+                    write!(f, " --{} {}", flag.name, quote(value))?
+                }
+                Some(value) => {
+                    write!(f, " --{} {}", flag.name, written(flag.kind, flag.name, value))?
+                }
             }
         }
         Ok(())

@@ -35,14 +35,20 @@ impl From<Misfit> for Failure {
 
 /// The first word names the command.
 pub fn bind(words: &[Word], dialect: Dialect) -> Result<Action, Misfit> {
-    let (name, rest) =
-        words.split_first().ok_or_else(|| Misfit { span: 0..0, failure: Failure::invalid("The line is empty.") })?;
+    let (name, rest) = words
+        .split_first()
+        .ok_or_else(|| Misfit { span: 0..0, failure: Failure::invalid("The line is empty.") })?;
     let command = find(&name.text).map_err(|failure| at(name, failure))?;
     let (mut positionals, flags) = split_flags(command, rest, dialect)?;
     if dialect == Dialect::Script {
         read_as_agent_device(command, &mut positionals);
     }
-    let mut fitter = Fitter { command, words: &positionals, line_end: words.last().unwrap_or(name), furthest: None };
+    let mut fitter = Fitter {
+        command,
+        words: &positionals,
+        line_end: words.last().unwrap_or(name),
+        furthest: None,
+    };
     for form in forms_for(command, positionals.first()) {
         let params: Vec<Param> = form.params().collect();
         if let Some(mut fields) = fitter.fit(&params, 0) {
@@ -50,9 +56,12 @@ pub fn bind(words: &[Word], dialect: Dialect) -> Result<Action, Misfit> {
             return Ok(Action { spec: command, form, fields });
         }
     }
+    let misfit = fitter.furthest.map_or_else(
+        || at(name, Failure::invalid("The arguments do not fit.")),
+        |(_, misfit)| misfit,
+    );
     let misfit =
-        fitter.furthest.map_or_else(|| at(name, Failure::invalid("The arguments do not fit.")), |(_, misfit)| misfit);
-    let misfit = positionals.first().and_then(|word| unknown_keyword(command, word)).unwrap_or(misfit);
+        positionals.first().and_then(|word| unknown_keyword(command, word)).unwrap_or(misfit);
     Err(Misfit { failure: command.with_usage(misfit.failure), ..misfit })
 }
 
@@ -62,7 +71,8 @@ fn unknown_keyword(command: &Spec, word: &Word) -> Option<Misfit> {
     let mut keywords: Vec<&str> = Vec::new();
     for first in &firsts {
         first.kind.choices().next()?;
-        let new: Vec<&str> = first.kind.choices().filter(|keyword| !keywords.contains(keyword)).collect();
+        let new: Vec<&str> =
+            first.kind.choices().filter(|keyword| !keywords.contains(keyword)).collect();
         keywords.extend(new);
     }
     // `find` may begin with any text.
@@ -88,19 +98,24 @@ fn at(word: &Word, failure: Failure) -> Misfit {
 /// A keyword at the start commits to the forms that begin with it, so a typo after it is an error.
 fn forms_for(command: &'static Spec, first: Option<&Word>) -> Vec<&'static Form> {
     let begins = |form: &&Form| {
-        let keyword = form.params().next().filter(|param| param.name != "by").map(|param| param.kind);
+        let keyword =
+            form.params().next().filter(|param| param.name != "by").map(|param| param.kind);
         // `wait "log"` has always waited for that text, so quotes protect it from our keywords.
         let word = first.filter(|word| !(word.quoted && form.ours && command.name == "wait"));
-        keyword
-            .zip(word)
-            .is_some_and(|(kind, word)| kind.choices().any(|choice| choice.eq_ignore_ascii_case(&word.text)))
+        keyword.zip(word).is_some_and(|(kind, word)| {
+            kind.choices().any(|choice| choice.eq_ignore_ascii_case(&word.text))
+        })
     };
     let committed: Vec<&Form> = command.forms.iter().filter(begins).collect();
     let open = |form: &&Form| !(form.ours && command.name == "wait");
     if committed.is_empty() { command.forms.iter().filter(open).collect() } else { committed }
 }
 
-fn split_flags(command: &Spec, words: &[Word], dialect: Dialect) -> Result<(Vec<Word>, Fields), Misfit> {
+fn split_flags(
+    command: &Spec,
+    words: &[Word],
+    dialect: Dialect,
+) -> Result<(Vec<Word>, Fields), Misfit> {
     let allowed = command.script_flags.filter(|_| dialect == Dialect::Script);
     let (mut positionals, mut fields) = (Vec::new(), Fields::new());
     let mut words = words.iter();
@@ -109,13 +124,20 @@ fn split_flags(command: &Spec, words: &[Word], dialect: Dialect) -> Result<(Vec<
             positionals.extend(words.by_ref().cloned());
             break;
         }
-        let (written, attached) =
-            word.text.split_once('=').map_or((&*word.text, None), |(name, value)| (name, Some(value)));
+        let (written, attached) = word
+            .text
+            .split_once('=')
+            .map_or((&*word.text, None), |(name, value)| (name, Some(value)));
         let flag = command.all_flags().find(|flag| is_written_as(flag, written));
-        let flag =
-            flag.filter(|flag| allowed.is_none_or(|allowed| allowed.contains(&flag.name) || flag.name == "timeout"));
+        let flag = flag.filter(|flag| {
+            allowed.is_none_or(|allowed| allowed.contains(&flag.name) || flag.name == "timeout")
+        });
         let Some(flag) = flag.filter(|_| !word.quoted) else {
-            if word.text.starts_with("--") && !word.quoted && allowed.is_none() && dialect_refuses(command, dialect) {
+            if word.text.starts_with("--")
+                && !word.quoted
+                && allowed.is_none()
+                && dialect_refuses(command, dialect)
+            {
                 return Err(at(word, unknown_flag(command, written)));
             }
             positionals.push(word.clone());
@@ -124,11 +146,18 @@ fn split_flags(command: &Spec, words: &[Word], dialect: Dialect) -> Result<(Vec<
         let value = match attached {
             Some(value) => value,
             None if flag.kind == Kind::Switch => "true",
-            None => &words.next().ok_or_else(|| at(word, Failure::invalid(format!("{written} needs a value."))))?.text,
+            None => {
+                &words
+                    .next()
+                    .ok_or_else(|| at(word, Failure::invalid(format!("{written} needs a value."))))?
+                    .text
+            }
         };
         let value = if flag.kind == Kind::List {
-            let mut items: Vec<String> =
-                fields.get(flag.name).and_then(|list| serde_json::from_str(list).ok()).unwrap_or_default();
+            let mut items: Vec<String> = fields
+                .get(flag.name)
+                .and_then(|list| serde_json::from_str(list).ok())
+                .unwrap_or_default();
             items.push(value.into());
             serde_json::Value::from(items).to_string()
         } else {
@@ -139,7 +168,8 @@ fn split_flags(command: &Spec, words: &[Word], dialect: Dialect) -> Result<(Vec<
     Ok((positionals, fields))
 }
 
-/// In a script, agent-device drops whatever `snapshot` does not know, and whatever follows a ref or a point.
+/// In a script, agent-device drops whatever `snapshot` does not know, and whatever follows a ref or
+/// a point.
 fn dialect_refuses(command: &Spec, dialect: Dialect) -> bool {
     dialect == Dialect::Typed || !matches!(command.name, "snapshot" | "press" | "get")
 }
@@ -147,28 +177,36 @@ fn dialect_refuses(command: &Spec, dialect: Dialect) -> bool {
 fn is_written_as(flag: &Flag, written: &str) -> bool {
     match written.strip_prefix("--") {
         Some(long) => long == flag.name,
-        None => {
-            flag.short.is_some_and(|letter| written.strip_prefix('-').is_some_and(|rest| rest.chars().eq([letter])))
-        }
+        None => flag.short.is_some_and(|letter| {
+            written.strip_prefix('-').is_some_and(|rest| rest.chars().eq([letter]))
+        }),
     }
 }
 
 fn unknown_flag(command: &Spec, written: &str) -> Failure {
-    let failure = Failure::invalid(format!("`{}` has no flag {}.", command.name, text::quote(written)));
-    match text::closest(written.trim_start_matches('-'), command.all_flags().map(|flag| flag.name)) {
+    let failure =
+        Failure::invalid(format!("`{}` has no flag {}.", command.name, text::quote(written)));
+    match text::closest(written.trim_start_matches('-'), command.all_flags().map(|flag| flag.name))
+    {
         Some(close) => failure.hint(format!("Did you mean --{close}?")),
-        None => failure.hint(format!("See `tapdeck help {}`. If it is text, put it after `--`.", command.name)),
+        None => failure.hint(format!(
+            "See `tapdeck help {}`. If it is text, put it after `--`.",
+            command.name
+        )),
     }
 }
 
 /// Where agent-device's script reader differs from what the usage suggests.
 fn read_as_agent_device(command: &Spec, words: &mut Vec<Word>) {
     let is_ref = words.first().is_some_and(|word| word.text.starts_with('@'));
-    let is_point = words.len() >= 2 && words[..2].iter().all(|word| word.text.parse::<f32>().is_ok());
+    let is_point =
+        words.len() >= 2 && words[..2].iter().all(|word| word.text.parse::<f32>().is_ok());
     match command.name {
         "snapshot" => words.clear(),
         "press" if is_point => words.truncate(2),
-        "fill" if is_point && words.len() == 2 => words.push(Word { text: String::new(), ..words[1].clone() }),
+        "fill" if is_point && words.len() == 2 => {
+            words.push(Word { text: String::new(), ..words[1].clone() })
+        }
         // `fill @e3 Email hello` names the label, then the text.
         "fill" if is_ref && words.len() > 2 => {
             words.remove(1);
@@ -188,8 +226,9 @@ fn join(words: &[Word]) -> String {
 
 /// A variable that has no value yet could stand for anything.
 fn accept(kind: Kind, name: &str, value: &str) -> Result<String> {
-    kind.accept(name, value)
-        .or_else(|failure| if value.contains(crate::script::UNSET) { Ok(value.into()) } else { Err(failure) })
+    kind.accept(name, value).or_else(|failure| {
+        if value.contains(crate::script::UNSET) { Ok(value.into()) } else { Err(failure) }
+    })
 }
 
 struct Fitter<'a> {
@@ -208,7 +247,10 @@ impl Fitter<'_> {
                 self.complain(
                     start,
                     extra,
-                    Failure::invalid(format!("{} is one argument too many.", text::quote(&extra.text))),
+                    Failure::invalid(format!(
+                        "{} is one argument too many.",
+                        text::quote(&extra.text)
+                    )),
                 );
             }
             return rest.is_empty().then(Fields::new);
@@ -216,7 +258,10 @@ impl Fitter<'_> {
         for count in word_counts(param, later, rest) {
             let taken = &rest[..count];
             let value = match param.kind {
-                Kind::List => serde_json::Value::from_iter(taken.iter().map(|word| word.text.as_str())).to_string(),
+                Kind::List => {
+                    serde_json::Value::from_iter(taken.iter().map(|word| word.text.as_str()))
+                        .to_string()
+                }
                 _ => join(taken),
             };
             match accept(param.kind, &param.name, &value) {
@@ -227,13 +272,16 @@ impl Fitter<'_> {
                     }
                 }
                 // A bad selector explains more than the word left over after its good start.
-                Err(failure) if param.kind == Kind::Target => self.complain(start + count, &taken[0], failure),
+                Err(failure) if param.kind == Kind::Target => {
+                    self.complain(start + count, &taken[0], failure)
+                }
                 Err(failure) => self.complain(start, &taken[0], failure),
             }
         }
         if !param.optional {
             if rest.is_empty() {
-                let failure = Failure::invalid(format!("`{}` needs its {}.", self.command.name, param.name));
+                let failure =
+                    Failure::invalid(format!("`{}` needs its {}.", self.command.name, param.name));
                 self.complain(start, self.line_end, failure);
             }
             return None;
@@ -252,7 +300,8 @@ impl Fitter<'_> {
 
 /// How many of the words a parameter may take, the likeliest first.
 fn word_counts(param: &Param, later: &[Param], words: &[Word]) -> Vec<usize> {
-    let available = words.len().saturating_sub(later.iter().filter(|param| !param.optional).count());
+    let available =
+        words.len().saturating_sub(later.iter().filter(|param| !param.optional).count());
     let most = available.max(1).min(words.len());
     match param.kind {
         _ if most == 0 => Vec::new(),

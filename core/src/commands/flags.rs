@@ -60,17 +60,30 @@ pub const PLATFORM: Kind = Kind::Choice("web|android|ios|apple|macos|linux|harmo
 /// The flags of every command.
 pub const COMMON: &[Flag] = &[
     switch("json", "Print the answer as JSON").unrecorded().withheld(),
-    flag("session", Kind::Text, "The session to use (TAPDECK_SESSION); by default, this directory's")
-        .unrecorded()
-        .withheld(),
+    flag(
+        "session",
+        Kind::Text,
+        "The session to use (TAPDECK_SESSION); by default, this directory's",
+    )
+    .unrecorded()
+    .withheld(),
     flag("platform", PLATFORM, "The kind of device").unrecorded(),
-    flag("host", Kind::Text, "Use the sessions of this machine, over ssh (TAPDECK_HOST)").unrecorded().withheld(),
-    flag("remote", Kind::Text, "Use a device of the `tapdeck serve` at this address (TAPDECK_REMOTE)")
+    flag("host", Kind::Text, "Use the sessions of this machine, over ssh (TAPDECK_HOST)")
         .unrecorded()
         .withheld(),
+    flag(
+        "remote",
+        Kind::Text,
+        "Use a device of the `tapdeck serve` at this address (TAPDECK_REMOTE)",
+    )
+    .unrecorded()
+    .withheld(),
     flag("timeout", Kind::Whole, "How long to wait, in ms").ours(),
-    switch("settle", "After an action, wait until the screen is quiet and print what changed").unrecorded(),
+    switch("settle", "After an action, wait until the screen is quiet and print what changed")
+        .unrecorded(),
     switch("no-record", "Leave this command out of the script").unrecorded(),
-    flag("state-dir", Kind::Path, "Where sessions are kept (TAPDECK_STATE_DIR)").unrecorded().withheld(),
+    flag("state-dir", Kind::Path, "Where sessions are kept (TAPDECK_STATE_DIR)")
+        .unrecorded()
+        .withheld(),
     switch("help", "Show this command's help").short('h').unrecorded(),
 ];

@@ -9,7 +9,10 @@ use crate::failure::Failure;
 
 pub const WAYS_IN: [(&str, &str); 3] = [
     ("tapdeck", "Open the console: this directory's session, or a picker"),
-    ("tapdeck localhost:3000", "Open the console on an address, or on an app such as com.example.shop"),
+    (
+        "tapdeck localhost:3000",
+        "Open the console on an address, or on an app such as com.example.shop",
+    ),
     ("tapdeck COMMAND …", "Run one command; `tapdeck help COMMAND` explains it"),
 ];
 pub const TARGETS: &str =
@@ -23,9 +26,15 @@ impl Spec {
     pub fn help(&self) -> String {
         let mut help = format!("{}.\n\nUsage:\n", self.about);
         let is_the_persons = self.has_category(Category::Person);
-        help.extend(self.usages().map(|usage| format!("  {}{usage}\n", if is_the_persons { ":" } else { "tapdeck " })));
+        help.extend(
+            self.usages().map(|usage| {
+                format!("  {}{usage}\n", if is_the_persons { ":" } else { "tapdeck " })
+            }),
+        );
         if is_the_persons {
-            help.push_str("\nOnly the console's palette runs it; `tapdeck attach` opens the console.\n");
+            help.push_str(
+                "\nOnly the console's palette runs it; `tapdeck attach` opens the console.\n",
+            );
         }
         if !self.aliases.is_empty() {
             let _ = writeln!(help, "\nAlso called: {}", self.aliases.join(", "));
@@ -61,30 +70,39 @@ pub fn overview() -> String {
     help.extend(WAYS_IN.map(|(usage, about)| format!("  {usage:24} {about}\n")));
     for (group, commands) in GROUPS {
         let _ = writeln!(help, "\n{group}:");
-        help.extend(commands.iter().map(|command| format!("  {:20} {}\n", command.name, command.about)));
+        help.extend(
+            commands.iter().map(|command| format!("  {:20} {}\n", command.name, command.about)),
+        );
     }
     format!("{help}\nFlags of every command:\n{}", flag_lines(COMMON).trim_end())
 }
 
 fn flag_table<'a>(flags: impl IntoIterator<Item = &'a Flag>) -> String {
-    let row = |flag: &Flag| format!("| `{}` | {} |\n", flag.synopsis().replace('|', "\\|"), flag.about);
+    let row =
+        |flag: &Flag| format!("| `{}` | {} |\n", flag.synopsis().replace('|', "\\|"), flag.about);
     format!("\n| Flag | Meaning |\n|---|---|\n{}", flags.into_iter().map(row).collect::<String>())
 }
 
 /// The page `docs/commands.md`.
 pub fn reference() -> String {
     let mut page = String::from(
-        "# Commands\n\nGenerated from the command table by `make docs`. Each command works in the shell as \
-         `tapdeck COMMAND`; those that use a session also work in the palette and in scripts. A `TARGET` is a ref \
-         (`@e12`), a [selector](scripts.md#selectors) or a point (`120 340`). [Platforms](platforms.md) says which \
-         devices run what.\n\n## Flags of every command\n",
+        "# Commands\n\nGenerated from the command table by `make docs`. Each command works in the \
+         shell as `tapdeck COMMAND`; those that use a session also work in the palette and in \
+         scripts. A `TARGET` is a ref (`@e12`), a [selector](scripts.md#selectors) or a point \
+         (`120 340`). [Platforms](platforms.md) says which devices run what.\n\n## Flags of every \
+         command\n",
     );
     page.push_str(&flag_table(COMMON));
     for (group, commands) in GROUPS {
         let _ = writeln!(page, "\n## {group}");
         for command in *commands {
             let usages: String = command.usages().map(|usage| usage + "\n").collect();
-            let _ = write!(page, "\n### {}\n\n{}.\n\n```\n{usages}```\n", command.names().join(", "), command.about);
+            let _ = write!(
+                page,
+                "\n### {}\n\n{}.\n\n```\n{usages}```\n",
+                command.names().join(", "),
+                command.about
+            );
             if command.flags().next().is_some() {
                 page.push_str(&flag_table(command.flags()));
             }

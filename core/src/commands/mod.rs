@@ -15,11 +15,13 @@ pub use bind::{Dialect, Misfit, bind};
 pub use capability::Capability;
 pub use flags::{COMMON, Flag, PLATFORM};
 pub use help::{TARGETS, WAYS_IN, overview, reference};
-pub use policy::{ACTION_TIMEOUT, AgentAccess, LesseeAccess, PERSON_TIMEOUT, Policy, Recorded, Secrecy};
+pub use policy::{
+    ACTION_TIMEOUT, AgentAccess, LesseeAccess, PERSON_TIMEOUT, Policy, Recorded, Secrecy,
+};
 pub use table::GROUPS;
 pub use typed::{
-    Annotation, Command, DeviceChoice, DeviceClass, FileChoice, Invocation, Operand, Route, SessionChoice, acting,
-    checking, device, diagnosis, local, looking, pairing,
+    Annotation, Command, DeviceChoice, DeviceClass, FileChoice, Invocation, Operand, Route,
+    SessionChoice, acting, checking, device, diagnosis, local, looking, pairing,
 };
 pub use usage::{Kind, Param};
 
@@ -41,7 +43,8 @@ pub struct Spec {
     own_flags: &'static [Flag],
     /// Groups of flags that several commands take.
     shared_flags: &'static [&'static [Flag]],
-    /// Set where agent-device reads free text: in a script, any flag but these and our `--timeout` is part of that text.
+    /// Set where agent-device reads free text: in a script, any flag but these and our `--timeout`
+    /// is part of that text.
     pub script_flags: Option<&'static [&'static str]>,
     /// agent-device has no such command.
     pub ours: bool,
@@ -80,7 +83,9 @@ pub fn find(name: &str) -> Result<&'static Spec> {
     let named = |command: &&Spec| command.names().any(|own| own.eq_ignore_ascii_case(name));
     all().find(named).ok_or_else(|| {
         let failure = Failure::invalid(format!("{} is not a command.", text::quote(name)));
-        failure.hint("`tapdeck help` lists the commands.").suggest(name, all().flat_map(Spec::names))
+        failure
+            .hint("`tapdeck help` lists the commands.")
+            .suggest(name, all().flat_map(Spec::names))
     })
 }
 
@@ -104,19 +109,23 @@ impl Spec {
 
     /// Whether it has an argument or a flag of this name.
     pub fn declares(&self, name: &str) -> bool {
-        self.flag(name).is_some() || self.forms.iter().flat_map(Form::params).any(|param| param.name == name)
+        self.flag(name).is_some()
+            || self.forms.iter().flat_map(Form::params).any(|param| param.name == name)
     }
 
     /// The rules of each of its forms, for lists that are made before any arguments are known.
     pub fn policies(&'static self) -> impl Iterator<Item = Policy> {
-        self.forms.iter().filter_map(move |form| Some(Action::example(self, form).parse().ok()?.policy()))
+        self.forms
+            .iter()
+            .filter_map(move |form| Some(Action::example(self, form).parse().ok()?.policy()))
     }
 
     /// What a device must be able to do for it. All its forms need the same.
     pub fn needs(&self) -> Option<Capability> {
         // A session's status lists these again and again.
-        static NEEDS: LazyLock<BTreeMap<&str, Capability>> =
-            LazyLock::new(|| all().filter_map(|spec| Some((spec.name, spec.policies().next()?.needs?))).collect());
+        static NEEDS: LazyLock<BTreeMap<&str, Capability>> = LazyLock::new(|| {
+            all().filter_map(|spec| Some((spec.name, spec.policies().next()?.needs?))).collect()
+        });
         NEEDS.get(self.name).copied()
     }
 

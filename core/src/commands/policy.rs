@@ -4,7 +4,9 @@
 use std::time::Duration;
 
 use super::checking::Wait;
-use super::device::{Cookies, DeviceCommand, Install, InstallSource, Metro, Open, Relayed, Setting, Tabs, WebStorage};
+use super::device::{
+    Cookies, DeviceCommand, Install, InstallSource, Metro, Open, Relayed, Setting, Tabs, WebStorage,
+};
 use super::looking::Then;
 use super::{Capability, Command, DeviceChoice, Invocation, Route};
 use crate::secrets;
@@ -19,7 +21,8 @@ pub const PERSON_TIMEOUT: Duration = Duration::from_secs(600);
 pub struct Policy {
     /// How long it waits if it has no `--timeout`.
     pub timeout: Duration,
-    /// As a script's step it waits as long as an action does, though in the shell it answers at once.
+    /// As a script's step it waits as long as an action does, though in the shell it answers at
+    /// once.
     pub waits_in_scripts: bool,
     pub recorded: Recorded,
     pub secrecy: Secrecy,
@@ -76,8 +79,21 @@ pub enum LesseeAccess {
 }
 
 impl Policy {
-    const fn new(timeout: Duration, recorded: Recorded, agent: AgentAccess, lessee: LesseeAccess) -> Self {
-        Self { timeout, waits_in_scripts: false, recorded, secrecy: Secrecy::Public, needs: None, agent, lessee }
+    const fn new(
+        timeout: Duration,
+        recorded: Recorded,
+        agent: AgentAccess,
+        lessee: LesseeAccess,
+    ) -> Self {
+        Self {
+            timeout,
+            waits_in_scripts: false,
+            recorded,
+            secrecy: Secrecy::Public,
+            needs: None,
+            agent,
+            lessee,
+        }
     }
 
     fn needing(self, capability: Capability) -> Self {
@@ -158,7 +174,9 @@ fn policy_of(command: &Command) -> Policy {
         .patient(),
         Command::Screenshot(_) => read(ANYONE).needing(Capability::Screenshot),
         Command::ReadDialog => read(ANYONE).patient().needing(Capability::Alert),
-        Command::WaitForDialog => check(ANYONE).waiting(WAIT_TIMEOUT).patient().needing(Capability::Alert),
+        Command::WaitForDialog => {
+            check(ANYONE).waiting(WAIT_TIMEOUT).patient().needing(Capability::Alert)
+        }
 
         Command::Press(_) | Command::Focus(_) | Command::Key(_) => action(ANYONE),
         Command::LongPress(_) => action(ANYONE).needing(Capability::Longpress),
@@ -172,7 +190,9 @@ fn policy_of(command: &Command) -> Policy {
         Command::Swipe(_) => action(ANYONE).needing(Capability::Swipe),
         Command::Gesture(_) => action(ANYONE).needing(Capability::Gesture),
 
-        Command::Wait(Wait::Time(_) | Wait::Stable(_) | Wait::Until(_)) => check(ANYONE).waiting(WAIT_TIMEOUT),
+        Command::Wait(Wait::Time(_) | Wait::Stable(_) | Wait::Until(_)) => {
+            check(ANYONE).waiting(WAIT_TIMEOUT)
+        }
         Command::Is(_) => check(ANYONE).patient(),
 
         Command::Ask(_) | Command::WaitForHandback => read(ANYONE).waiting(PERSON_TIMEOUT),
@@ -217,16 +237,20 @@ fn device_policy(command: &DeviceCommand) -> Policy {
         }
         Device::Cookies(cookies) => match cookies {
             Cookies::List => read(ANYONE),
-            Cookies::Set { name, value, http_only } => {
-                action(ANYONE).hiding(stored(name, value, *http_only || secrets::is_credential(name, value)))
-            }
+            Cookies::Set { name, value, http_only } => action(ANYONE).hiding(stored(
+                name,
+                value,
+                *http_only || secrets::is_credential(name, value),
+            )),
             Cookies::Delete(_) => action(ANYONE),
             Cookies::Clear => action(WITH_CONSENT),
         }
         .needing(Needs::Cookies),
         Device::Storage(_, storage) => match storage {
             WebStorage::List | WebStorage::Get(_) => read(ANYONE),
-            WebStorage::Set { name, value } => action(ANYONE).hiding(stored(name, value, secrets::is_token_name(name))),
+            WebStorage::Set { name, value } => {
+                action(ANYONE).hiding(stored(name, value, secrets::is_token_name(name)))
+            }
             WebStorage::Delete(_) => action(ANYONE),
             WebStorage::Clear => action(WITH_CONSENT),
         }
@@ -287,7 +311,10 @@ fn open_for_lessee(open: &Open) -> LesseeAccess {
         launch_args: _,
         as_phone: _,
     } = open;
-    headed.then_some("headed").or(open.flag_that_writes()).map_or(LesseeAccess::Allowed, LesseeAccess::RefusedWithFlag)
+    headed
+        .then_some("headed")
+        .or(open.flag_that_writes())
+        .map_or(LesseeAccess::Allowed, LesseeAccess::RefusedWithFlag)
 }
 
 /// A flag that would lead past the leased device. The server overwrites the other choices.

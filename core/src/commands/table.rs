@@ -5,10 +5,28 @@ use super::device::{DeviceCommand, Relayed};
 use super::flags::{Flag, flag, switch};
 use super::local::Local;
 use super::pairing::Supervision;
-use super::{Category, Command, Form, Parser, Spec, acting, checking, device, diagnosis, local, looking, pairing};
+use super::{
+    Category, Command, Form, Parser, Spec, acting, checking, device, diagnosis, local, looking,
+    pairing,
+};
 
-const fn command(name: &'static str, parse: Parser, about: &'static str, forms: &'static [Form]) -> Spec {
-    Spec { name, aliases: &[], about, forms, parse, own_flags: &[], shared_flags: &[], script_flags: None, ours: false }
+const fn command(
+    name: &'static str,
+    parse: Parser,
+    about: &'static str,
+    forms: &'static [Form],
+) -> Spec {
+    Spec {
+        name,
+        aliases: &[],
+        about,
+        forms,
+        parse,
+        own_flags: &[],
+        shared_flags: &[],
+        script_flags: None,
+        ours: false,
+    }
 }
 
 impl Spec {
@@ -63,10 +81,13 @@ const COUNT: Flag = flag("count", Whole, "How many times");
 const PAUSE: Flag = flag("pause-ms", Whole, "The pause between repeats");
 const HOLD: Flag = flag("hold-ms", Whole, "How long to keep it pressed");
 const DELAY: Flag = flag("delay-ms", Whole, "Type key by key, with this pause");
-const RECORD_AS: Flag = flag("record-as", Text, "Keep the text secret, and record it as this variable").unrecorded();
+const RECORD_AS: Flag =
+    flag("record-as", Text, "Keep the text secret, and record it as this variable").unrecorded();
 const INTERACTIVE: Flag = switch("interactive", "Controls only").short('i');
 const DEPTH: Flag = flag("depth", Whole, "Levels to show").short('d');
-const SCOPE: Flag = flag("scope", Text, "Only what is inside the first node with this text, or this ref").short('s');
+const SCOPE: Flag =
+    flag("scope", Text, "Only what is inside the first node with this text, or this ref")
+        .short('s');
 const RAW: Flag = switch("raw", "Every node, wrappers and off-screen ones too");
 const OUT: Flag = flag("out", Path, "The file to write");
 const FORCE: Flag = switch("force", "Overwrite an existing file").unrecorded().withheld();
@@ -82,15 +103,20 @@ const DEVICE: &[Flag] = &[
     flag("device", Text, "The device's name or id; on the web, `phone` emulates one").ours(),
     flag("serial", Text, "An Android device's serial").unrecorded().withheld(),
     flag("udid", Text, "An Apple device's id").unrecorded().withheld(),
-    flag("android-device-allowlist", Text, "The only serials that may be used").unrecorded().withheld(),
+    flag("android-device-allowlist", Text, "The only serials that may be used")
+        .unrecorded()
+        .withheld(),
 ];
 const DRIVER: &[Flag] = &[
     flag("via", Choice("agent-device"), "Drive the device through agent-device").ours().withheld(),
-    flag("target", Choice("mobile|tv|desktop"), "The class of device, for agent-device").unrecorded(),
+    flag("target", Choice("mobile|tv|desktop"), "The class of device, for agent-device")
+        .unrecorded(),
     flag("wda", Text, "Use the WebDriverAgent that runs at this address").unrecorded().withheld(),
 ];
 const GRID: &[Flag] = &[
-    flag("grid", Text, "Take the browser or phone from this Selenium Grid or Appium").unrecorded().withheld(),
+    flag("grid", Text, "Take the browser or phone from this Selenium Grid or Appium")
+        .unrecorded()
+        .withheld(),
     flag("capabilities", Text, "A JSON file of what to ask the grid for").unrecorded().withheld(),
 ];
 
@@ -114,9 +140,14 @@ const CONSOLE: &[Spec] = &[
     command("attach", local::attach, "Open the console on a running session", &[local("")])
         .takes(&[switch("read-only", "Only watch")])
         .ours(),
-    command("view", local::view, "Open an exported session, with no device", &[local("FILE")]).ours(),
-    command("help", local::help, "List the commands, or explain one", &[local("[COMMAND]")])
-        .takes(&[switch("markdown", "Print the whole reference as Markdown"), switch("man", "Print it as a man page")]),
+    command("view", local::view, "Open an exported session, with no device", &[local("FILE")])
+        .ours(),
+    command("help", local::help, "List the commands, or explain one", &[local("[COMMAND]")]).takes(
+        &[
+            switch("markdown", "Print the whole reference as Markdown"),
+            switch("man", "Print it as a man page"),
+        ],
+    ),
     command(
         "completions",
         local::completions,
@@ -127,32 +158,48 @@ const CONSOLE: &[Spec] = &[
 ];
 
 const SESSIONS: &[Spec] = &[
-    command("open", device::open, "Open a URL or an app, starting a session if there is none", &[acts("[APP] [URL]")])
-        .takes(&[
-            flag("save-script", Path, "Record into this file").unrecorded(),
-            FORCE,
-            switch("relaunch", "Restart the app"),
-            HEADED,
-            flag("launch-args", Text, "Arguments for the app, split as a shell would").ours(),
-            flag("launch-console", Path, "Restart an iOS app, and write what it prints to Logs and to this file")
-                .withheld(),
-            flag("agent-device-session", Text, "Join this session of agent-device").unrecorded().withheld(),
-            flag("cdp", Text, "Attach to a running Chrome or Electron at this DevTools address")
-                .unrecorded()
-                .withheld(),
-            flag("wire-log", Path, "Write what passes between tapdeck and the device to this file")
-                .unrecorded()
-                .withheld(),
-            flag("surface", Text, "What to inspect on macOS").withheld(),
-            LAUNCH_URL,
-            METRO_HOST,
-            METRO_PORT,
-            BUNDLE_URL,
-            switch("test-ime", "Use agent-device's keyboard"),
-            switch("no-test-ime", "Keep the device's keyboard"),
-        ])
-        .shares(&[DEVICE, DRIVER, GRID]),
-    command("close", device::close, "End the session and keep its recording, or only stop an app", &[acts("[APP]")]),
+    command(
+        "open",
+        device::open,
+        "Open a URL or an app, starting a session if there is none",
+        &[acts("[APP] [URL]")],
+    )
+    .takes(&[
+        flag("save-script", Path, "Record into this file").unrecorded(),
+        FORCE,
+        switch("relaunch", "Restart the app"),
+        HEADED,
+        flag("launch-args", Text, "Arguments for the app, split as a shell would").ours(),
+        flag(
+            "launch-console",
+            Path,
+            "Restart an iOS app, and write what it prints to Logs and to this file",
+        )
+        .withheld(),
+        flag("agent-device-session", Text, "Join this session of agent-device")
+            .unrecorded()
+            .withheld(),
+        flag("cdp", Text, "Attach to a running Chrome or Electron at this DevTools address")
+            .unrecorded()
+            .withheld(),
+        flag("wire-log", Path, "Write what passes between tapdeck and the device to this file")
+            .unrecorded()
+            .withheld(),
+        flag("surface", Text, "What to inspect on macOS").withheld(),
+        LAUNCH_URL,
+        METRO_HOST,
+        METRO_PORT,
+        BUNDLE_URL,
+        switch("test-ime", "Use agent-device's keyboard"),
+        switch("no-test-ime", "Keep the device's keyboard"),
+    ])
+    .shares(&[DEVICE, DRIVER, GRID]),
+    command(
+        "close",
+        device::close,
+        "End the session and keep its recording, or only stop an app",
+        &[acts("[APP]")],
+    ),
     command(
         "session",
         looking::session,
@@ -164,51 +211,86 @@ const SESSIONS: &[Spec] = &[
         flag("from", Whole, "The first step to save, from 1"),
         flag("to", Whole, "The last step to save"),
     ]),
-    command("devices", |_| Ok(Command::ListDevices), "List the devices that can be opened", &[reads("")])
-        .shares(&[DEVICE, DRIVER]),
-    command("doctor", local::doctor, "Check what tapdeck needs, or each capability of one device", &[local("")])
-        .takes(&[flag("app", Text, "The app to check, if not the one in front")])
-        .shares(&[DEVICE, DRIVER]),
+    command(
+        "devices",
+        |_| Ok(Command::ListDevices),
+        "List the devices that can be opened",
+        &[reads("")],
+    )
+    .shares(&[DEVICE, DRIVER]),
+    command(
+        "doctor",
+        local::doctor,
+        "Check what tapdeck needs, or each capability of one device",
+        &[local("")],
+    )
+    .takes(&[flag("app", Text, "The app to check, if not the one in front")])
+    .shares(&[DEVICE, DRIVER]),
     command(
         "capabilities",
         |_| Ok(Command::Capabilities),
         "List the commands that the session's device can run",
         &[reads("")],
     ),
-    command("export", |_| Ok(Command::Export), "Write the session as one file for `view`", &[reads("[PATH]")])
-        .takes(&[FORCE])
-        .ours(),
-    command("serve", local::serve, "Lease this machine's devices to remote agents and CI, over HTTP", &[local("")])
-        .takes(&[
-            flag("port", Whole, "The port (default 9124)"),
-            flag("bind", Text, "The address to listen on (default 127.0.0.1)"),
-            flag("allow-origin", List, "An origin on this machine that leased browsers may reach"),
-            flag("allow-host", List, "A name by which clients may reach this server"),
-            switch("allow-simulators", "Lease iOS simulators, whose apps can read your files"),
-            flag("max-leases", Whole, "Leases at once (default 4)"),
-            flag("max-leases-per-agent", Whole, "Leases for one agent (default 2)"),
-            flag("lease-duration-secs", Whole, "How long a lease lasts after it was last used (default 1800)"),
-            flag("heartbeat-grace-secs", Whole, "How much longer it is kept (default 90)"),
-            flag("max-lease-lifetime", Whole, "The longest that a lease lasts, in seconds (default 7200)"),
-            flag("max-upload-bytes", Whole, "The largest upload (default and at most 524288000)"),
-            switch("tunnel", "Also serve through cloudflared: a quick tunnel, unless it is named"),
-            flag("tunnel-hostname", Text, "The public name of a named tunnel"),
-            flag("tunnel-name", Text, "The tunnel to run, if TUNNEL_TOKEN does not say"),
-            flag("tunnel-credentials", Path, "Its credentials file"),
-        ])
-        .ours(),
-    command("daemon", |_| Ok(Local::StopDaemon.into()), "Close every session and stop the daemon", &[local("stop")]),
+    command(
+        "export",
+        |_| Ok(Command::Export),
+        "Write the session as one file for `view`",
+        &[reads("[PATH]")],
+    )
+    .takes(&[FORCE])
+    .ours(),
+    command(
+        "serve",
+        local::serve,
+        "Lease this machine's devices to remote agents and CI, over HTTP",
+        &[local("")],
+    )
+    .takes(&[
+        flag("port", Whole, "The port (default 9124)"),
+        flag("bind", Text, "The address to listen on (default 127.0.0.1)"),
+        flag("allow-origin", List, "An origin on this machine that leased browsers may reach"),
+        flag("allow-host", List, "A name by which clients may reach this server"),
+        switch("allow-simulators", "Lease iOS simulators, whose apps can read your files"),
+        flag("max-leases", Whole, "Leases at once (default 4)"),
+        flag("max-leases-per-agent", Whole, "Leases for one agent (default 2)"),
+        flag(
+            "lease-duration-secs",
+            Whole,
+            "How long a lease lasts after it was last used (default 1800)",
+        ),
+        flag("heartbeat-grace-secs", Whole, "How much longer it is kept (default 90)"),
+        flag(
+            "max-lease-lifetime",
+            Whole,
+            "The longest that a lease lasts, in seconds (default 7200)",
+        ),
+        flag("max-upload-bytes", Whole, "The largest upload (default and at most 524288000)"),
+        switch("tunnel", "Also serve through cloudflared: a quick tunnel, unless it is named"),
+        flag("tunnel-hostname", Text, "The public name of a named tunnel"),
+        flag("tunnel-name", Text, "The tunnel to run, if TUNNEL_TOKEN does not say"),
+        flag("tunnel-credentials", Path, "Its credentials file"),
+    ])
+    .ours(),
+    command(
+        "daemon",
+        |_| Ok(Local::StopDaemon.into()),
+        "Close every session and stop the daemon",
+        &[local("stop")],
+    ),
 ];
 
 const LOOKING: &[Spec] = &[
-    command("snapshot", looking::snapshot, "Print the element tree with refs", &[reads("")]).takes(&[
-        INTERACTIVE,
-        DEPTH,
-        SCOPE,
-        RAW,
-        switch("diff", "Only what changed since the last snapshot"),
-        switch("force-full", "Print off-screen nodes too"),
-    ]),
+    command("snapshot", looking::snapshot, "Print the element tree with refs", &[reads("")]).takes(
+        &[
+            INTERACTIVE,
+            DEPTH,
+            SCOPE,
+            RAW,
+            switch("diff", "Only what changed since the last snapshot"),
+            switch("force-full", "Print off-screen nodes too"),
+        ],
+    ),
     command(
         "components",
         device::components,
@@ -216,7 +298,12 @@ const LOOKING: &[Spec] = &[
         &[reads("[QUERY]")],
     )
     .ours(),
-    command("get", looking::get, "Print an element's text or attributes", &[reads("what=text|attrs TARGET...")]),
+    command(
+        "get",
+        looking::get,
+        "Print an element's text or attributes",
+        &[reads("what=text|attrs TARGET...")],
+    ),
     command(
         "find",
         looking::find,
@@ -229,16 +316,20 @@ const LOOKING: &[Spec] = &[
             acts("[by=text|label|value|role|id] QUERY [click|press|tap|focus]"),
         ],
     )
-    .takes(&[switch("first", "Take the first match").ours(), switch("last", "Take the last match").ours()])
+    .takes(&[
+        switch("first", "Take the first match").ours(),
+        switch("last", "Take the last match").ours(),
+    ])
     .script_flags(&[]),
-    command("screenshot", looking::screenshot, "Save a picture of the screen", &[reads("[PATH]")]).takes(&[
-        flag("scale", Number, "Resize by this factor, from 0.01 to 1"),
-        switch("overlay-refs", "Draw the controls' refs on it"),
-        flag("crop-on", Target, "Crop to this element"),
-        switch("fullscreen", "The whole page").short('f'),
-        switch("show", "Print it in the terminal").unrecorded().withheld(),
-        switch("normalize-status-bar", "Fix the iOS status bar").withheld(),
-    ]),
+    command("screenshot", looking::screenshot, "Save a picture of the screen", &[reads("[PATH]")])
+        .takes(&[
+            flag("scale", Number, "Resize by this factor, from 0.01 to 1"),
+            switch("overlay-refs", "Draw the controls' refs on it"),
+            flag("crop-on", Target, "Crop to this element"),
+            switch("fullscreen", "The whole page").short('f'),
+            switch("show", "Print it in the terminal").unrecorded().withheld(),
+            switch("normalize-status-bar", "Fix the iOS status bar").withheld(),
+        ]),
     command(
         "diff",
         looking::diff,
@@ -251,14 +342,16 @@ const LOOKING: &[Spec] = &[
         SCOPE,
         RAW,
         flag("baseline", Path, "The picture to compare the screen, or FILE, with").withheld(),
-        flag("threshold", Number, "Colour difference to ignore, from 0 to 1 (default 0.1)").withheld(),
+        flag("threshold", Number, "Colour difference to ignore, from 0 to 1 (default 0.1)")
+            .withheld(),
         OUT,
     ]),
-    command("record", device::record, "Film the screen", &[reads("start [PATH]"), reads("stop")]).takes(&[
-        flag("fps", Whole, "Frames a second"),
-        flag("quality", Text, "medium or high"),
-        switch("hide-touches", "Do not draw touches"),
-    ]),
+    command("record", device::record, "Film the screen", &[reads("start [PATH]"), reads("stop")])
+        .takes(&[
+            flag("fps", Whole, "Frames a second"),
+            flag("quality", Text, "medium or high"),
+            switch("hide-touches", "Do not draw touches"),
+        ]),
 ];
 
 const ACTING: &[Spec] = &[
@@ -270,22 +363,35 @@ const ACTING: &[Spec] = &[
             HOLD,
             flag("jitter-px", Whole, "Move repeated presses by up to this much"),
             switch("double-tap", "Press twice quickly"),
-            switch("element", "Press the element at the point, and record its selector").unrecorded(),
+            switch("element", "Press the element at the point, and record its selector")
+                .unrecorded(),
             switch("percent", "The point is in percent of the screen").ours(),
             flag("button", Choice("primary|secondary|middle"), "The mouse button"),
         ]),
     command("longpress", acting::longpress, "Press and hold", &[acts("TARGET... [MS]")]),
     command("hover", acting::hover, "Move the pointer over an element", &[acts("TARGET...")]),
     command("focus", acting::focus, "Give an element the keyboard", &[acts("TARGET...")]),
-    command("fill", acting::fill, "Replace a field's text, and read it back", &[acts("TARGET... TEXT...")])
-        .takes(&[DELAY, RECORD_AS])
-        .script_flags(&["delay-ms"]),
+    command(
+        "fill",
+        acting::fill,
+        "Replace a field's text, and read it back",
+        &[acts("TARGET... TEXT...")],
+    )
+    .takes(&[DELAY, RECORD_AS])
+    .script_flags(&["delay-ms"]),
     command("type", acting::type_text, "Add text to the focused field", &[acts("TEXT...")])
         .takes(&[DELAY, RECORD_AS])
         .script_flags(&["delay-ms"]),
-    command("paste", acting::paste, "Paste the clipboard, or this text, into the focused field", &[acts("[TEXT...]")])
+    command(
+        "paste",
+        acting::paste,
+        "Paste the clipboard, or this text, into the focused field",
+        &[acts("[TEXT...]")],
+    )
+    .ours(),
+    command("key", acting::key, "Press a key, such as Escape or Control+a", &[acts("KEY")])
+        .takes(&[COUNT])
         .ours(),
-    command("key", acting::key, "Press a key, such as Escape or Control+a", &[acts("KEY")]).takes(&[COUNT]).ours(),
     command(
         "keyboard",
         acting::keyboard,
@@ -318,7 +424,13 @@ const ACTING: &[Spec] = &[
         flag("max-passes", Whole, "The most scrolls for --until (default 200)"),
         flag("in", Target, "Scroll the container of this element").ours(),
     ]),
-    command("swipe", acting::swipe, "Throw a finger from one point to another", &[acts("X1 Y1 X2 Y2")]).takes(&[
+    command(
+        "swipe",
+        acting::swipe,
+        "Throw a finger from one point to another",
+        &[acts("X1 Y1 X2 Y2")],
+    )
+    .takes(&[
         COUNT,
         PAUSE,
         flag("pattern", Choice("one-way|ping-pong"), "Whether repeats go back and forth"),
@@ -347,8 +459,10 @@ const ACTING: &[Spec] = &[
         COUNT,
         PAUSE,
     ]),
-    command("back", device::back, "Go back", &[acts("")])
-        .takes(&[switch("in-app", "The app's own way back").ours(), switch("system", "The system's way back").ours()]),
+    command("back", device::back, "Go back", &[acts("")]).takes(&[
+        switch("in-app", "The app's own way back").ours(),
+        switch("system", "The system's way back").ours(),
+    ]),
     command(
         "reload",
         |_| Ok(DeviceCommand::Reload.into()),
@@ -408,7 +522,11 @@ const DIAGNOSIS: &[Spec] = &[
         "logs",
         diagnosis::logs,
         "Read, mark or clear the app's log",
-        &[reads("[tail] [LIMIT]").ours(), reads("mark [TEXT...]"), reads("path|clear|start|stop|doctor")],
+        &[
+            reads("[tail] [LIMIT]").ours(),
+            reads("mark [TEXT...]"),
+            reads("path|clear|start|stop|doctor"),
+        ],
     )
     .takes(&[switch("restart", "Keep capturing after clear, as always").withheld()]),
     command(
@@ -439,7 +557,11 @@ const DIAGNOSIS: &[Spec] = &[
             reads("area=trace start|stop"),
         ],
     )
-    .takes(&[OUT, flag("kind", Text, "The native profiler"), flag("template", Text, "The Instruments template")]),
+    .takes(&[
+        OUT,
+        flag("kind", Text, "The native profiler"),
+        flag("template", Text, "The Instruments template"),
+    ]),
     command(
         "events",
         diagnosis::events,
@@ -449,11 +571,8 @@ const DIAGNOSIS: &[Spec] = &[
 ];
 
 const DEVICE_STATE: &[Spec] = &[
-    command("viewport", device::viewport, "Resize the page", &[acts("WIDTH HEIGHT")]).takes(&[switch(
-        "touch",
-        "Emulate a phone with a touch screen",
-    )
-    .ours()]),
+    command("viewport", device::viewport, "Resize the page", &[acts("WIDTH HEIGHT")])
+        .takes(&[switch("touch", "Emulate a phone with a touch screen").ours()]),
     command(
         "orientation",
         device::orientation,
@@ -493,7 +612,13 @@ const DEVICE_STATE: &[Spec] = &[
         "storage",
         device::storage,
         "List, set or delete the page's local storage",
-        &[reads("[list]"), reads("get NAME"), acts("set NAME VALUE"), acts("delete NAME"), acts("clear")],
+        &[
+            reads("[list]"),
+            reads("get NAME"),
+            acts("set NAME VALUE"),
+            acts("delete NAME"),
+            acts("clear"),
+        ],
     )
     .takes(&[flag("area", Choice("local|session"), "Which storage (default local)")])
     .ours(),
@@ -504,37 +629,65 @@ const SCRIPTS: &[Spec] = &[
         .takes(&[
             ENV,
             flag("from", Whole, "Start at this step, in the open session"),
-            flag("plan-digest", Text, "With --from, refuse if the script has changed since it failed"),
+            flag(
+                "plan-digest",
+                Text,
+                "With --from, refuse if the script has changed since it failed",
+            ),
             switch("keep-session", "Leave the session open at the end"),
             switch("watch", "Run again whenever the file is saved"),
             METRO_PORT,
             HEADED,
         ])
         .shares(&[DEVICE, DRIVER, GRID]),
-    command("test", local::test, "Run files, folders or globs of scripts as a suite", &[local("FILES...")])
-        .takes(&[
-            ENV,
-            flag("retries", Whole, "Further tries for a failed script, 3 at most"),
-            switch("fail-fast", "Start no more scripts after a failure"),
-            flag("jobs", Whole, "Scripts to run at once").short('j'),
-            flag("artifacts-dir", Path, "Where failures are saved (default .tapdeck/test-artifacts)"),
-            flag("reporter", Text, "Also write a report, as junit:PATH"),
-            METRO_PORT,
-        ])
-        .shares(&[DEVICE, DRIVER, GRID]),
-    command("check", local::check, "Find mistakes in scripts, with no device", &[local("FILES...")])
-        .takes(&[ENV, switch("portable", "Also report what agent-device could not run")])
-        .ours(),
-    command("convert", local::convert, "Write a script as a Maestro flow or a Playwright test", &[local("FILE")])
-        .takes(&[flag("to", Choice("maestro|playwright"), "The format; by default, from --out's ending"), OUT, FORCE])
-        .ours(),
-    command("batch", local::batch, "Run several commands given as JSON, stopping at the first failure", &[local("")])
-        .takes(&[
-            flag("steps", Text, r#"[{"command":"press","input":{"target":"id=pay"}}, …]"#),
-            flag("steps-file", Path, "A file that holds the steps"),
-            flag("max-steps", Whole, "Refuse more steps than this (default 1000)"),
-            flag("on-error", Choice("stop"), "What a failure does"),
-        ]),
+    command(
+        "test",
+        local::test,
+        "Run files, folders or globs of scripts as a suite",
+        &[local("FILES...")],
+    )
+    .takes(&[
+        ENV,
+        flag("retries", Whole, "Further tries for a failed script, 3 at most"),
+        switch("fail-fast", "Start no more scripts after a failure"),
+        flag("jobs", Whole, "Scripts to run at once").short('j'),
+        flag("artifacts-dir", Path, "Where failures are saved (default .tapdeck/test-artifacts)"),
+        flag("reporter", Text, "Also write a report, as junit:PATH"),
+        METRO_PORT,
+    ])
+    .shares(&[DEVICE, DRIVER, GRID]),
+    command(
+        "check",
+        local::check,
+        "Find mistakes in scripts, with no device",
+        &[local("FILES...")],
+    )
+    .takes(&[ENV, switch("portable", "Also report what agent-device could not run")])
+    .ours(),
+    command(
+        "convert",
+        local::convert,
+        "Write a script as a Maestro flow or a Playwright test",
+        &[local("FILE")],
+    )
+    .takes(&[
+        flag("to", Choice("maestro|playwright"), "The format; by default, from --out's ending"),
+        OUT,
+        FORCE,
+    ])
+    .ours(),
+    command(
+        "batch",
+        local::batch,
+        "Run several commands given as JSON, stopping at the first failure",
+        &[local("")],
+    )
+    .takes(&[
+        flag("steps", Text, r#"[{"command":"press","input":{"target":"id=pay"}}, …]"#),
+        flag("steps-file", Path, "A file that holds the steps"),
+        flag("max-steps", Whole, "Refuse more steps than this (default 1000)"),
+        flag("on-error", Choice("stop"), "What a failure does"),
+    ]),
 ];
 
 const PAIRING: &[Spec] = &[
@@ -553,8 +706,13 @@ const PAIRING: &[Spec] = &[
         "Take the device; agents' actions are refused",
         &[person("")],
     ),
-    command("handback", pairing::handback, "Give the device back, with a note for the agent", &[person("[TEXT...]")])
-        .ours(),
+    command(
+        "handback",
+        pairing::handback,
+        "Give the device back, with a note for the agent",
+        &[person("[TEXT...]")],
+    )
+    .ours(),
     command(
         "stop",
         |_| Ok(Command::Supervise(Supervision::Stop)),
@@ -584,7 +742,13 @@ const PAIRING: &[Spec] = &[
     )
     .takes(&[flag("question", Whole, "Which question, if not the oldest")])
     .ours(),
-    command("point", pairing::point, "Show the agent something in its next reply", &[person("TEXT...")]).ours(),
+    command(
+        "point",
+        pairing::point,
+        "Show the agent something in its next reply",
+        &[person("TEXT...")],
+    )
+    .ours(),
 ];
 
 const NATIVE: &[Spec] = &[
@@ -596,7 +760,12 @@ const NATIVE: &[Spec] = &[
     command("apps", device::list_apps, "List the installed apps", &[reads("")])
         .takes(&[switch("all", "System apps too")])
         .shares(&[DEVICE, DRIVER]),
-    command("appstate", |_| Ok(DeviceCommand::AppState.into()), "Say which app is in front", &[reads("")]),
+    command(
+        "appstate",
+        |_| Ok(DeviceCommand::AppState.into()),
+        "Say which app is in front",
+        &[reads("")],
+    ),
     command("install", device::install, "Install an app over its data", &[acts("[APP] PATH")])
         .shares(&[DEVICE, DRIVER]),
     command("reinstall", device::reinstall, "Remove an app, then install it", &[acts("APP PATH")])
@@ -615,9 +784,19 @@ const NATIVE: &[Spec] = &[
         &[acts("[press] BUTTON"), acts("longpress BUTTON")],
     ),
     command("home", |_| Ok(DeviceCommand::Home.into()), "Go to the home screen", &[acts("")]),
-    command("app-switcher", |_| Ok(DeviceCommand::AppSwitcher.into()), "Show the recent apps", &[acts("")]),
-    command("tv-remote", device::tv_remote, "Press a button of the remote", &[acts("press|longpress BUTTON")])
-        .takes(&[flag("duration-ms", Whole, "How long to hold it").ours()]),
+    command(
+        "app-switcher",
+        |_| Ok(DeviceCommand::AppSwitcher.into()),
+        "Show the recent apps",
+        &[acts("")],
+    ),
+    command(
+        "tv-remote",
+        device::tv_remote,
+        "Press a button of the remote",
+        &[acts("press|longpress BUTTON")],
+    )
+    .takes(&[flag("duration-ms", Whole, "How long to hold it").ours()]),
     command("push", device::push, "Deliver a push notification", &[acts("APP PAYLOAD")]),
     command(
         "trigger-app-event",

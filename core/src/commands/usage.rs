@@ -1,7 +1,8 @@
 //! The notation for a command's arguments.
 //!
 //! `NAME` is a value, whose kind follows from its name. `NAME...` takes several words. `a|b` is a
-//! choice of keywords, stored as `action` unless written `name=a|b`. Brackets make anything optional.
+//! choice of keywords, stored as `action` unless written `name=a|b`. Brackets make anything
+//! optional.
 
 use itertools::Itertools;
 
@@ -54,7 +55,9 @@ impl Form {
     /// The usage as help shows it.
     pub fn synopsis(&self) -> String {
         let mut shown = self.usage.split_whitespace().map(|word| match word.split_once('=') {
-            Some((name, choices)) => format!("{}{choices}", if name.starts_with('[') { "[" } else { "" }),
+            Some((name, choices)) => {
+                format!("{}{choices}", if name.starts_with('[') { "[" } else { "" })
+            }
             None if word.contains("TARGET") || word.contains("TEXT") => word.replace("...", ""),
             None => word.into(),
         });
@@ -67,10 +70,10 @@ fn kind_of(name: &str) -> Kind {
         "TARGET" | "SOURCE" | "DESTINATION" => Kind::Target,
         "PATH" | "FILE" => Kind::Path,
         "FILES" | "ARGS" | "POINTS" => Kind::List,
-        "MS" | "TIMEOUT" | "QUIET" | "LIMIT" | "CURSOR" | "WIDTH" | "HEIGHT" | "TAB" | "STATUS" | "HOLD" | "MOVE"
-        | "REST" => Kind::Whole,
-        "X" | "Y" | "X1" | "Y1" | "X2" | "Y2" | "DX" | "DY" | "AMOUNT" | "DISTANCE" | "SCALE" | "DEGREES"
-        | "LATITUDE" | "LONGITUDE" => Kind::Number,
+        "MS" | "TIMEOUT" | "QUIET" | "LIMIT" | "CURSOR" | "WIDTH" | "HEIGHT" | "TAB" | "STATUS"
+        | "HOLD" | "MOVE" | "REST" => Kind::Whole,
+        "X" | "Y" | "X1" | "Y1" | "X2" | "Y2" | "DX" | "DY" | "AMOUNT" | "DISTANCE" | "SCALE"
+        | "DEGREES" | "LATITUDE" | "LONGITUDE" => Kind::Number,
         _ => Kind::Text,
     }
 }
@@ -95,20 +98,28 @@ impl Kind {
 
     /// The value in the form in which it is stored, if it is of this kind.
     pub fn accept(self, name: &str, value: &str) -> Result<String> {
-        let wrong =
-            |wanted: &str| Failure::invalid(format!("The {name} must be {wanted}, not {}.", text::quote(value)));
+        let wrong = |wanted: &str| {
+            Failure::invalid(format!("The {name} must be {wanted}, not {}.", text::quote(value)))
+        };
         match self {
             Self::Whole if value.parse::<u32>().is_err() => Err(wrong("a whole number")),
-            Self::Number if !value.parse::<f32>().is_ok_and(f32::is_finite) => Err(wrong("a number")),
+            Self::Number if !value.parse::<f32>().is_ok_and(f32::is_finite) => {
+                Err(wrong("a number"))
+            }
             Self::Switch if value != "true" => Err(wrong("true")),
             Self::Path if value.is_empty() => Err(wrong("a path")),
-            Self::List if serde_json::from_str::<Vec<String>>(value).is_err() => Err(wrong("a list of strings")),
-            Self::Target => Target::parse(value).map(|_| value.trim().into()),
-            Self::Choice(choices) => {
-                self.choices().find(|choice| choice.eq_ignore_ascii_case(value)).map(String::from).ok_or_else(|| {
-                    wrong(&format!("one of {}", choices.replace('|', ", "))).suggest(value, self.choices())
-                })
+            Self::List if serde_json::from_str::<Vec<String>>(value).is_err() => {
+                Err(wrong("a list of strings"))
             }
+            Self::Target => Target::parse(value).map(|_| value.trim().into()),
+            Self::Choice(choices) => self
+                .choices()
+                .find(|choice| choice.eq_ignore_ascii_case(value))
+                .map(String::from)
+                .ok_or_else(|| {
+                    wrong(&format!("one of {}", choices.replace('|', ", ")))
+                        .suggest(value, self.choices())
+                }),
             _ => Ok(value.into()),
         }
     }

@@ -15,8 +15,13 @@ const ANNOTATIONS: [&str; 2] = ["agent-device:target-v1", "agent-device:targets-
 
 /// Reads a whole script, and reports every mistake in it.
 pub fn read(file: &str, script: &str, variables: Variables) -> Plan {
-    let mut reader =
-        Reader { plan: Plan::default(), variables, source: Source::default(), annotation: None, in_header: true };
+    let mut reader = Reader {
+        plan: Plan::default(),
+        variables,
+        source: Source::default(),
+        annotation: None,
+        in_header: true,
+    };
     let file: Arc<str> = file.into();
     for (index, line) in script.trim_start_matches('\u{feff}').lines().enumerate() {
         reader.source = Source { file: file.clone(), line: index + 1, text: line.into() };
@@ -46,7 +51,9 @@ pub(super) fn annotation_of(line: &str) -> Option<&str> {
 /// Whether the line is a step, and not blank, a comment or part of the header.
 pub fn is_step(line: &str) -> bool {
     let first = line.trim_start_matches('\u{feff}').split_whitespace().next();
-    first.is_some_and(|word| !word.starts_with('#') && !["env", "context"].contains(&&*word.to_lowercase()))
+    first.is_some_and(|word| {
+        !word.starts_with('#') && !["env", "context"].contains(&&*word.to_lowercase())
+    })
 }
 
 fn expand(mut words: Vec<Word>, variables: &Variables, unset: &mut Vec<Misfit>) -> Vec<Word> {
@@ -56,12 +63,12 @@ fn expand(mut words: Vec<Word>, variables: &Variables, unset: &mut Vec<Misfit>) 
         // A variable's value is data, even if it looks like a flag.
         word.quoted |= expanded != word.text && !word.text.starts_with('-');
         word.text = expanded;
-        unset.extend(names.iter().map(|name| {
-            Misfit {
-                span: word.span.clone(),
-                failure: Failure::invalid(format!("The variable {name} has no value."))
-                    .hint(format!("Pass -e {name}=…, or set TAPDECK_SECRET_{name} if it is a secret.")),
-            }
+        unset.extend(names.iter().map(|name| Misfit {
+            span: word.span.clone(),
+            failure:
+                Failure::invalid(format!("The variable {name} has no value.")).hint(format!(
+                    "Pass -e {name}=…, or set TAPDECK_SECRET_{name} if it is a secret."
+                )),
         }));
     }
     words
@@ -82,11 +89,14 @@ impl Reader {
             return self.step(line);
         }
         self.expect_no_annotation();
-        let (keyword, rest) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
+        let (keyword, rest) =
+            line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
         let read = match (annotation_of(line), &*keyword.to_lowercase()) {
             (Some(json), _) => self.annotate(json),
             (None, "env") => self.define(rest.trim_start()),
-            (None, "context") if self.in_header => rest.split_whitespace().try_for_each(|pair| self.set_context(pair)),
+            (None, "context") if self.in_header => {
+                rest.split_whitespace().try_for_each(|pair| self.set_context(pair))
+            }
             _ => Ok(()),
         };
         if let Err(failure) = read {
@@ -106,18 +116,28 @@ impl Reader {
         }
         let (mut action, words) = match bound {
             Ok(bound) => bound,
-            Err(misfit) => return self.report(Severity::Error, misfit.span, explain_comment(line, misfit.failure)),
+            Err(misfit) => {
+                return self.report(
+                    Severity::Error,
+                    misfit.span,
+                    explain_comment(line, misfit.failure),
+                );
+            }
         };
         if matches!(action.category(), Category::Local | Category::Person) {
-            let failure =
-                Failure::invalid(format!("`{}` cannot run in a script.", action.name())).hint("Remove this line.");
+            let failure = Failure::invalid(format!("`{}` cannot run in a script.", action.name()))
+                .hint("Remove this line.");
             return self.report(Severity::Error, words[0].span.clone(), failure);
         }
         self.advise(&action, &words);
         if let Some((_, json)) = annotation {
             action.set(Action::EXPECT, json);
         }
-        self.plan.items.push(Item { source: self.source.clone(), optional: false, task: Task::Do(action) });
+        self.plan.items.push(Item {
+            source: self.source.clone(),
+            optional: false,
+            task: Task::Do(action),
+        });
     }
 
     fn advise(&mut self, action: &Action, words: &[Word]) {
@@ -129,12 +149,14 @@ impl Reader {
                 .find(|word| value.starts_with(&word.text))
                 .map_or(whole.clone(), |word| word.span.clone())
         };
-        for (name, value) in action.fields().filter(|(name, _)| action.kind_of(name) == Some(Kind::Target)) {
+        for (name, value) in
+            action.fields().filter(|(name, _)| action.kind_of(name) == Some(Kind::Target))
+        {
             let advice = match Target::parse(value) {
-                Ok(Target::Ref(reference)) => {
-                    Failure::invalid(format!("{reference} names an element only in the session where it was seen."))
-                        .hint(format!("Use a selector for the {name}; `y` in the console copies one."))
-                }
+                Ok(Target::Ref(reference)) => Failure::invalid(format!(
+                    "{reference} names an element only in the session where it was seen."
+                ))
+                .hint(format!("Use a selector for the {name}; `y` in the console copies one.")),
                 Ok(Target::Selector(selector)) if selector.is_fragile() => {
                     Failure::invalid("This picks by position, which breaks when rows move.")
                         .hint("Give the element a test id.")
@@ -144,19 +166,28 @@ impl Reader {
             self.report(Severity::Warning, span_of(value), advice);
         }
         if let Some(comment) = words.iter().find(|word| word.text == "#" && !word.quoted) {
-            let advice = Failure::invalid("This `#` and what follows are part of the text.").hint(COMMENT_HINT);
+            let advice = Failure::invalid("This `#` and what follows are part of the text.")
+                .hint(COMMENT_HINT);
             self.report(Severity::Warning, comment.span.start..whole.end, advice);
         }
         let is_in_text = |word: &&Word| {
             let name = word.text.strip_prefix("--").filter(|_| !word.quoted);
             name.is_some_and(|name| action.spec.flag(name).is_some() && !action.has(name))
         };
-        if let Some(flag) = words.iter().find(is_in_text).filter(|_| action.spec.script_flags.is_some()) {
-            let advice = Failure::invalid("In a script this is part of the text, as it is to agent-device.");
-            self.report(Severity::Warning, flag.span.clone(), advice.hint("Remove it, or put it in quotes."));
+        if let Some(flag) =
+            words.iter().find(is_in_text).filter(|_| action.spec.script_flags.is_some())
+        {
+            let advice =
+                Failure::invalid("In a script this is part of the text, as it is to agent-device.");
+            self.report(
+                Severity::Warning,
+                flag.span.clone(),
+                advice.hint("Remove it, or put it in quotes."),
+            );
         }
-        let protected =
-            |word: &&Word| word.quoted && action.spec.flags().any(|flag| word.text == format!("--{}", flag.name));
+        let protected = |word: &&Word| {
+            word.quoted && action.spec.flags().any(|flag| word.text == format!("--{}", flag.name))
+        };
         let quoted_flag = words
             .iter()
             .find(protected)
@@ -167,17 +198,23 @@ impl Reader {
             self.report(
                 Severity::Portability,
                 whole,
-                Failure::invalid(format!("{reason}.")).hint("Rewrite this step, or run it with tapdeck."),
+                Failure::invalid(format!("{reason}."))
+                    .hint("Rewrite this step, or run it with tapdeck."),
             );
         }
     }
 
     fn annotate(&mut self, json: &str) -> Result<()> {
-        let describes = |target: &Value| target["role"].is_string() && target["verification"].is_string();
+        let describes =
+            |target: &Value| target["role"].is_string() && target["verification"].is_string();
         let parsed = serde_json::from_str::<Value>(json).unwrap_or_default();
-        if !(describes(&parsed) || describes(&parsed["source"]) && describes(&parsed["destination"])) {
-            return Err(Failure::invalid("This annotation is not JSON with a `role` and a `verification`.")
-                .hint("Remove it; annotations are optional."));
+        if !(describes(&parsed)
+            || describes(&parsed["source"]) && describes(&parsed["destination"]))
+        {
+            return Err(Failure::invalid(
+                "This annotation is not JSON with a `role` and a `verification`.",
+            )
+            .hint("Remove it; annotations are optional."));
         }
         self.annotation = Some((self.source.clone(), json.into()));
         Ok(())
@@ -185,8 +222,8 @@ impl Reader {
 
     fn expect_no_annotation(&mut self) {
         if let Some((source, _)) = self.annotation.take() {
-            let failure =
-                Failure::invalid("An annotation must be directly above its step.").hint("Move it there, or remove it.");
+            let failure = Failure::invalid("An annotation must be directly above its step.")
+                .hint("Move it there, or remove it.");
             self.plan.diagnostics.push(Diagnostic {
                 severity: Severity::Error,
                 span: 0..source.text.len(),
@@ -198,9 +235,12 @@ impl Reader {
 
     fn define(&mut self, definition: &str) -> Result<()> {
         if !self.in_header {
-            return Err(Failure::invalid("`env` comes after a step.").hint("Move it above the first step."));
+            return Err(
+                Failure::invalid("`env` comes after a step.").hint("Move it above the first step.")
+            );
         }
-        let usage = "Write env KEY=VALUE, with a key of capitals, digits and `_` that does not start with AD_.";
+        let usage = "Write env KEY=VALUE, with a key of capitals, digits and `_` that does not \
+                     start with AD_.";
         let is_key = |key: &str| {
             key.starts_with(|c: char| !c.is_ascii_digit())
                 && !key.starts_with("AD_")
@@ -218,7 +258,8 @@ impl Reader {
             false => value.to_owned(),
         };
         match self.variables.defaults.insert(key.into(), value) {
-            Some(_) => Err(Failure::invalid(format!("{key} is defined twice.")).hint("Remove one of the definitions.")),
+            Some(_) => Err(Failure::invalid(format!("{key} is defined twice."))
+                .hint("Remove one of the definitions.")),
             None => Ok(()),
         }
     }
@@ -231,23 +272,30 @@ impl Reader {
                 self.variables.defaults.insert("AD_PLATFORM".into(), value.clone());
                 self.plan.platform.replace(platform).is_some()
             }
-            "timeout" => {
-                value.parse().ok().filter(|&ms| ms >= 1).is_some_and(|ms| self.plan.timeout_ms.replace(ms).is_some())
+            "timeout" => value
+                .parse()
+                .ok()
+                .filter(|&ms| ms >= 1)
+                .is_some_and(|ms| self.plan.timeout_ms.replace(ms).is_some()),
+            "retries" => {
+                value.parse().is_ok_and(|count| self.plan.retries.replace(count).is_some())
             }
-            "retries" => value.parse().is_ok_and(|count| self.plan.retries.replace(count).is_some()),
             _ => false,
         };
         match repeated {
-            true => {
-                Err(Failure::invalid(format!("The context gives {} twice.", text::quote(key)))
-                    .hint("Remove one of them."))
-            }
+            true => Err(Failure::invalid(format!("The context gives {} twice.", text::quote(key)))
+                .hint("Remove one of them.")),
             false => Ok(()),
         }
     }
 
     fn report(&mut self, severity: Severity, span: Range<usize>, failure: Failure) {
-        self.plan.diagnostics.push(Diagnostic { severity, source: self.source.clone(), span, failure });
+        self.plan.diagnostics.push(Diagnostic {
+            severity,
+            source: self.source.clone(),
+            span,
+            failure,
+        });
     }
 }
 

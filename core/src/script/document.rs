@@ -91,21 +91,28 @@ impl Document {
 
     /// Adds a step. Returns its id, and the bytes to append if the file only grew at its end.
     pub fn record(&mut self, text: &str) -> (u64, Option<String>) {
-        let before = self.insert_before.and_then(|id| self.position(id)).map(|at| self.block(at).start);
+        let before =
+            self.insert_before.and_then(|id| self.position(id)).map(|at| self.block(at).start);
         // A step after the closing `close` could never run.
         let closing = || {
-            self.steps().next_back().filter(|last| last.text.trim() == "close").and_then(|last| self.position(last.id))
+            self.steps()
+                .next_back()
+                .filter(|last| last.text.trim() == "close")
+                .and_then(|last| self.position(last.id))
         };
         let place = before.or_else(closing).unwrap_or(self.lines.len());
-        let appends = place == self.lines.len() && self.lines.last().is_none_or(|last| !last.ending.is_empty());
+        let appends = place == self.lines.len()
+            && self.lines.last().is_none_or(|last| !last.ending.is_empty());
         let id = self.insert(place, text);
         (id, appends.then(|| format!("{text}{}", self.lines[place].ending)))
     }
 
     pub fn apply(&mut self, edit: &Edit) -> Result<()> {
         let find = |id: &u64| {
-            self.position(*id)
-                .ok_or_else(|| Failure::invalid("That line is no longer in the script.").hint("Choose the line again."))
+            self.position(*id).ok_or_else(|| {
+                Failure::invalid("That line is no longer in the script.")
+                    .hint("Choose the line again.")
+            })
         };
         let one_line = |text: &str| text.replace(['\r', '\n'], " ");
         match edit {
@@ -138,20 +145,27 @@ impl Document {
 
     /// The steps in `range` (from 0) under the script's header, as a script of their own.
     pub fn excerpt(&self, range: Range<usize>) -> Result<String> {
-        let steps: Vec<usize> = (0..self.lines.len()).filter(|&at| self.lines[at].is_step()).collect();
+        let steps: Vec<usize> =
+            (0..self.lines.len()).filter(|&at| self.lines[at].is_step()).collect();
         let chosen = steps.get(range.start..range.end.min(steps.len())).unwrap_or_default();
         let (Some(&first), Some(&last)) = (chosen.first(), chosen.last()) else {
-            return Err(Failure::invalid(format!("That range is empty; the script has steps 1 to {}.", steps.len()))
-                .hint("Give --from a step that is not after --to."));
+            return Err(Failure::invalid(format!(
+                "That range is empty; the script has steps 1 to {}.",
+                steps.len()
+            ))
+            .hint("Give --from a step that is not after --to."));
         };
-        let lines = self.lines[..self.block(steps[0]).start].iter().chain(&self.lines[self.block(first).start..=last]);
+        let lines = self.lines[..self.block(steps[0]).start]
+            .iter()
+            .chain(&self.lines[self.block(first).start..=last]);
         Ok(lines.flat_map(|line| [line.text.as_str(), self.newline()]).collect())
     }
 
     /// A step together with its annotation.
     fn block(&self, at: usize) -> Range<usize> {
         let annotates = |at: usize| {
-            annotation_of(&self.lines[at].text).is_some() && self.lines.get(at + 1).is_some_and(Line::is_step)
+            annotation_of(&self.lines[at].text).is_some()
+                && self.lines.get(at + 1).is_some_and(Line::is_step)
         };
         match at.checked_sub(1) {
             _ if annotates(at) => at..at + 2,
@@ -162,8 +176,11 @@ impl Document {
 
     /// Swaps the blocks on either side of `boundary`.
     fn swap_at(&mut self, boundary: usize) -> Result<()> {
-        let in_header =
-            |line: &Line| !line.is_step() && !line.text.trim().is_empty() && !line.text.trim_start().starts_with('#');
+        let in_header = |line: &Line| {
+            !line.is_step()
+                && !line.text.trim().is_empty()
+                && !line.text.trim_start().starts_with('#')
+        };
         let neighbours = boundary.checked_sub(1).and_then(|above| self.lines.get(above..=boundary));
         if neighbours.is_none_or(|pair| pair.iter().any(in_header)) {
             return Err(Failure::invalid("The line cannot move further."));

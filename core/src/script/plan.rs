@@ -102,7 +102,8 @@ impl Plan {
     /// Leaves the session open at the end.
     pub fn drop_final_close(&mut self) {
         let platform = self.platform;
-        self.items.pop_if(|last| matches!(&last.task, Task::Do(action) if action.ends_session(platform)));
+        self.items
+            .pop_if(|last| matches!(&last.task, Task::Do(action) if action.ends_session(platform)));
     }
 
     /// Whether it starts by opening its app, and so does not go on from a session's state.

@@ -82,7 +82,11 @@ enum Work {
 impl StepRunner {
     /// Runs a script from the step with this number, counted from 1.
     pub fn of_script(plan: &Plan, from: usize) -> Self {
-        Self { finally: plan.finally.clone(), is_patient: true, ..Self::of_items(plan.items.clone(), from) }
+        Self {
+            finally: plan.finally.clone(),
+            is_patient: true,
+            ..Self::of_items(plan.items.clone(), from)
+        }
     }
 
     /// Runs commands as each would run in the shell.
@@ -93,7 +97,10 @@ impl StepRunner {
     fn of_items(items: Vec<Item>, from: usize) -> Self {
         let numbered = items.into_iter().enumerate().skip(from.saturating_sub(1));
         Self {
-            stack: numbered.rev().flat_map(|(place, item)| [Work::Start(item), Work::Number(place + 1)]).collect(),
+            stack: numbered
+                .rev()
+                .flat_map(|(place, item)| [Work::Start(item), Work::Number(place + 1)])
+                .collect(),
             finally: Vec::new(),
             is_patient: false,
             number: None,
@@ -107,7 +114,9 @@ impl StepRunner {
         loop {
             let turn = match self.stack.pop() {
                 Some(work) => self.take_up(work),
-                None if self.finally.is_empty() => Some(Turn::Ended(self.halt.take().map_or(Ok(()), Err))),
+                None if self.finally.is_empty() => {
+                    Some(Turn::Ended(self.halt.take().map_or(Ok(()), Err)))
+                }
                 None => {
                     let finally = std::mem::take(&mut self.finally);
                     self.number = None;
@@ -148,14 +157,24 @@ impl StepRunner {
             }
             Work::Loop { rounds: 1.., items, .. } if items.is_empty() => {}
             Work::Loop { source, rounds: MOST_ROUNDS, times: None, .. } => {
-                let stuck = Failure::failed(format!("The loop has not ended after {MOST_ROUNDS} rounds."));
+                let stuck =
+                    Failure::failed(format!("The loop has not ended after {MOST_ROUNDS} rounds."));
                 self.fail(source, stuck.hint("Give it `times`."), StepRole::Plain);
             }
             Work::Loop { rounds, times: Some(times), .. } if rounds == times => {}
             Work::Loop { source, rounds, times, checks, items } => {
-                let conditions: Vec<Work> =
-                    checks.iter().rev().map(|check| Work::Condition(source.clone(), check.clone())).collect();
-                self.stack.push(Work::Loop { source, rounds: rounds + 1, times, checks, items: items.clone() });
+                let conditions: Vec<Work> = checks
+                    .iter()
+                    .rev()
+                    .map(|check| Work::Condition(source.clone(), check.clone()))
+                    .collect();
+                self.stack.push(Work::Loop {
+                    source,
+                    rounds: rounds + 1,
+                    times,
+                    checks,
+                    items: items.clone(),
+                });
                 self.schedule(&items);
                 self.stack.extend(conditions);
             }
@@ -175,7 +194,9 @@ impl StepRunner {
             Task::Repeat { times, checks, items } => {
                 self.stack.push(Work::Loop { source, rounds: 0, times, checks, items });
             }
-            Task::Retry { attempts, items } => self.attempt(source, attempts.saturating_sub(1), items),
+            Task::Retry { attempts, items } => {
+                self.attempt(source, attempts.saturating_sub(1), items)
+            }
         }
         None
     }
@@ -240,7 +261,8 @@ impl Halt {
     }
 }
 
-/// Conditions, retries and optional steps pass over what the app did, and never over a lost device or a cancel.
+/// Conditions, retries and optional steps pass over what the app did, and never over a lost device
+/// or a cancel.
 fn is_the_apps_fault(failure: &Failure) -> bool {
     matches!(failure.code, Code::CommandFailed | Code::AmbiguousMatch)
         && !interruption::ALL.iter().any(|reason| failure.has_reason(reason))
@@ -248,10 +270,13 @@ fn is_the_apps_fault(failure: &Failure) -> bool {
 
 /// A line whose text the session has hidden is shown as the session wrote it.
 fn without_password(source: Source, action: &Action, written: Option<&str>) -> Source {
-    let is_hidden = |written: &str| !written.contains(quote(action.text(Action::TEXT)).trim_matches('"'));
+    let is_hidden =
+        |written: &str| !written.contains(quote(action.text(Action::TEXT)).trim_matches('"'));
     let spells_it = !source.text.contains("${") && !source.text.contains("{{secret:");
     match written {
-        Some(written) if spells_it && is_hidden(written) => Source { text: written.into(), ..source },
+        Some(written) if spells_it && is_hidden(written) => {
+            Source { text: written.into(), ..source }
+        }
         _ => source,
     }
 }

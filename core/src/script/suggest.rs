@@ -26,11 +26,16 @@ pub fn assertions<'a>(
         ));
     }
 
-    let steady =
-        |&at: &usize| Shown::Content.includes(after, at) && !after[at].is(States::TICKING) && after.on_screen(at);
-    let mut fresh: Vec<usize> = diff.added.iter().chain(&diff.changed).copied().filter(steady).collect();
-    let announces =
-        |at: usize| after.lineage(at).any(|outer| matches!(after[outer].role.as_str(), "alert" | "status" | "heading"));
+    let steady = |&at: &usize| {
+        Shown::Content.includes(after, at) && !after[at].is(States::TICKING) && after.on_screen(at)
+    };
+    let mut fresh: Vec<usize> =
+        diff.added.iter().chain(&diff.changed).copied().filter(steady).collect();
+    let announces = |at: usize| {
+        after
+            .lineage(at)
+            .any(|outer| matches!(after[outer].role.as_str(), "alert" | "status" | "heading"))
+    };
     fresh.sort_by_key(|&at| (!announces(at), after[at].is_control()));
     let mut texts: Vec<&str> = Vec::new();
     for at in fresh {
@@ -58,12 +63,19 @@ pub fn assertions<'a>(
 
     for request in requests.filter(|request| request.is_call() && usable(request.path())).take(3) {
         if let Some(status) = request.status {
-            let mut segments =
-                request.path().split('/').map(|segment| if looks_generated(segment) { "*" } else { segment });
+            let mut segments = request
+                .path()
+                .split('/')
+                .map(|segment| if looks_generated(segment) { "*" } else { segment });
             let (path, status) = (segments.join("/"), status.to_string());
             offers.push(Action::new(
                 "wait",
-                [("action", "request"), ("method", &request.method), ("url", &path), ("status", &status)],
+                [
+                    ("action", "request"),
+                    ("method", &request.method),
+                    ("url", &path),
+                    ("status", &status),
+                ],
             ));
         }
     }

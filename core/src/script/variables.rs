@@ -10,8 +10,9 @@ use crate::{secrets, text};
 /// Stands in for a variable that has no value, so that the rest of its line can still be checked.
 pub const UNSET: char = '\u{f8f0}';
 
-static VARIABLE: LazyLock<Regex> =
-    LazyLock::new(|| text::pattern(r"\\\$\{|\$\{([A-Za-z_][A-Za-z0-9_.]*)(?::-((?:[^}\\]|\\.)*))?\}"));
+static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+    text::pattern(r"\\\$\{|\$\{([A-Za-z_][A-Za-z0-9_.]*)(?::-((?:[^}\\]|\\.)*))?\}")
+});
 static ESCAPE: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"\\(.)"));
 
 #[derive(Clone, Debug, Default)]
@@ -28,7 +29,11 @@ pub struct Variables {
 
 impl Variables {
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.given.get(name).or_else(|| self.defaults.get(name)).map(String::as_str).filter(|_| !self.symbolic)
+        self.given
+            .get(name)
+            .or_else(|| self.defaults.get(name))
+            .map(String::as_str)
+            .filter(|_| !self.symbolic)
     }
 
     /// Expands once, and adds the names that had no value to `unset`.
@@ -38,22 +43,30 @@ impl Variables {
         }
         let expanded = VARIABLE.replace_all(text, |found: &Captures| {
             let Some(name) = found.get(1).map(|name| name.as_str()) else { return "${".into() };
-            let fallback = || found.get(2).map(|fallback| ESCAPE.replace_all(fallback.as_str(), "$1").into_owned());
+            let fallback = || {
+                found
+                    .get(2)
+                    .map(|fallback| ESCAPE.replace_all(fallback.as_str(), "$1").into_owned())
+            };
             let secret = || self.rest_are_secrets.then(|| secrets::placeholder(name));
-            self.get(name).map(String::from).or_else(fallback).or_else(secret).unwrap_or_else(|| {
-                unset.push(name.into());
-                format!("{UNSET}{name}{UNSET}")
-            })
+            self.get(name).map(String::from).or_else(fallback).or_else(secret).unwrap_or_else(
+                || {
+                    unset.push(name.into());
+                    format!("{UNSET}{name}{UNSET}")
+                },
+            )
         });
         expanded.into_owned()
     }
 }
 
-/// Text as a script must hold it: `${` stays literal, and a secret or an unset variable is `${NAME}`.
+/// Text as a script must hold it: `${` stays literal, and a secret or an unset variable is
+/// `${NAME}`.
 pub fn escape_variables(text: &str) -> String {
     let escaped = text.replace("${", "\\${");
     let pieces = escaped.split(UNSET).enumerate();
-    let named: String =
-        pieces.map(|(at, piece)| if at % 2 == 1 { format!("${{{piece}}}") } else { piece.into() }).collect();
+    let named: String = pieces
+        .map(|(at, piece)| if at % 2 == 1 { format!("${{{piece}}}") } else { piece.into() })
+        .collect();
     secrets::replace_placeholders(&named, |name| format!("${{{name}}}")).into_owned()
 }

@@ -31,18 +31,19 @@ fn double_quoted(rest: &str) -> Result<(String, usize, bool), Failure> {
     let mut strings = serde_json::Deserializer::from_str(rest).into_iter::<String>();
     match strings.next() {
         Some(Ok(text)) => Ok((text, strings.byte_offset(), true)),
-        Some(Err(error)) if !error.is_eof() => {
-            Err(Failure::invalid("This text holds an escape or a character that JSON does not allow.")
-                .hint(r"Inside double quotes, write a backslash as \\ and a tab as \t."))
-        }
+        Some(Err(error)) if !error.is_eof() => Err(Failure::invalid(
+            "This text holds an escape or a character that JSON does not allow.",
+        )
+        .hint(r"Inside double quotes, write a backslash as \\ and a tab as \t.")),
         _ => Err(Failure::invalid("This quote is never closed.")
             .hint(r#"Add the closing ", or write one inside the text as \"."#)),
     }
 }
 
 fn single_quoted(rest: &str, quotes_left: &mut bool) -> Option<(String, usize, bool)> {
-    let unescaped =
-        |&(at, _): &(usize, &str)| rest[..at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 0;
+    let unescaped = |&(at, _): &(usize, &str)| {
+        rest[..at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 0
+    };
     let close = quotes_left.then(|| rest.match_indices('\'').skip(1).find(unescaped)).flatten();
     *quotes_left = close.is_some();
     let (end, _) = close?;

@@ -53,8 +53,12 @@ impl Mask for Value {
 
 fn mask_fields(fields: &mut serde_json::Map<String, Value>, secrets: &Secrets) {
     // These hold our own words, which a password may happen to equal.
-    let from_outside =
-        |name: &str| !matches!(name, "delivery" | "reason" | "role" | "ref" | "level" | "line" | "path" | "scriptPath");
+    let from_outside = |name: &str| {
+        !matches!(
+            name,
+            "delivery" | "reason" | "role" | "ref" | "level" | "line" | "path" | "scriptPath"
+        )
+    };
     for (name, value) in fields.iter_mut().filter(|(name, _)| from_outside(name)) {
         match value {
             // In web storage the names are the app's too.
@@ -78,14 +82,16 @@ impl Mask for Failure {
 
 impl Mask for Node {
     fn mask(&mut self, secrets: &Secrets) {
-        let attributes = self.extra.iter_mut().flat_map(|extra| &mut extra.attributes).map(|(_, value)| value);
+        let attributes =
+            self.extra.iter_mut().flat_map(|extra| &mut extra.attributes).map(|(_, value)| value);
         for text in [&mut self.label, &mut self.value, &mut self.id].into_iter().chain(attributes) {
             if let Cow::Owned(masked) = secrets.hide(text) {
                 *text = masked.into();
             }
         }
         if let Some(extra) = &mut self.extra {
-            let choices = extra.choices.iter_mut().flat_map(|choice| [&mut choice.label, &mut choice.value]);
+            let choices =
+                extra.choices.iter_mut().flat_map(|choice| [&mut choice.label, &mut choice.value]);
             for text in choices {
                 text.mask(secrets);
             }
@@ -156,14 +162,20 @@ impl Mask for Request {
 }
 
 impl Secrets {
-    /// A request with its tokens, headers and cookies in the clear. Known secrets stay masked outside its headers.
+    /// A request with its tokens, headers and cookies in the clear. Known secrets stay masked
+    /// outside its headers.
     pub fn revealed(&self, mut request: Request) -> Request {
         let exchange = request.exchange.iter_mut().flat_map(|exchange| {
             let messages = exchange.messages.iter_mut().map(|message| &mut message.body);
-            let bodies = exchange.request_body.iter_mut().chain(&mut exchange.response_body).chain(messages);
+            let bodies =
+                exchange.request_body.iter_mut().chain(&mut exchange.response_body).chain(messages);
             bodies.filter_map(|body| if let Body::Text(text) = body { Some(text) } else { None })
         });
-        for text in exchange.chain([&mut request.url]).chain(&mut request.redirected_to).chain(&mut request.error) {
+        for text in exchange
+            .chain([&mut request.url])
+            .chain(&mut request.redirected_to)
+            .chain(&mut request.error)
+        {
             *text = self.hide_values(text).into_owned();
         }
         request

@@ -15,13 +15,15 @@ pub const DOTS: &str = "••••";
 
 /// A value shorter than this is masked only as a whole word.
 const SHORT: usize = 6;
-/// Of a longer value, such as a key file, this much is matched in every encoding and the rest as it is.
+/// Of a longer value, such as a key file, this much is matched in every encoding and the rest as it
+/// is.
 const ENCODED_CHARS: usize = 256;
 
 /// The names of fields that carry credentials.
 const TOKEN_NAME: &str = r"[a-z0-9_.-]*?(?:pass(?:word|wd|code|phrase)|pwd|secret|token|api[-_]?key|access[-_]?key|private[-_]?key|authorization|credentials?|signature|session[-_]?id|jwt|cvv|cvc)(?:[-_]?(?:key|confirm(?:ation)?)|[0-9])?|auth|pass|sig|otp|pin";
 
-static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"\{\{secret:([A-Za-z0-9_]+)\}\}"));
+static PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"\{\{secret:([A-Za-z0-9_]+)\}\}"));
 static TOKEN_FIELD: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(&format!(
         concat!(
@@ -57,13 +59,16 @@ pub fn replace_placeholders(text: &str, with: impl Fn(&str) -> String) -> Cow<'_
 }
 
 pub fn is_token_name(name: &str) -> bool {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| text::pattern(&format!("(?i)^(?:{TOKEN_NAME})$")));
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| text::pattern(&format!("(?i)^(?:{TOKEN_NAME})$")));
     NAME.is_match(name)
 }
 
-/// Whether a cookie may sign somebody in, as opposed to `theme=dark`, whose value would be masked all over.
+/// Whether a cookie may sign somebody in, as opposed to `theme=dark`, whose value would be masked
+/// all over.
 pub fn is_credential(cookie: &str, value: &str) -> bool {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i)sess|sid|auth|login|[cx]srf"));
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| text::pattern(r"(?i)sess|sid|auth|login|[cx]srf"));
     value.len() >= 12 || is_token_name(cookie) || NAME.is_match(cookie)
 }
 
@@ -81,7 +86,8 @@ pub struct Secrets {
     /// The longest first, so that no secret is left half masked by a shorter one.
     known: Vec<Secret>,
     revision: usize,
-    /// The first letters of a password that is being typed. They are too short to stay masked for good.
+    /// The first letters of a password that is being typed. They are too short to stay masked for
+    /// good.
     beginnings: Vec<Secret>,
 }
 
@@ -94,11 +100,13 @@ struct Secret {
 }
 
 impl Secrets {
-    /// Remembers a value, and returns its variable: `wanted_name` in capitals, numbered if that is taken.
+    /// Remembers a value, and returns its variable: `wanted_name` in capitals, numbered if that is
+    /// taken.
     pub fn learn(&mut self, wanted_name: &str, value: &str) -> String {
         let base = variable_name(wanted_name);
         let numbered = (1..).map(|n| if n == 1 { base.clone() } else { format!("{base}_{n}") });
-        let mut free = numbered.filter(|name| self.value_of(name).is_none_or(|taken| taken == value));
+        let mut free =
+            numbered.filter(|name| self.value_of(name).is_none_or(|taken| taken == value));
         let name = free.next().unwrap_or_default();
         if self.value_of(&name).is_none() {
             self.known.retain(|secret| !(secret.is_unnamed && secret.value == value));
@@ -120,7 +128,9 @@ impl Secrets {
         if !self.known.iter().any(|secret| secret.value == value) {
             // The first letters of a password being typed would mask half the app.
             self.known.retain(|secret| {
-                !(secret.is_unnamed && secret.value.len() < SHORT && value.starts_with(&secret.value))
+                !(secret.is_unnamed
+                    && secret.value.len() < SHORT
+                    && value.starts_with(&secret.value))
             });
             self.insert(String::new(), value, true);
         }
@@ -144,8 +154,10 @@ impl Secrets {
         if self.beginnings.iter().any(|beginning| beginning.replace(text, DOTS).is_some()) {
             // Whole secrets first, since one that has lost its beginning would no longer be known.
             let hidden = self.hide_values(text).into_owned();
-            *text =
-                self.beginnings.iter().fold(hidden, |text, beginning| beginning.replace(&text, DOTS).unwrap_or(text));
+            *text = self
+                .beginnings
+                .iter()
+                .fold(hidden, |text, beginning| beginning.replace(&text, DOTS).unwrap_or(text));
         }
     }
 
@@ -157,7 +169,10 @@ impl Secrets {
         if !value.trim().is_empty() {
             let place = self.known.partition_point(|secret| secret.value.len() > value.len());
             self.revision += 1;
-            self.known.insert(place, Secret { name, value: value.into(), is_unnamed, encodings: encodings(value) });
+            self.known.insert(
+                place,
+                Secret { name, value: value.into(), is_unnamed, encodings: encodings(value) },
+            );
         }
     }
 
@@ -189,19 +204,26 @@ impl Secrets {
     /// Puts `{{secret:NAME}}` where a secret stands, for the recorder to write as a variable.
     pub fn as_placeholders(&self, text: &str) -> String {
         let replace = |text: &str| {
-            let stand_in = |secret: &Secret| placeholder(if secret.is_unnamed { "PASSWORD" } else { &secret.name });
+            let stand_in = |secret: &Secret| {
+                placeholder(if secret.is_unnamed { "PASSWORD" } else { &secret.name })
+            };
             // Private-use marks keep one secret from matching inside another's placeholder.
-            let mark = |at: usize| char::from_u32(0xf0000 + at as u32).unwrap_or_default().to_string();
+            let mark =
+                |at: usize| char::from_u32(0xf0000 + at as u32).unwrap_or_default().to_string();
             let secrets = || self.known.iter().enumerate();
-            let marked =
-                secrets().fold(text.to_owned(), |text, (at, secret)| secret.replace(&text, &mark(at)).unwrap_or(text));
+            let marked = secrets().fold(text.to_owned(), |text, (at, secret)| {
+                secret.replace(&text, &mark(at)).unwrap_or(text)
+            });
             secrets().fold(marked, |text, (at, secret)| text.replace(&mark(at), &stand_in(secret)))
         };
         if self.known.is_empty() || !self.appear_in(text) {
             return text.into();
         }
         let mut kept = PLACEHOLDER.find_iter(text);
-        PLACEHOLDER.split(text).map(|plain| replace(plain) + kept.next().map_or("", |found| found.as_str())).collect()
+        PLACEHOLDER
+            .split(text)
+            .map(|plain| replace(plain) + kept.next().map_or("", |found| found.as_str()))
+            .collect()
     }
 
     /// Puts `${NAME}` where a secret stands in a line of a script.
@@ -211,10 +233,13 @@ impl Secrets {
         }
         let Ok(words) = crate::script::split(line) else { return self.hide_values(line).into() };
         // The command and its keywords are our own words, which a password may happen to equal.
-        let shows_secret = |word: &&crate::commands::Word| word.quoted && self.appear_in(&word.text);
+        let shows_secret =
+            |word: &&crate::commands::Word| word.quoted && self.appear_in(&word.text);
         words.iter().rev().filter(shows_secret).fold(line.into(), |mut line: String, word| {
-            let hidden =
-                replace_placeholders(&self.as_placeholders(&word.text), |name| format!("${{{name}}}")).into_owned();
+            let hidden = replace_placeholders(&self.as_placeholders(&word.text), |name| {
+                format!("${{{name}}}")
+            })
+            .into_owned();
             line.replace_range(word.span.clone(), &text::quote(&hidden));
             line
         })
@@ -222,7 +247,9 @@ impl Secrets {
 
     /// Masks known values only.
     pub fn hide_values<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.known.iter().fold(text.into(), |text, secret| secret.replace(&text, DOTS).map_or(text, Cow::Owned))
+        self.known
+            .iter()
+            .fold(text.into(), |text, secret| secret.replace(&text, DOTS).map_or(text, Cow::Owned))
     }
 
     /// Masks known values in a JSON document's strings. Its numbers may equal a PIN by chance.
@@ -232,7 +259,9 @@ impl Secrets {
             return json;
         }
         let hidden = |found: &Captures| match serde_json::from_str::<String>(&found[0]) {
-            Ok(string) if self.appear_in(&string) => serde_json::Value::from(self.hide_values(&string)).to_string(),
+            Ok(string) if self.appear_in(&string) => {
+                serde_json::Value::from(self.hide_values(&string)).to_string()
+            }
             _ => found[0].to_owned(),
         };
         STRING.replace_all(&json, hidden).into_owned()
@@ -248,7 +277,16 @@ impl Secrets {
             Some(lead) => format!("{}\"{DOTS}\"", lead.as_str()),
             None => {
                 let part = |name| found.name(name).map_or("", |part| part.as_str());
-                [part("lead"), part("nested"), part("part"), part("bearer"), part("login"), DOTS, part("at")].concat()
+                [
+                    part("lead"),
+                    part("nested"),
+                    part("part"),
+                    part("bearer"),
+                    part("login"),
+                    DOTS,
+                    part("at"),
+                ]
+                .concat()
             }
         });
         masked.into_owned().into()
@@ -280,10 +318,12 @@ impl Secret {
 fn stands_alone(before: &str, after: &str) -> bool {
     // `%22` and `\n` end in a letter or digit, yet separate words.
     let after_escape = matches!(before.as_bytes(), [.., b'%', _, _] | [.., b'\\', _]);
-    (after_escape || !before.ends_with(char::is_alphanumeric)) && !after.starts_with(char::is_alphanumeric)
+    (after_escape || !before.ends_with(char::is_alphanumeric))
+        && !after.starts_with(char::is_alphanumeric)
 }
 
-/// Matches a value however each of its characters is escaped for JSON, a URL or HTML, also twice over.
+/// Matches a value however each of its characters is escaped for JSON, a URL or HTML, also twice
+/// over.
 fn encodings(value: &str) -> Option<Regex> {
     const BACKSLASH: &str = r"(?:\\|%(?:25)*5[cC])";
     let mut source = String::new();
@@ -293,9 +333,13 @@ fn encodings(value: &str) -> Option<Regex> {
             source.push_str(&plain);
             continue;
         }
-        let percent: String = c.encode_utf8(&mut [0; 4]).bytes().map(|byte| format!("%(?:25)*{byte:02x}")).collect();
-        let unicode: String =
-            c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("{BACKSLASH}+u{unit:04x}")).collect();
+        let percent: String =
+            c.encode_utf8(&mut [0; 4]).bytes().map(|byte| format!("%(?:25)*{byte:02x}")).collect();
+        let unicode: String = c
+            .encode_utf16(&mut [0; 2])
+            .iter()
+            .map(|unit| format!("{BACKSLASH}+u{unit:04x}"))
+            .collect();
         let other = match c {
             // Spaces are collapsed and control characters removed on the way to a screen.
             _ if c.is_whitespace() || text::is_unsafe(c) => format!(r"|\+|{BACKSLASH}+[bfnrt]| ?"),
@@ -308,11 +352,14 @@ fn encodings(value: &str) -> Option<Regex> {
 }
 
 fn variable_name(wanted_name: &str) -> String {
-    let mut words = wanted_name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut words =
+        wanted_name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let name = words.join("_").to_uppercase();
     match name.chars().next() {
         None => "PASSWORD".into(),
-        Some(first) if first.is_ascii_digit() || name.starts_with("AD_") => format!("SECRET_{name}"),
+        Some(first) if first.is_ascii_digit() || name.starts_with("AD_") => {
+            format!("SECRET_{name}")
+        }
         Some(_) => name,
     }
 }

@@ -13,13 +13,18 @@ impl Selector {
     /// The distinct elements that a command could mean. It may go ahead only if there is one.
     pub fn candidates(&self, tree: &Tree) -> Vec<usize> {
         let in_front = |&at: &usize| !tree[at].is(States::INERT) && !tree[at].rect.is_empty();
-        let found = self.first_found(|terms| matching(terms, tree).into_iter().filter(in_front).collect());
+        let found =
+            self.first_found(|terms| matching(terms, tree).into_iter().filter(in_front).collect());
         let found = if found.is_empty() { self.matches(tree) } else { found };
         innermost(tree, &found)
     }
 
     fn first_found(&self, find: impl Fn(&[Term]) -> Vec<usize>) -> Vec<usize> {
-        self.alternatives.iter().map(|terms| find(terms)).find(|found| !found.is_empty()).unwrap_or_default()
+        self.alternatives
+            .iter()
+            .map(|terms| find(terms))
+            .find(|found| !found.is_empty())
+            .unwrap_or_default()
     }
 }
 
@@ -51,7 +56,9 @@ fn matching(terms: &[Term], tree: &Tree) -> Vec<usize> {
                 let wanted = text::fold(wanted);
                 found.retain(|&at| any_text(*key, tree, at, |own| text::folds_to(own, &wanted)));
             }
-            Term::Matches(key, pattern) => found.retain(|&at| any_text(*key, tree, at, |own| pattern.0.is_match(own))),
+            Term::Matches(key, pattern) => {
+                found.retain(|&at| any_text(*key, tree, at, |own| pattern.0.is_match(own)))
+            }
             Term::State(key, wanted) => found.retain(|&at| has_state(*key, tree, at) == *wanted),
             _ => {}
         }
@@ -83,14 +90,19 @@ fn any_text(key: TextKey, tree: &Tree, index: usize, test: impl Fn(&str) -> bool
     let node = &tree[index];
     match key {
         // An Android resource id counts with or without its package.
-        TextKey::Id => test(&node.id) || node.id.split_once(":id/").is_some_and(|(_, name)| test(name)),
+        TextKey::Id => {
+            test(&node.id) || node.id.split_once(":id/").is_some_and(|(_, name)| test(name))
+        }
         TextKey::Role => test(&node.role),
         TextKey::Label => test(&node.label),
         TextKey::Value => test(node.raw_value()),
         TextKey::Placeholder => test(node.attribute("placeholder")),
-        TextKey::Text => {
-            test([&node.label, node.raw_value(), &node.id].into_iter().find(|own| !own.is_empty()).unwrap_or(""))
-        }
+        TextKey::Text => test(
+            [&node.label, node.raw_value(), &node.id]
+                .into_iter()
+                .find(|own| !own.is_empty())
+                .unwrap_or(""),
+        ),
         TextKey::Shows => [&node.label, node.raw_value(), node.attribute("placeholder")]
             .into_iter()
             .any(|own| !own.is_empty() && test(own)),
@@ -101,13 +113,15 @@ fn any_text(key: TextKey, tree: &Tree, index: usize, test: impl Fn(&str) -> bool
 /// `wanted` may be an ARIA role, one of agent-device's kinds or a platform's type.
 fn has_role(node: &Node, wanted: &str) -> bool {
     let role = node.role.as_str();
-    let is_class =
-        |class: &str| !class.is_empty() && text::folds_to(class, wanted.trim_start_matches("android.widget."));
+    let is_class = |class: &str| {
+        !class.is_empty() && text::folds_to(class, wanted.trim_start_matches("android.widget."))
+    };
     role == wanted
         || is_class(&node.class)
         || node.class.rsplit('.').next().is_some_and(is_class)
         || match wanted {
-            "text-field" | "textfield" | "edittext" | "securetextfield" | "text-view" | "textarea" => role == "textbox",
+            "text-field" | "textfield" | "edittext" | "securetextfield" | "text-view"
+            | "textarea" => role == "textbox",
             "search" | "searchfield" => role == "searchbox",
             "statictext" => role == "text",
             "image" | "imageview" => role == "img",

@@ -34,10 +34,12 @@ impl Target {
         if source.starts_with('@') {
             // agent-device lets the element's label follow its ref.
             let word = source.split_whitespace().next().unwrap_or(source);
-            let malformed = || Failure::invalid(format!("{word} is not a ref.")).hint("Refs look like @e12.");
+            let malformed =
+                || Failure::invalid(format!("{word} is not a ref.")).hint("Refs look like @e12.");
             return Ref::parse(word).map(Self::Ref).ok_or_else(malformed);
         }
-        let number = |word: &str| word.trim().parse::<f32>().ok().filter(|number| number.is_finite());
+        let number =
+            |word: &str| word.trim().parse::<f32>().ok().filter(|number| number.is_finite());
         match source.split_once(' ').and_then(|(x, y)| number(x).zip(number(y))) {
             Some((x, y)) => Ok(Self::Point(Point::new(x, y))),
             None => Selector::parse(source).map(Self::Selector),
@@ -75,7 +77,9 @@ pub enum Term {
     Related(Relation, Selector),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display, strum::VariantNames)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display, strum::VariantNames,
+)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum TextKey {
     Id,
@@ -90,7 +94,9 @@ pub enum TextKey {
     Shows,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display, strum::VariantNames)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display, strum::VariantNames,
+)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum StateKey {
     Visible,
@@ -107,7 +113,9 @@ pub enum StateKey {
     Control,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display, strum::VariantNames)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display, strum::VariantNames,
+)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Relation {
     Inside,
@@ -124,11 +132,15 @@ pub struct Pattern(Regex);
 impl Pattern {
     /// Ignores case, as every comparison of text does.
     pub fn new(source: &str) -> Result<Self> {
-        let regex = regex::RegexBuilder::new(source).case_insensitive(true).size_limit(1 << 20).build();
+        let regex =
+            regex::RegexBuilder::new(source).case_insensitive(true).size_limit(1 << 20).build();
         regex.map(Self).map_err(|error| {
             let error = error.to_string();
             let reason = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            Failure::invalid(format!("{} is not a regular expression: {reason}.", text::quote(source)))
+            Failure::invalid(format!(
+                "{} is not a regular expression: {reason}.",
+                text::quote(source)
+            ))
         })
     }
 
@@ -148,9 +160,10 @@ impl Term {
     pub fn is_portable(&self) -> bool {
         match self {
             Self::Equals(key, _) => !matches!(key, TextKey::Placeholder | TextKey::Shows),
-            Self::State(key, _) => {
-                !matches!(key, StateKey::Checked | StateKey::Expanded | StateKey::OnScreen | StateKey::Control)
-            }
+            Self::State(key, _) => !matches!(
+                key,
+                StateKey::Checked | StateKey::Expanded | StateKey::OnScreen | StateKey::Control
+            ),
             _ => false,
         }
     }
@@ -165,7 +178,10 @@ impl From<Vec<Term>> for Selector {
 impl Selector {
     /// Whether it asks nothing about states, places or other elements.
     pub fn is_by_text_alone(&self) -> bool {
-        self.alternatives.iter().flatten().all(|term| matches!(term, Term::Equals(..) | Term::Matches(..)))
+        self.alternatives
+            .iter()
+            .flatten()
+            .all(|term| matches!(term, Term::Equals(..) | Term::Matches(..)))
     }
 
     pub fn terms(&self) -> impl Iterator<Item = &Term> {
@@ -188,7 +204,8 @@ impl fmt::Display for Selector {
 impl fmt::Display for Term {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let word = |value: &str| {
-            let plain = !value.is_empty() && value.chars().all(|c| c.is_alphanumeric() || "-_.:/".contains(c));
+            let plain = !value.is_empty()
+                && value.chars().all(|c| c.is_alphanumeric() || "-_.:/".contains(c));
             if plain { value.to_owned() } else { text::quote(value) }
         };
         match self {

@@ -7,7 +7,8 @@ use crate::failure::{Failure, Result};
 use crate::text;
 
 const DEEPEST_RELATION: usize = 4;
-const EXAMPLE: &str = r#"A selector looks like 'role=button label="Sign in"'; quote values that hold spaces."#;
+const EXAMPLE: &str =
+    r#"A selector looks like 'role=button label="Sign in"'; quote values that hold spaces."#;
 
 impl Selector {
     pub fn parse(source: &str) -> Result<Self> {
@@ -30,7 +31,9 @@ fn parse(source: &str, depth: usize) -> Result<Selector> {
         rest = after.trim_start();
     }
     if alternatives.iter().any(Vec::is_empty) {
-        return Err(Failure::invalid("The selector, or one side of its `||`, is empty.").hint(EXAMPLE));
+        return Err(
+            Failure::invalid("The selector, or one side of its `||`, is empty.").hint(EXAMPLE)
+        );
     }
     Ok(Selector { alternatives })
 }
@@ -41,7 +44,11 @@ fn word_length(source: &str) -> Result<usize> {
     let mut chars = source.char_indices();
     while let Some((at, c)) = chars.next() {
         match quote {
-            _ if c == '\\' && (quote.is_some() || source[at + 1..].starts_with(['"', '\'', '\\'])) => _ = chars.next(),
+            _ if c == '\\'
+                && (quote.is_some() || source[at + 1..].starts_with(['"', '\'', '\\'])) =>
+            {
+                _ = chars.next()
+            }
             Some(open) if c == open => quote = None,
             Some(_) => {}
             None if c == '"' || c == '\'' => quote = Some(c),
@@ -50,7 +57,10 @@ fn word_length(source: &str) -> Result<usize> {
         }
     }
     match quote {
-        Some(open) => Err(Failure::invalid(format!("A {open} in the selector is never closed.")).hint(EXAMPLE)),
+        Some(open) => {
+            Err(Failure::invalid(format!("A {open} in the selector is never closed."))
+                .hint(EXAMPLE))
+        }
         None => Ok(source.len()),
     }
 }
@@ -60,13 +70,15 @@ fn term(word: &str, depth: usize) -> Result<Term> {
         return word.parse().map(|key| Term::State(key, true)).map_err(|_| unknown_key(word));
     };
     if written.is_empty() {
-        return Err(
-            Failure::invalid(format!("`{key}=` has no value.")).hint(format!("For an empty one, write {key}=\"\"."))
-        );
+        return Err(Failure::invalid(format!("`{key}=` has no value."))
+            .hint(format!("For an empty one, write {key}=\"\".")));
     }
     let value = unquote(written);
     if let Some(key) = key.strip_suffix('~') {
-        return Ok(Term::Matches(key.parse().map_err(|_| unknown_key(key))?, Pattern::new(&value)?));
+        return Ok(Term::Matches(
+            key.parse().map_err(|_| unknown_key(key))?,
+            Pattern::new(&value)?,
+        ));
     }
     if let Ok(key) = key.parse() {
         return Ok(Term::Equals(key, value));
@@ -79,13 +91,17 @@ fn term(word: &str, depth: usize) -> Result<Term> {
     }
     if let Ok(relation) = key.parse() {
         if depth >= DEEPEST_RELATION {
-            return Err(Failure::invalid(format!("Selectors nest {DEEPEST_RELATION} deep at most.")));
+            return Err(Failure::invalid(format!(
+                "Selectors nest {DEEPEST_RELATION} deep at most."
+            )));
         }
         return Ok(Term::Related(relation, parse(&value, depth + 1)?));
     }
     let position = || {
         let place = value.parse().ok().filter(|&place| place != 0);
-        place.ok_or_else(|| Failure::invalid(format!("`{key}` counts from 1, or from -1 at the end.")))
+        place.ok_or_else(|| {
+            Failure::invalid(format!("`{key}` counts from 1, or from -1 at the end."))
+        })
     };
     match key.to_lowercase().as_str() {
         "within" => Ok(Term::Within(value)),
@@ -96,29 +112,33 @@ fn term(word: &str, depth: usize) -> Result<Term> {
 }
 
 fn unknown_key(key: &str) -> Failure {
-    let keys = [TextKey::VARIANTS, StateKey::VARIANTS, Relation::VARIANTS, &["within", "nth", "place"]].concat();
+    let keys =
+        [TextKey::VARIANTS, StateKey::VARIANTS, Relation::VARIANTS, &["within", "nth", "place"]]
+            .concat();
     let failure = Failure::invalid(format!("{} is not a selector term.", text::quote(key)));
     failure.hint(EXAMPLE).suggest(key, keys.into_iter().filter(|_| key.len() > 2))
 }
 
 /// JSON's escapes and `\'` are read. Any other backslash stays, which suits regular expressions.
 fn unquote(written: &str) -> String {
-    let inside = ['"', '\''].into_iter().find_map(|quote| written.strip_prefix(quote)?.strip_suffix(quote));
+    let inside =
+        ['"', '\''].into_iter().find_map(|quote| written.strip_prefix(quote)?.strip_suffix(quote));
     let Some(mut rest) = inside else { return written.into() };
     let mut units: Vec<u16> = Vec::new();
     while let Some((plain, escape)) = rest.split_once('\\') {
         units.extend(plain.encode_utf16());
         let hex = escape.get(1..5).filter(|hex| hex.bytes().all(|digit| digit.is_ascii_hexdigit()));
-        let (unit, length) = match (escape.bytes().next(), hex.and_then(|hex| u16::from_str_radix(hex, 16).ok())) {
-            (Some(b'u'), Some(unit)) => (unit, 5),
-            (Some(same @ (b'"' | b'\'' | b'\\' | b'/')), _) => (same.into(), 1),
-            (Some(b'b'), _) => (0x08, 1),
-            (Some(b'f'), _) => (0x0c, 1),
-            (Some(b'n'), _) => (b'\n'.into(), 1),
-            (Some(b'r'), _) => (b'\r'.into(), 1),
-            (Some(b't'), _) => (b'\t'.into(), 1),
-            _ => (b'\\'.into(), 0),
-        };
+        let (unit, length) =
+            match (escape.bytes().next(), hex.and_then(|hex| u16::from_str_radix(hex, 16).ok())) {
+                (Some(b'u'), Some(unit)) => (unit, 5),
+                (Some(same @ (b'"' | b'\'' | b'\\' | b'/')), _) => (same.into(), 1),
+                (Some(b'b'), _) => (0x08, 1),
+                (Some(b'f'), _) => (0x0c, 1),
+                (Some(b'n'), _) => (b'\n'.into(), 1),
+                (Some(b'r'), _) => (b'\r'.into(), 1),
+                (Some(b't'), _) => (b'\t'.into(), 1),
+                _ => (b'\\'.into(), 0),
+            };
         units.push(unit);
         rest = &escape[length..];
     }

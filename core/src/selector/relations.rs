@@ -10,7 +10,8 @@ use crate::tree::{States, Tree};
 pub(super) fn within(tree: &Tree, candidates: &[usize], shown: &str) -> Vec<usize> {
     let shown = text::fold(shown);
     let titles = tree.indices().filter(|&at| text::folds_to(&tree[at].label, &shown));
-    let mut found: Vec<usize> = titles.flat_map(|title| nearest_to(tree, candidates, title)).collect();
+    let mut found: Vec<usize> =
+        titles.flat_map(|title| nearest_to(tree, candidates, title)).collect();
     found.sort_unstable();
     found.dedup();
     found
@@ -25,7 +26,8 @@ fn nearest_to(tree: &Tree, candidates: &[usize], title: usize) -> Vec<usize> {
         let names_section = is_container && (scope == title || tree[title].role == "heading");
         let reachable = |&candidate: &usize| {
             let mut between = tree.lineage(candidate).take_while(|&at| at != scope);
-            names_section || !between.any(|at| tree[at].is(States::ROW) || is_other_row(tree, at, branch))
+            names_section
+                || !between.any(|at| tree[at].is(States::ROW) || is_other_row(tree, at, branch))
         };
         let near = in_range(candidates, tree.subtree(scope));
         if !near.is_empty() || is_container {
@@ -47,17 +49,31 @@ fn is_other_row(tree: &Tree, node: usize, branch: usize) -> bool {
 }
 
 fn in_range(sorted: &[usize], range: Range<usize>) -> &[usize] {
-    &sorted[sorted.partition_point(|&at| at < range.start)..sorted.partition_point(|&at| at < range.end)]
+    &sorted[sorted.partition_point(|&at| at < range.start)
+        ..sorted.partition_point(|&at| at < range.end)]
 }
 
-pub(super) fn keep_related(tree: &Tree, found: &mut Vec<usize>, relation: Relation, others: &[usize]) {
-    let edges = |edge: fn(&crate::geometry::Rect) -> f32| others.iter().map(move |&other| edge(&tree[other].rect));
-    let (topmost, lowest) =
-        (edges(|rect| rect.y).fold(f32::MAX, f32::min), edges(|rect| rect.y).fold(f32::MIN, f32::max));
-    let (leftmost, rightmost) =
-        (edges(|rect| rect.x).fold(f32::MAX, f32::min), edges(|rect| rect.x).fold(f32::MIN, f32::max));
+pub(super) fn keep_related(
+    tree: &Tree,
+    found: &mut Vec<usize>,
+    relation: Relation,
+    others: &[usize],
+) {
+    let edges = |edge: fn(&crate::geometry::Rect) -> f32| {
+        others.iter().map(move |&other| edge(&tree[other].rect))
+    };
+    let (topmost, lowest) = (
+        edges(|rect| rect.y).fold(f32::MAX, f32::min),
+        edges(|rect| rect.y).fold(f32::MIN, f32::max),
+    );
+    let (leftmost, rightmost) = (
+        edges(|rect| rect.x).fold(f32::MAX, f32::min),
+        edges(|rect| rect.x).fold(f32::MIN, f32::max),
+    );
     found.retain(|&at| match relation {
-        Relation::Inside => tree.lineage(at).skip(1).any(|outer| others.binary_search(&outer).is_ok()),
+        Relation::Inside => {
+            tree.lineage(at).skip(1).any(|outer| others.binary_search(&outer).is_ok())
+        }
         Relation::Has => !in_range(others, at + 1..tree.subtree(at).end).is_empty(),
         Relation::Above => tree[at].rect.y < lowest,
         Relation::Below => tree[at].rect.y > topmost,

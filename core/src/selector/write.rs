@@ -13,17 +13,21 @@ use crate::tree::{States, Tree};
 const TITLES_TRIED: usize = 12;
 const ROWS_COMPARED: usize = 50;
 
-/// The most durable selector that matches this node alone. `usable` can rule text out, such as secrets.
+/// The most durable selector that matches this node alone. `usable` can rule text out, such as
+/// secrets.
 pub fn durable(tree: &Tree, index: usize, usable: &dyn Fn(&str) -> bool) -> Selector {
-    let unique = || proposals(tree, index, usable).filter(|selector| selector.candidates(tree) == [index]);
+    let unique =
+        || proposals(tree, index, usable).filter(|selector| selector.candidates(tree) == [index]);
     // A namesake behind a dialog cannot be pressed, but `wait absent` would see it.
-    let alone = unique().find(|selector| super::matching::innermost(tree, &selector.matches(tree)) == [index]);
+    let alone = unique()
+        .find(|selector| super::matching::innermost(tree, &selector.matches(tree)) == [index]);
     alone.or_else(|| unique().next()).unwrap_or_else(|| by_position(tree, index, usable))
 }
 
 /// Ways to name a node, the best first, each with the number of elements it matches.
 pub fn ranked(tree: &Tree, index: usize) -> Vec<(Selector, usize)> {
-    let all = proposals(tree, index, &|_| true).take(8).chain([by_position(tree, index, &|_| true)]);
+    let all =
+        proposals(tree, index, &|_| true).take(8).chain([by_position(tree, index, &|_| true)]);
     let counted = all.filter_map(|selector| {
         let found = selector.candidates(tree);
         found.contains(&index).then_some((selector, found.len()))
@@ -47,7 +51,8 @@ fn proposals<'a>(
     let id = lasting_id(tree, index).filter(|id| good(id)).map(|id| equals(TextKey::Id, id));
     let named = role_and_label(tree, index, usable);
     let has_label = named.len() > 1;
-    let with = |base: &[Term], term: Term| base.iter().cloned().chain([term]).collect::<Vec<Term>>();
+    let with =
+        |base: &[Term], term: Term| base.iter().cloned().chain([term]).collect::<Vec<Term>>();
 
     let mut own: Vec<Vec<Term>> = id.iter().map(|id| vec![id.clone()]).collect();
     // Only one order may have a Cancel button today, and another one tomorrow.
@@ -57,7 +62,10 @@ fn proposals<'a>(
     if has_label {
         own.extend((!acts_on_item).then(|| named.clone()));
         own.extend(id.iter().map(|id| with(&named, id.clone())));
-    } else if node.role != "generic" && node.role != "text" && !tree.lineage(index).any(|at| tree[at].is(States::ROW)) {
+    } else if node.role != "generic"
+        && node.role != "text"
+        && !tree.lineage(index).any(|at| tree[at].is(States::ROW))
+    {
         own.push(named.clone());
     }
     if good(node.attribute("placeholder")) {
@@ -71,23 +79,25 @@ fn proposals<'a>(
     let parts = tree.lineage(index).skip(1).filter_map(move |at| {
         let term = match lasting_id(tree, at).filter(|id| good(id)) {
             Some(id) => equals(TextKey::Id, id),
-            None if tree[at].is(States::ROW) || matches!(tree[at].role.as_str(), "generic" | "document") => {
+            None if tree[at].is(States::ROW)
+                || matches!(tree[at].role.as_str(), "generic" | "document") =>
+            {
                 return None;
             }
             None => equals(TextKey::Role, &tree[at].role),
         };
         Some(Term::Related(Relation::Inside, vec![term].into()))
     });
-    let placed = titled
-        .chain(parts.take(4))
-        .chain(rows_by_field(tree, index, usable))
-        .flat_map(move |place| bases.iter().map(|base| with(base, place.clone())).collect::<Vec<_>>());
+    let placed = titled.chain(parts.take(4)).chain(rows_by_field(tree, index, usable)).flat_map(
+        move |place| bases.iter().map(|base| with(base, place.clone())).collect::<Vec<_>>(),
+    );
     own.into_iter().chain(placed).chain(last_resort).map(Selector::from)
 }
 
 fn role_and_label(tree: &Tree, index: usize, usable: &dyn Fn(&str) -> bool) -> Vec<Term> {
     let node = &tree[index];
-    let label = (!node.label.is_empty() && usable(&node.label)).then(|| equals(TextKey::Label, &node.label));
+    let label = (!node.label.is_empty() && usable(&node.label))
+        .then(|| equals(TextKey::Label, &node.label));
     [equals(TextKey::Role, &node.role)].into_iter().chain(label).collect()
 }
 
@@ -103,7 +113,8 @@ fn by_position(tree: &Tree, index: usize, usable: &dyn Fn(&str) -> bool) -> Sele
     terms.into()
 }
 
-/// Text that may name the node's row or section: the nearest container's first, and words before numbers.
+/// Text that may name the node's row or section: the nearest container's first, and words before
+/// numbers.
 fn titles_near(tree: &Tree, index: usize) -> impl Iterator<Item = usize> {
     let mut searched = tree.subtree(index);
     let in_row = tree.lineage(index).find(|&at| tree[at].is(States::ROW));
@@ -111,7 +122,8 @@ fn titles_near(tree: &Tree, index: usize) -> impl Iterator<Item = usize> {
     let mut own = Some(index).filter(|_| in_row == Some(index));
     scopes.take_while(|&scope| tree.parent(scope).is_some()).take(8).flat_map(move |scope| {
         let whole = own.take().is_some();
-        let mut titles: Vec<usize> = tree.row_head(scope).filter(|at| whole || !searched.contains(at)).collect();
+        let mut titles: Vec<usize> =
+            tree.row_head(scope).filter(|at| whole || !searched.contains(at)).collect();
         titles.retain(|&at| !tree[at].is(States::TICKING));
         titles.sort_by_cached_key(|&at| {
             let label = &tree[at].label;
@@ -128,21 +140,34 @@ fn titles_near(tree: &Tree, index: usize) -> impl Iterator<Item = usize> {
     })
 }
 
-/// Whether a title stands in a column whose texts repeat, such as a status, which tomorrow another row may have.
+/// Whether a title stands in a column whose texts repeat, such as a status, which tomorrow another
+/// row may have.
 fn is_category(tree: &Tree, row: usize, title: usize) -> bool {
     let column = tree.children(row).position(|cell| tree.subtree(cell).contains(&title));
     let Some((list, column)) = tree.parent(row).zip(column) else { return false };
-    let cells = tree.children(list).take(ROWS_COMPARED).filter_map(|other| tree.children(other).nth(column));
+    let cells = tree
+        .children(list)
+        .take(ROWS_COMPARED)
+        .filter_map(|other| tree.children(other).nth(column));
     !cells.filter_map(|cell| tree.row_head(cell).next()).map(|at| &tree[at].label).all_unique()
 }
 
 /// For a row that only a field's text tells from the others.
 fn rows_by_field(tree: &Tree, index: usize, usable: &dyn Fn(&str) -> bool) -> Vec<Term> {
-    let Some(row) = tree.lineage(index).skip(1).find(|&at| tree[at].is(States::ROW)) else { return Vec::new() };
-    let tells = |&at: &usize| {
-        at != index && tree[at].is(States::EDITABLE) && !tree[at].is(States::PASSWORD) && !tree[at].value.is_empty()
+    let Some(row) = tree.lineage(index).skip(1).find(|&at| tree[at].is(States::ROW)) else {
+        return Vec::new();
     };
-    let values = tree.subtree(row).filter(tells).map(|at| tree[at].value.as_str()).filter(|value| usable(value));
+    let tells = |&at: &usize| {
+        at != index
+            && tree[at].is(States::EDITABLE)
+            && !tree[at].is(States::PASSWORD)
+            && !tree[at].value.is_empty()
+    };
+    let values = tree
+        .subtree(row)
+        .filter(tells)
+        .map(|at| tree[at].value.as_str())
+        .filter(|value| usable(value));
     let inside = |value: &str| {
         let field = Term::Related(Relation::Has, vec![equals(TextKey::Value, value)].into());
         Term::Related(Relation::Inside, vec![equals(TextKey::Role, &tree[row].role), field].into())
@@ -155,16 +180,23 @@ fn lasting_id(tree: &Tree, index: usize) -> Option<&str> {
     (!id.is_empty() && !looks_generated(id) && !counts_rows(tree, index, id)).then_some(id)
 }
 
-/// Whether an id such as `add-2` may be only a position: it is its row's, or the next row's follows from it.
+/// Whether an id such as `add-2` may be only a position: it is its row's, or the next row's follows
+/// from it.
 fn counts_rows(tree: &Tree, index: usize, id: &str) -> bool {
     let Some(start) = id.find(|c: char| c.is_ascii_digit()) else { return false };
     let (prefix, rest) = id.split_at(start);
-    let (digits, suffix) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len()));
+    let (digits, suffix) =
+        rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len()));
     let Ok(number) = digits.parse::<usize>() else { return false };
-    let neighbours = [number.wrapping_sub(1), number + 1].map(|other| format!("{prefix}{other}{suffix}"));
+    let neighbours =
+        [number.wrapping_sub(1), number + 1].map(|other| format!("{prefix}{other}{suffix}"));
     tree.lineage(index).filter(|&at| tree[at].is(States::ROW)).any(|row| {
         let Some(list) = tree.parent(row) else { return false };
-        let place = tree.children(list).take_while(|&at| at != row).filter(|&at| tree[at].is(States::ROW)).count();
+        let place = tree
+            .children(list)
+            .take_while(|&at| at != row)
+            .filter(|&at| tree[at].is(States::ROW))
+            .count();
         number == place
             || number == place + 1
             || tree.subtree(list).any(|at| neighbours.iter().any(|id| tree[at].id == id))
@@ -178,7 +210,8 @@ pub fn looks_generated(id: &str) -> bool {
             r"[:«_][rR]_?[0-9a-zA-Z]{1,8}[:»_]",
             r"|[0-9]{4,}",
             r"|^(?:ember|ext-gen|yui_|gwt-uid-|uid-?|v-|pv_id_|:)[0-9]",
-            r"|^(?:mui|radix|headlessui|react-aria|react-select|rc|el-id|mat|cdk|ng|ion|downshift|reka|base-ui|__BVID_)[-_].*[0-9]",
+            r"|^(?:mui|radix|headlessui|react-aria|react-select|rc|el-id|mat|cdk|ng|ion",
+            r"|downshift|reka|base-ui|__BVID_)[-_].*[0-9]",
         ))
     });
     let is_hash = |word: &str| {

@@ -5,7 +5,9 @@ mod steps;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::requests::{Body, Exchange, Headers, LARGEST_BODY, Request, RequestPattern, SocketMessage};
+pub use self::requests::{
+    Body, Exchange, Headers, LARGEST_BODY, Request, RequestPattern, SocketMessage,
+};
 pub use self::steps::{Followed, Step};
 use crate::ring::Weighed;
 
@@ -21,7 +23,19 @@ pub fn clock(at: Millis, zone: &jiff::tz::TimeZone) -> String {
     zone.to_datetime(moment).strftime("%H:%M:%S%.3f").to_string()
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Level {

@@ -152,13 +152,18 @@ impl Request {
 
     pub fn as_curl(&self) -> String {
         let quote = text::shell_quote;
-        let mut words = vec![format!("curl --globoff -X {} --url {}", quote(&self.method), quote(&self.url))];
+        let mut words =
+            vec![format!("curl --globoff -X {} --url {}", quote(&self.method), quote(&self.url))];
         if let Some(exchange) = &self.exchange {
             // curl works these out itself, and `:path` and its kin are HTTP/2 framing.
             let own = ["content-length", "host", "accept-encoding", "connection"];
             let headers = exchange.request_headers.iter();
-            let kept = headers.filter(|(name, _)| !name.starts_with(':') && !own.contains(&&*name.to_lowercase()));
-            words.extend(kept.map(|(name, value)| format!("-H {}", quote(&format!("{name}: {value}")))));
+            let kept = headers.filter(|(name, _)| {
+                !name.starts_with(':') && !own.contains(&&*name.to_lowercase())
+            });
+            words.extend(
+                kept.map(|(name, value)| format!("-H {}", quote(&format!("{name}: {value}")))),
+            );
             let body = exchange.request_body.as_ref().and_then(Body::text);
             words.extend(body.map(|body| format!("--data-raw {}", quote(body))));
         }
@@ -198,13 +203,16 @@ impl RequestPattern {
     pub fn new(method: &str, url: &str) -> Result<Self> {
         if !url.starts_with(['/', '*']) && !url.starts_with("http") && !url.contains("://") {
             return Err(Failure::invalid(format!("{} would match no request.", text::quote(url)))
-                .hint("Write a whole path such as /api/login, or a whole URL; * stands for anything."));
+                .hint(
+                    "Write a whole path such as /api/login, or a whole URL; * stands for anything.",
+                ));
         }
         let origin = if url.starts_with('/') { "[a-z]+://[^/]*" } else { "" };
         let query = if url.contains('?') { "" } else { r"(\?.*)?" };
         let body = regex::escape(url).replace(r"\*", ".*");
-        let glob = regex::Regex::new(&format!("^{origin}{body}{query}$"))
-            .map_err(|_| Failure::invalid("The URL pattern is too long.").hint("Put * for the part that varies."))?;
+        let glob = regex::Regex::new(&format!("^{origin}{body}{query}$")).map_err(|_| {
+            Failure::invalid("The URL pattern is too long.").hint("Put * for the part that varies.")
+        })?;
         Ok(Self { method: method.to_uppercase(), url: url.into(), glob })
     }
 

@@ -57,6 +57,9 @@ impl Followed {
             (self.errors, text::plural(self.errors, "error"), true),
             (self.slow_frames, format!("{} slow", self.slow_frames), true),
         ];
-        all.into_iter().filter(|(count, ..)| *count > 0).map(|(_, phrase, trouble)| (phrase, trouble)).collect()
+        all.into_iter()
+            .filter(|(count, ..)| *count > 0)
+            .map(|(_, phrase, trouble)| (phrase, trouble))
+            .collect()
     }
 }

@@ -30,7 +30,8 @@ fn differs(before: &Node, after: &Node) -> bool {
 
 impl Diff {
     pub fn between(before: &Tree, after: &Tree) -> Self {
-        let mut diff = Self { rearranged: before.screen.url != after.screen.url, ..Self::default() };
+        let mut diff =
+            Self { rearranged: before.screen.url != after.screen.url, ..Self::default() };
         if std::ptr::eq(before, after) {
             return diff;
         }
@@ -48,7 +49,8 @@ impl Diff {
             if differs(&before[old], node) {
                 diff.changed.push(index);
             }
-            let offset = |node: &Node| node.scroll().map(|scroll| scroll.offset).unwrap_or_default();
+            let offset =
+                |node: &Node| node.scroll().map(|scroll| scroll.offset).unwrap_or_default();
             diff.rearranged |= old < previous || offset(&before[old]) != offset(node);
             previous = old;
         }
@@ -84,10 +86,13 @@ impl Diff {
         ];
         let mut lines = Vec::new();
         for (mark, indices, tree, most) in sorts {
-            let (near, far): (Vec<usize>, Vec<usize>) = indices.iter().partition(|&&at| tree.on_screen(at));
+            let (near, far): (Vec<usize>, Vec<usize>) =
+                indices.iter().partition(|&&at| tree.on_screen(at));
             // Naming a few of many removed nodes tells less than their count.
             let listed = if mark == '-' && indices.len() > most { 0 } else { most };
-            lines.extend(near.iter().chain(&far).take(listed).map(|&at| format!("{mark} {}", tree[at])));
+            lines.extend(
+                near.iter().chain(&far).take(listed).map(|&at| format!("{mark} {}", tree[at])),
+            );
             match indices.len().saturating_sub(listed) {
                 0 => {}
                 rest if listed == 0 => lines.push(format!("{mark} {rest} nodes")),

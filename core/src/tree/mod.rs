@@ -131,14 +131,20 @@ impl Tree {
     /// The part of a node that no container or edge of the screen cuts off.
     pub fn visible_rect(&self, index: usize) -> Rect {
         let on_screen = self[index].rect.intersection(self.screen.viewport);
-        if on_screen.is_empty() { on_screen } else { self.clips_around(index).fold(on_screen, Rect::intersection) }
+        if on_screen.is_empty() {
+            on_screen
+        } else {
+            self.clips_around(index).fold(on_screen, Rect::intersection)
+        }
     }
 
     fn clips_around(&self, index: usize) -> impl Iterator<Item = Rect> {
         let mut floating = false;
         self.lineage(index).filter_map(move |at| {
             // A floating box escapes the containers around it, but never its own frame.
-            let clips = at != index && self[at].is(States::CLIPS) && (!floating || self[at].role == "iframe");
+            let clips = at != index
+                && self[at].is(States::CLIPS)
+                && (!floating || self[at].role == "iframe");
             floating = floating && !clips || self[at].is(States::FLOATS);
             clips.then_some(self[at].rect)
         })
@@ -160,7 +166,8 @@ impl Tree {
 
     /// The last node in document order at a point. Only the device knows what is really on top.
     pub fn at_point(&self, point: Point) -> Option<usize> {
-        self.indices().rfind(|&at| self[at].rect.contains(point) && self.visible_rect(at).contains(point))
+        self.indices()
+            .rfind(|&at| self[at].rect.contains(point) && self.visible_rect(at).contains(point))
     }
 
     /// What `get text` answers: a field's contents, else what the node and its descendants say.
@@ -172,7 +179,8 @@ impl Tree {
         let mut pieces = Vec::new();
         let mut at = index;
         while at < self.subtree(index).end {
-            let speaks = !self[at].label.is_empty() && (self.is_leaf(at) || self[at].is(States::NAMED_BY_CONTENT));
+            let speaks = !self[at].label.is_empty()
+                && (self.is_leaf(at) || self[at].is(States::NAMED_BY_CONTENT));
             if speaks {
                 pieces.push(self[at].label.as_str());
             }
@@ -186,14 +194,20 @@ impl Tree {
         let wanted = text::fold(wanted);
         let says = |text: &str| !text.is_empty() && text::fold(text).contains(&wanted);
         let drawn = || self.indices().filter(|&at| self[at].is_drawn());
-        drawn().find(|&at| (says(&self[at].label) || says(&self[at].value)) && self.is_shown(at)).or_else(|| {
-            // Markup splits a sentence with or without a space, so spaces cannot count here.
-            let squeezed = wanted.replace(' ', "");
-            drawn().filter(|&at| self[at].is(States::PROSE)).find(|&at| {
-                let pieces = self.children(at).map(|child| &self[child]).filter(|child| child.is_drawn());
-                let sentence: String = pieces.map(|child| text::fold(&child.label).replace(' ', "")).collect();
-                sentence.contains(&squeezed) && self.is_shown(at)
+        drawn()
+            .find(|&at| (says(&self[at].label) || says(&self[at].value)) && self.is_shown(at))
+            .or_else(|| {
+                // Markup splits a sentence with or without a space, so spaces cannot count here.
+                let squeezed = wanted.replace(' ', "");
+                drawn().filter(|&at| self[at].is(States::PROSE)).find(|&at| {
+                    let pieces = self
+                        .children(at)
+                        .map(|child| &self[child])
+                        .filter(|child| child.is_drawn());
+                    let sentence: String =
+                        pieces.map(|child| text::fold(&child.label).replace(' ', "")).collect();
+                    sentence.contains(&squeezed) && self.is_shown(at)
+                })
             })
-        })
     }
 }

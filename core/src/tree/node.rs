@@ -13,7 +13,9 @@ use crate::text;
 pub type Key = u64;
 
 /// The number in `@e12`. It names one element, and is never given to another.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
 pub struct Ref(pub u32);
 
 impl Ref {
@@ -80,7 +82,10 @@ impl States {
     ];
 
     pub fn names(self) -> impl Iterator<Item = &'static str> {
-        Self::NAMED.into_iter().filter(move |(state, _)| self.contains(*state)).map(|(_, name)| name)
+        Self::NAMED
+            .into_iter()
+            .filter(move |(state, _)| self.contains(*state))
+            .map(|(_, name)| name)
     }
 }
 
@@ -143,10 +148,12 @@ pub struct Scroll {
 }
 
 impl Scroll {
-    /// For a device that tells only which way a container scrolls: it is taken to be far from both ends.
+    /// For a device that tells only which way a container scrolls: it is taken to be far from both
+    /// ends.
     pub fn unbounded(sideways: bool) -> Self {
         const FAR: f32 = 1_000_000.0;
-        let along = |length: f32| if sideways { Point::new(length, 0.0) } else { Point::new(0.0, length) };
+        let along =
+            |length: f32| if sideways { Point::new(length, 0.0) } else { Point::new(0.0, length) };
         Self { offset: along(FAR), range: along(2.0 * FAR) }
     }
 
@@ -174,7 +181,10 @@ impl Node {
         self.is(States::CLICKABLE | States::EDITABLE)
             || self.holds_value()
             || self.is_checkable()
-            || matches!(self.role.as_str(), "button" | "link" | "tab" | "menuitem" | "option" | "treeitem")
+            || matches!(
+                self.role.as_str(),
+                "button" | "link" | "tab" | "menuitem" | "option" | "treeitem"
+            )
     }
 
     /// Its role says that it is one item among others.
@@ -183,7 +193,10 @@ impl Node {
     }
 
     pub fn is_checkable(&self) -> bool {
-        matches!(self.role.as_str(), "checkbox" | "radio" | "switch" | "menuitemcheckbox" | "menuitemradio")
+        matches!(
+            self.role.as_str(),
+            "checkbox" | "radio" | "switch" | "menuitemcheckbox" | "menuitemradio"
+        )
     }
 
     pub fn holds_value(&self) -> bool {
@@ -202,7 +215,8 @@ impl Node {
         self.extra_mut().concealed = password.into();
     }
 
-    /// Like [`Self::set_password`], from the dots that a device shows. The last letter typed may be among them.
+    /// Like [`Self::set_password`], from the dots that a device shows. The last letter typed may be
+    /// among them.
     pub fn set_masked(&mut self, shown: &str) {
         self.set_password(&"•".repeat(shown.chars().count()));
         self.states |= States::MASKED;

@@ -34,8 +34,10 @@ impl Shown {
             Self::Controls => false,
             Self::Content if node.label.is_empty() => {
                 let scrolls = index > 0 && node.scroll().is_some();
-                let landmark =
-                    matches!(node.role.as_str(), "dialog" | "alertdialog" | "alert" | "menu" | "listbox" | "iframe");
+                let landmark = matches!(
+                    node.role.as_str(),
+                    "dialog" | "alertdialog" | "alert" | "menu" | "listbox" | "iframe"
+                );
                 (scrolls || landmark) && !tree.is_leaf(index)
             }
             Self::Content => {
@@ -68,7 +70,9 @@ impl<'a> Outline<'a> {
         let mut entries: Vec<Entry> = Vec::new();
         let mut open: Vec<usize> = Vec::new();
         for index in indices {
-            while open.pop_if(|last| !tree.subtree(entries[*last].index).contains(&index)).is_some() {}
+            while open.pop_if(|last| !tree.subtree(entries[*last].index).contains(&index)).is_some()
+            {
+            }
             if open.len() <= deepest {
                 entries.push(Entry { index, parent: open.last().copied(), depth: open.len() });
                 open.push(entries.len() - 1);
@@ -123,12 +127,19 @@ impl<'a> Outline<'a> {
 
     fn heading(&self) -> String {
         let screen = &self.tree.screen;
-        let truncated = if screen.truncated { " [truncated: part of the app is not in this tree]" } else { "" };
+        let truncated =
+            if screen.truncated { " [truncated: part of the app is not in this tree]" } else { "" };
         format!("{} {}{truncated}", text::quote(&screen.title), screen.url)
     }
 
     fn write(&self, text: &mut String, index: usize, depth: usize) {
-        let _ = write!(text, "\n{:indent$}{}", "", self.tree[index], indent = depth.min(DEEPEST_INDENT) * 2);
+        let _ = write!(
+            text,
+            "\n{:indent$}{}",
+            "",
+            self.tree[index],
+            indent = depth.min(DEEPEST_INDENT) * 2
+        );
         if let Some(title) = self.names_rows.then(|| self.tree.row_title(index)).flatten() {
             let _ = write!(text, " in {}", text::quote(title));
         }
@@ -143,11 +154,19 @@ impl Tree {
         let round = |length: f32| (f64::from(length) * 100.0).round() / 100.0;
         let rect = node.rect;
         if !self.screen.unmeasured {
-            json["rect"] = json!({ "x": round(rect.x), "y": round(rect.y), "width": round(rect.width), "height": round(rect.height) });
+            json["rect"] = json!({
+                "x": round(rect.x),
+                "y": round(rect.y),
+                "width": round(rect.width),
+                "height": round(rect.height),
+            });
         }
-        for (name, text) in
-            [("label", &node.label), ("value", &node.value), ("identifier", &node.id), ("type", &node.class)]
-        {
+        for (name, text) in [
+            ("label", &node.label),
+            ("value", &node.value),
+            ("identifier", &node.id),
+            ("type", &node.class),
+        ] {
             if !text.is_empty() || name == "value" && node.holds_value() {
                 json[name] = text.as_str().into();
             }

@@ -21,7 +21,8 @@ enum Stretch {
 
 impl Patch {
     pub fn between(before: &Tree, after: &Tree) -> Self {
-        let earlier: FxHashMap<Ref, usize> = before.indices().map(|at| (before[at].reference, at)).collect();
+        let earlier: FxHashMap<Ref, usize> =
+            before.indices().map(|at| (before[at].reference, at)).collect();
         let mut runs = Vec::new();
         for node in &after.nodes {
             let same = earlier.get(&node.reference).copied().filter(|&at| before[at] == *node);

@@ -82,8 +82,11 @@ impl Refs {
 
     /// What a ref stood for, if it is still remembered.
     pub fn describe(&self, reference: Ref) -> Option<String> {
-        let recycled = self.recycled.iter().find(|(old, _)| *old == reference).map(|(_, was)| was.clone());
-        recycled.or_else(|| self.known.values().find(|known| known.reference == reference).map(Known::describe))
+        let recycled =
+            self.recycled.iter().find(|(old, _)| *old == reference).map(|(_, was)| was.clone());
+        recycled.or_else(|| {
+            self.known.values().find(|known| known.reference == reference).map(Known::describe)
+        })
     }
 
     /// For a new connection to the device, whose keys say nothing of the old one's.
@@ -99,7 +102,9 @@ impl Refs {
         let siblings = tree.children(parent).count();
         let (mut lost, mut reworded) = (Vec::new(), Vec::new());
         for row in tree.children(parent) {
-            let Some(anchor) = self.known.get_mut(&tree[row].key).and_then(|known| known.anchor.as_mut()) else {
+            let Some(anchor) =
+                self.known.get_mut(&tree[row].key).and_then(|known| known.anchor.as_mut())
+            else {
                 continue;
             };
             if tree.subtree(row).all(|at| tree[at].label != anchor.text) {
@@ -117,7 +122,8 @@ impl Refs {
             anchor.is_some_and(|anchor| alone && anchor.weak && anchor.siblings == siblings)
         };
         lost.retain(|&row| !toggled(row));
-        // When a list turns its page, a row may keep its title by chance, such as a customer's name.
+        // When a list turns its page, a row may keep its title by chance, such as a customer's
+        // name.
         if !lost.is_empty() {
             lost.append(&mut reworded);
         }
@@ -127,9 +133,13 @@ impl Refs {
     fn anchor_children(&mut self, tree: &Tree, parent: usize) {
         let children = || tree.children(parent);
         let controls = children().filter(|&child| tree[child].is_control()).count();
-        let rows =
-            || children().filter(|&child| tree[child].is(States::ROW) || controls >= 3 && tree[child].is_control());
-        let unanchored: Vec<usize> = rows().filter(|&row| self.known[&tree[row].key].anchor.is_none()).collect();
+        let rows = || {
+            children().filter(|&child| {
+                tree[child].is(States::ROW) || controls >= 3 && tree[child].is_control()
+            })
+        };
+        let unanchored: Vec<usize> =
+            rows().filter(|&row| self.known[&tree[row].key].anchor.is_none()).collect();
         if unanchored.is_empty() {
             return;
         }
@@ -139,7 +149,9 @@ impl Refs {
             *uses.entry(&tree[at].label).or_default() += 1;
         }
         for row in unanchored {
-            let rank = |&at: &usize| (uses[tree[at].label.as_str()] > 1, !tree[at].label.contains(char::is_alphabetic));
+            let rank = |&at: &usize| {
+                (uses[tree[at].label.as_str()] > 1, !tree[at].label.contains(char::is_alphabetic))
+            };
             let title = tree.titles(row).min_by_key(rank).filter(|_| tree[row].is(States::ROW));
             let anchor = title.or_else(|| tree.row_head(row).min_by_key(rank));
             if let (Some(at), Some(known)) = (anchor, self.known.get_mut(&tree[row].key)) {

@@ -18,7 +18,9 @@ impl Tree {
             for child in self.children(parent) {
                 match self[child].role.as_str() {
                     _ if self[child].is_item() => rows.push(child),
-                    "generic" | "group" | "region" | "form" | "link" if !self.is_leaf(child) => unmarked.push(child),
+                    "generic" | "group" | "region" | "form" | "link" if !self.is_leaf(child) => {
+                        unmarked.push(child)
+                    }
                     _ => {}
                 }
             }
@@ -32,8 +34,8 @@ impl Tree {
             }
             rows.extend(unmarked.into_iter().filter(|&child| {
                 let template = self[child].template;
-                let repeated =
-                    lookalikes[&self.build(child)] >= 2 || template != 0 && lookalikes[&template.into()] >= 3;
+                let repeated = lookalikes[&self.build(child)] >= 2
+                    || template != 0 && lookalikes[&template.into()] >= 3;
                 repeated && self.titles(child).next().is_some()
             }));
         }
@@ -57,7 +59,8 @@ impl Tree {
         self.subtree(row).take(ROW_HEAD).filter(|&at| !self[at].label.is_empty())
     }
 
-    /// The nodes that may say what a row stands for. Buttons say what to do, and fields what to enter.
+    /// The nodes that may say what a row stands for. Buttons say what to do, and fields what to
+    /// enter.
     pub(crate) fn titles(&self, row: usize) -> impl Iterator<Item = usize> {
         self.row_head(row).filter(|&at| self[at].role != "button" && !self[at].holds_value())
     }
@@ -74,7 +77,10 @@ impl Tree {
     /// The text by which a reader tells this node's row from the others.
     pub fn row_title(&self, index: usize) -> Option<&str> {
         let row = self.lineage(index).skip(1).take(8).find(|&at| self[at].is(States::ROW))?;
-        self.titles(row).next().filter(|&title| title != index).map(|title| self[title].label.as_str())
+        self.titles(row)
+            .next()
+            .filter(|&title| title != index)
+            .map(|title| self[title].label.as_str())
     }
 
     /// Whether a node is a row, card, dialog or section.

@@ -12,12 +12,17 @@ use tapdeck_core::tree::{Node, Tree};
 pub fn selector(source: &str) {
     let Ok(selector) = Selector::parse(source) else { return };
     assert_eq!(Selector::parse(&selector.to_string()).as_ref(), Ok(&selector));
-    let nodes =
-        (0..4).map(|depth| Node { depth: depth % 3, role: "button".into(), label: source.into(), ..Node::default() });
+    let nodes = (0..4).map(|depth| Node {
+        depth: depth % 3,
+        role: "button".into(),
+        label: source.into(),
+        ..Node::default()
+    });
     selector.candidates(&Tree::new(Default::default(), nodes.collect()));
 }
 
-/// A script is kept byte for byte, each mistake has a place in it, and each step prints as a line that reads.
+/// A script is kept byte for byte, each mistake has a place in it, and each step prints as a line
+/// that reads.
 pub fn script(source: &str) {
     let mut document = Document::default();
     document.load(source);
@@ -33,7 +38,8 @@ pub fn script(source: &str) {
         if let Task::Do(action) = &item.task {
             let line = action.to_string();
             assert!(!line.contains(char::is_control), "{line:?}");
-            let _: Result<Action, _> = script::read_line(&line, &Variables::default(), Dialect::Script);
+            let _: Result<Action, _> =
+                script::read_line(&line, &Variables::default(), Dialect::Script);
         }
     }
 }
@@ -41,9 +47,14 @@ pub fn script(source: &str) {
 /// A flow that includes itself under ever new names still ends, and each mistake has a place.
 pub fn flow(source: &str) {
     let load = |from: &str, path: &str| Ok((format!("{from}/{}", path.len()), source.to_owned()));
-    for diagnostic in
-        maestro::read("flow", source, &Variables::default(), Some(tapdeck_core::platform::Platform::Web), &load)
-            .diagnostics
+    for diagnostic in maestro::read(
+        "flow",
+        source,
+        &Variables::default(),
+        Some(tapdeck_core::platform::Platform::Web),
+        &load,
+    )
+    .diagnostics
     {
         assert!(diagnostic.source.text.get(diagnostic.span.clone()).is_some(), "{diagnostic:?}");
     }

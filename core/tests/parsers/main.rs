@@ -30,14 +30,20 @@ fn joined(pieces: &'static [&'static str], most: usize) -> impl Strategy<Value =
 
 fn awkward_text() -> impl Strategy<Value = String> {
     const PIECES: &[&str] = &[
-        "a", "Z", " ", "\n", "\t", "\"", "'", "\\", "${X}", "$", "}", "||", "=", "#", "--count", "@e1", "12", "é",
-        "😀", "\u{1b}", "\u{9b}", "\u{2028}", "\\u0041",
+        "a", "Z", " ", "\n", "\t", "\"", "'", "\\", "${X}", "$", "}", "||", "=", "#", "--count",
+        "@e1", "12", "é", "😀", "\u{1b}", "\u{9b}", "\u{2028}", "\\u0041",
     ];
-    prop_oneof![joined(PIECES, 8), "\\PC{0,12}".prop_filter("our own marks", |text| !text.contains(script::UNSET))]
+    prop_oneof![
+        joined(PIECES, 8),
+        "\\PC{0,12}".prop_filter("our own marks", |text| !text.contains(script::UNSET))
+    ]
 }
 
 fn tree() -> impl Strategy<Value = Tree> {
-    let label = prop_oneof![select(&["", "", "Add", "Rye", "rye"][..]).prop_map(String::from), awkward_text()];
+    let label = prop_oneof![
+        select(&["", "", "Add", "Rye", "rye"][..]).prop_map(String::from),
+        awkward_text()
+    ];
     let node = (
         1..4u16,
         select(&["generic", "listitem", "button", "text", "textbox", "dialog"][..]),
@@ -48,7 +54,8 @@ fn tree() -> impl Strategy<Value = Tree> {
         let mut nodes = vec![Node { role: "document".into(), ..Node::default() }];
         for (key, (depth, role, label, id)) in (1..).zip(drawn) {
             let parent = nodes.last().unwrap();
-            let depth = depth.min(parent.depth + u16::from(!parent.is_control() && parent.role != "text"));
+            let depth =
+                depth.min(parent.depth + u16::from(!parent.is_control() && parent.role != "text"));
             nodes.push(Node {
                 key,
                 depth,

@@ -50,7 +50,10 @@ impl Deck {
 
     pub fn run(&mut self, action: Action, job: Job) {
         // The answer can arrive before the tree that shows where the focus went.
-        if action.parse().is_ok_and(|parsed| matches!(parsed.command, Command::Press(_) | Command::Focus(_))) {
+        if action
+            .parse()
+            .is_ok_and(|parsed| matches!(parsed.command, Command::Press(_) | Command::Focus(_)))
+        {
             self.passed_over = self.selected_node().map(|node| node.reference);
         }
         if self.is_export {
@@ -76,7 +79,9 @@ impl Deck {
             self.effects.push(Effect::Remember(line.into()));
         }
         match (job, outcome) {
-            (Job::Line(id), outcome) => self.line_finished(id, outcome.map(|finished| finished.text)),
+            (Job::Line(id), outcome) => {
+                self.line_finished(id, outcome.map(|finished| finished.text))
+            }
             // The Script pane says all that there is to say, and the footer keeps its hints.
             (Job::Key | Job::Typing, Ok(Finished { delivery: Some(Delivery::Checked), .. })) => {}
             (Job::Key | Job::Typing, Ok(Finished { text, .. })) => {
@@ -98,7 +103,9 @@ impl Deck {
             Intent::ScrollDown => self.scroll_app("down", self.tree.selected()),
             Intent::ScrollUp => self.scroll_app("up", self.tree.selected()),
             Intent::Inspect => match self.selected_node().map(|node| node.reference) {
-                Some(reference) if self.is_export || self.mirror.past.is_some() => self.inspect(reference, None),
+                Some(reference) if self.is_export || self.mirror.past.is_some() => {
+                    self.inspect(reference, None)
+                }
                 selected => self.effects.extend(selected.map(Effect::FetchObstacle)),
             },
             Intent::Mock => self.effects.extend(self.network.selected().map(Effect::MockRequest)),
@@ -109,7 +116,9 @@ impl Deck {
                 "",
             )),
             Intent::Takeover => self.act("takeover", &[], Job::Key),
-            Intent::Stop => self.act(if control.stopped { "resume" } else { "stop" }, &[], Job::Key),
+            Intent::Stop => {
+                self.act(if control.stopped { "resume" } else { "stop" }, &[], Job::Key)
+            }
             Intent::Allow | Intent::Refuse => self.answer(intent == Intent::Allow),
             _ => return false,
         }
@@ -119,13 +128,17 @@ impl Deck {
     pub(super) fn press_selected(&mut self) {
         match self.selected_node() {
             None => self.complain("No node is selected."),
-            Some(node) if node.is(States::EDITABLE) || !node.choices().is_empty() => self.fill_selected(),
+            Some(node) if node.is(States::EDITABLE) || !node.choices().is_empty() => {
+                self.fill_selected()
+            }
             Some(node) => self.act("press", &[("target", &node.reference.to_string())], Job::Key),
         }
     }
 
     fn fill_selected(&mut self) {
-        let Some(node) = self.selected_node().cloned() else { return self.complain("No node is selected.") };
+        let Some(node) = self.selected_node().cloned() else {
+            return self.complain("No node is selected.");
+        };
         if !node.choices().is_empty() || node.role == "combobox" && !node.is(States::EDITABLE) {
             return self.open_palette(&format!("select {} ", node.reference));
         }
@@ -133,7 +146,10 @@ impl Deck {
             return self.complain(format!("{} is not a field.", node.name()));
         }
         let title = format!("Fill {}", node.name());
-        self.open_prompt(Prompt::new(PromptKind::Fill(node.reference), title, "").concealed(node.is(States::PASSWORD)));
+        self.open_prompt(
+            Prompt::new(PromptKind::Fill(node.reference), title, "")
+                .concealed(node.is(States::PASSWORD)),
+        );
     }
 
     fn start_typing(&mut self) {
@@ -147,7 +163,8 @@ impl Deck {
             self.act("focus", &[("target", field)], Job::Typing);
         }
         self.mode = Mode::Typing {
-            into_field: has_field || self.selected_node().is_some_and(|node| node.is(States::EDITABLE)),
+            into_field: has_field
+                || self.selected_node().is_some_and(|node| node.is(States::EDITABLE)),
         };
     }
 
@@ -155,7 +172,8 @@ impl Deck {
     pub(super) fn scroll_app(&mut self, direction: &str, near: Option<usize>) {
         let tree = self.mirror.tree().clone();
         let container = near.and_then(|near| {
-            tree.lineage(near).find(|&at| at > 0 && tree[at].scroll().is_some_and(|scroll| scroll.range.y >= 1.0))
+            tree.lineage(near)
+                .find(|&at| at > 0 && tree[at].scroll().is_some_and(|scroll| scroll.range.y >= 1.0))
         });
         let container = container.map(|at| tree[at].reference.to_string());
         let fields: Vec<(&str, &str)> = [("direction", direction), ("amount", "0.5")]
@@ -168,28 +186,41 @@ impl Deck {
     fn offer_assertions(&mut self) {
         let tree = self.mirror.tree();
         let mut lines = Vec::new();
-        if let Some(at) = self.tree.selected().filter(|_| matches!(self.focus, Pane::Tree | Pane::Screen)) {
+        if let Some(at) =
+            self.tree.selected().filter(|_| matches!(self.focus, Pane::Tree | Pane::Screen))
+        {
             let (node, target, text) = (&tree[at], selector_for(tree, at), tree.text_of(at));
-            let is = |predicate: &str| Action::new("is", [("predicate", predicate), ("target", &target)]);
+            let is = |predicate: &str| {
+                Action::new("is", [("predicate", predicate), ("target", &target)])
+            };
             lines.push(is(if tree.on_screen(at) { "visible" } else { "exists" }));
             lines.extend(
-                (node.is_checkable()).then(|| is(if node.is(States::CHECKED) { "checked" } else { "unchecked" })),
+                (node.is_checkable())
+                    .then(|| is(if node.is(States::CHECKED) { "checked" } else { "unchecked" })),
             );
             lines.extend(node.is(States::DISABLED).then(|| is("disabled")));
             let tells = !text.is_empty()
                 && !text.contains(DOTS)
                 && !node.is_checkable()
                 && (node.holds_value() || !target.contains("label="));
-            lines.extend(
-                tells.then(|| Action::new("is", [("predicate", "text"), ("target", &target), ("text", &text)])),
-            );
+            lines.extend(tells.then(|| {
+                Action::new("is", [("predicate", "text"), ("target", &target), ("text", &text)])
+            }));
         }
-        let mut lines: Vec<String> = lines.into_iter().flatten().map(|action| action.to_string()).collect();
-        let offers = self.mirror.aftermath.assertions.iter().filter(|offer| *offer != "is error-free");
+        let mut lines: Vec<String> =
+            lines.into_iter().flatten().map(|action| action.to_string()).collect();
+        let offers =
+            self.mirror.aftermath.assertions.iter().filter(|offer| *offer != "is error-free");
         lines.extend(offers.cloned().chain(["is error-free".into()]));
-        let items =
-            lines.into_iter().map(|line| MenuItem { outcome: MenuAction::Line(line.clone()), text: line }).collect();
-        self.mode = Mode::Menu(Menu::new("Assert", "About the selected node, and what the last action did.", items));
+        let items = lines
+            .into_iter()
+            .map(|line| MenuItem { outcome: MenuAction::Line(line.clone()), text: line })
+            .collect();
+        self.mode = Mode::Menu(Menu::new(
+            "Assert",
+            "About the selected node, and what the last action did.",
+            items,
+        ));
     }
 
     fn answer(&mut self, yes: bool) {
@@ -203,13 +234,25 @@ impl Deck {
             }
             Some(question) => self.act(
                 "answer",
-                &[("verdict", if yes { "allow" } else { "refuse" }), ("question", &question.id.to_string())],
+                &[
+                    ("verdict", if yes { "allow" } else { "refuse" }),
+                    ("question", &question.id.to_string()),
+                ],
                 Job::Key,
             ),
-            None if yes && self.mirror.status.dialog.as_ref().is_some_and(|dialog| dialog.kind == "prompt") => {
+            None if yes
+                && self
+                    .mirror
+                    .status
+                    .dialog
+                    .as_ref()
+                    .is_some_and(|dialog| dialog.kind == "prompt") =>
+            {
                 self.open_palette("alert accept ")
             }
-            None => self.act("alert", &[("action", if yes { "accept" } else { "dismiss" })], Job::Key),
+            None => {
+                self.act("alert", &[("action", if yes { "accept" } else { "dismiss" })], Job::Key)
+            }
         }
     }
 }

@@ -46,7 +46,11 @@ impl Deck {
     /// The first step at or after a line.
     fn step_from(&self, line: Option<u64>, skip: usize) -> Option<u64> {
         let start = line.map_or(Some(0), |line| self.mirror.script.position(line))?;
-        self.mirror.script.lines()[start..].iter().skip(skip).find(|line| line.is_step()).map(|line| line.id)
+        self.mirror.script.lines()[start..]
+            .iter()
+            .skip(skip)
+            .find(|line| line.is_step())
+            .map(|line| line.id)
     }
 
     /// While it rests in the middle of the script, new steps are recorded there.
@@ -76,9 +80,10 @@ impl Deck {
     fn start_line(&mut self, line: u64, goal: Goal, action: Option<Action>) {
         (self.script.next, self.debugger.failed) = (Some(line), None);
         self.script.select_line(line);
-        match action
-            .map_or_else(|| self.plan_at(line), |action| Ok(Plan { items: vec![action.into()], ..Plan::default() }))
-        {
+        match action.map_or_else(
+            || self.plan_at(line),
+            |action| Ok(Plan { items: vec![action.into()], ..Plan::default() }),
+        ) {
             Ok(mut plan) => {
                 // The console needs its session, so the script's end is only reached, and not run.
                 plan.platform = self.mirror.status.platform.parse().ok();
@@ -95,8 +100,13 @@ impl Deck {
     /// Reads one line together with the header and its annotation.
     fn plan_at(&self, id: u64) -> Result<Plan> {
         let lines = self.mirror.script.lines();
-        let ordinal = lines.iter().take_while(|line| line.id != id).filter(|line| line.is_step()).count();
-        let plan = script::read("script", &self.mirror.script.excerpt(ordinal..ordinal + 1)?, self.variables.clone());
+        let ordinal =
+            lines.iter().take_while(|line| line.id != id).filter(|line| line.is_step()).count();
+        let plan = script::read(
+            "script",
+            &self.mirror.script.excerpt(ordinal..ordinal + 1)?,
+            self.variables.clone(),
+        );
         match plan.diagnostics.iter().find(|diagnostic| diagnostic.stops_a_run()) {
             Some(mistake) => Err(mistake.failure.clone()),
             None => Ok(plan),
@@ -109,7 +119,8 @@ impl Deck {
             match runner.advance() {
                 Turn::Run(step) => {
                     self.debugger.goal = Some(goal).filter(|_| !self.is_export);
-                    (self.debugger.runner, self.debugger.current) = (Some(runner), Some(step.action.clone()));
+                    (self.debugger.runner, self.debugger.current) =
+                        (Some(runner), Some(step.action.clone()));
                     return self.run(step.action, Job::Line(line));
                 }
                 Turn::Skipped(_) | Turn::Retrying(..) => {}
@@ -130,7 +141,8 @@ impl Deck {
     fn line_failed(&mut self, line: u64, goal: Goal, failure: Failure) {
         self.pause_at(Some(line));
         let tree = self.mirror.live_tree.clone();
-        let action = self.debugger.current.take().filter(|_| !failure.has_reason(interruption::CANCELLED));
+        let action =
+            self.debugger.current.take().filter(|_| !failure.has_reason(interruption::CANCELLED));
         let Some((Ok(Target::Selector(selector)), action)) =
             action.map(|action| (action.target(Action::TARGET), action))
         else {
@@ -142,7 +154,9 @@ impl Deck {
             text: format!("{}   {}", tree[at].name(), selector_for(&tree, at)),
             outcome: MenuAction::Repair(tree[at].reference),
         });
-        let intro = format!("{failure}\nChoose what the step should mean, or close this and pick any node in Tree.");
+        let intro = format!(
+            "{failure}\nChoose what the step should mean, or close this and pick any node in Tree."
+        );
         self.mode = Mode::Menu(Menu::new("The step failed", intro, items.collect()));
         self.debugger.failed = Some((line, action, goal));
     }
@@ -155,7 +169,9 @@ impl Deck {
                 self.say("The script ran to its end.");
             }
             Some(next)
-                if goal == Goal::OneStep || goal == Goal::Before(next) || self.script.breakpoints.contains(&next) =>
+                if goal == Goal::OneStep
+                    || goal == Goal::Before(next)
+                    || self.script.breakpoints.contains(&next) =>
             {
                 self.pause_at(Some(next));
                 self.script.select_line(next);
@@ -171,25 +187,29 @@ impl Deck {
             return self.complain("No step has failed.");
         };
         let tree = &self.mirror.live_tree;
-        let Some((selector, line)) =
-            tree.find(reference).map(|at| selector_for(tree, at)).zip(self.mirror.script.position(id))
+        let Some((selector, line)) = tree
+            .find(reference)
+            .map(|at| selector_for(tree, at))
+            .zip(self.mirror.script.position(id))
         else {
             return;
         };
         let mut text = self.mirror.script.lines()[line].text.clone();
-        // Only the selector's own word changes if it has one, so the line's variables stay as they are written.
+        // Only the selector's own word changes if it has one, so the line's variables stay as they
+        // are written.
         let symbolic = script::Variables { symbolic: true, ..Default::default() };
-        let own_word = script::split(&text)
-            .unwrap_or_default()
-            .into_iter()
-            .find(|word| self.variables.expand(&word.text, &mut Vec::new()).trim() == action.text(Action::TARGET));
+        let own_word = script::split(&text).unwrap_or_default().into_iter().find(|word| {
+            self.variables.expand(&word.text, &mut Vec::new()).trim() == action.text(Action::TARGET)
+        });
         match own_word {
-            Some(word) => text.replace_range(word.span, &quote(&script::escape_variables(&selector))),
+            Some(word) => {
+                text.replace_range(word.span, &quote(&script::escape_variables(&selector)))
+            }
             None => {
-                let written = script::read("", &text, symbolic)
-                    .items
-                    .into_iter()
-                    .find_map(|item| if let Task::Do(action) = item.task { Some(action) } else { None });
+                let written =
+                    script::read("", &text, symbolic).items.into_iter().find_map(|item| {
+                        if let Task::Do(action) = item.task { Some(action) } else { None }
+                    });
                 text = written
                     .or_else(|| script::read_line(&text, &self.variables, Dialect::Script).ok())
                     .map_or(text, |written| written.with(Action::TARGET, &selector).to_string());

@@ -15,7 +15,8 @@ impl Deck {
             Intent::Editor => self.effects.push(Effect::OpenEditor),
             Intent::Load => self.open_prompt(Prompt::new(PromptKind::Load, "Load a script", "")),
             Intent::Range => {
-                self.script.range_start = self.script.range_start.xor(self.script.cursor.row(self.script.len()))
+                self.script.range_start =
+                    self.script.range_start.xor(self.script.cursor.row(self.script.len()))
             }
             Intent::Save => {
                 let range = self
@@ -40,17 +41,24 @@ impl Deck {
 
     /// Those that apply to the selected line.
     fn line_intent(&mut self, intent: Intent) -> bool {
-        let (id, text) =
-            self.script.selected_line(&self.mirror).map(|line| (line.id, line.text.clone())).unwrap_or_default();
+        let (id, text) = self
+            .script
+            .selected_line(&self.mirror)
+            .map(|line| (line.id, line.text.clone()))
+            .unwrap_or_default();
         let edit = match intent {
             Intent::Delete => Some(Edit::Delete(id)),
             Intent::MoveDown => Some(Edit::MoveDown(id)),
             Intent::MoveUp => Some(Edit::MoveUp(id)),
             Intent::Disable => Some(Edit::ToggleComment(id)),
-            Intent::RecordHere => {
-                Some(Edit::InsertBefore(Some(id).filter(|_| self.mirror.script.insert_before != Some(id))))
-            }
-            Intent::Edit | Intent::Comment | Intent::Breakpoint | Intent::RunToCursor | Intent::RunFromHere => None,
+            Intent::RecordHere => Some(Edit::InsertBefore(
+                Some(id).filter(|_| self.mirror.script.insert_before != Some(id)),
+            )),
+            Intent::Edit
+            | Intent::Comment
+            | Intent::Breakpoint
+            | Intent::RunToCursor
+            | Intent::RunFromHere => None,
             _ => return false,
         };
         if id == 0 {
@@ -59,8 +67,14 @@ impl Deck {
         }
         self.script.select_line(id);
         match intent {
-            Intent::Edit => self.open_prompt(Prompt::new(PromptKind::EditLine(id), "Edit the line", &text)),
-            Intent::Comment => self.open_prompt(Prompt::new(PromptKind::Comment(id), "A comment above the line", "")),
+            Intent::Edit => {
+                self.open_prompt(Prompt::new(PromptKind::EditLine(id), "Edit the line", &text))
+            }
+            Intent::Comment => self.open_prompt(Prompt::new(
+                PromptKind::Comment(id),
+                "A comment above the line",
+                "",
+            )),
             Intent::Breakpoint if !self.script.breakpoints.remove(&id) => {
                 self.script.breakpoints.insert(id);
             }

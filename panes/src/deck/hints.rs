@@ -10,13 +10,17 @@ const HINT_LETTERS: &str = "asdfghjklwertyuiopzxcvbnm";
 impl Deck {
     pub(super) fn start_hints(&mut self) {
         let tree = self.mirror.tree().clone();
-        let controls: Vec<usize> =
-            tree.indices().filter(|&at| Shown::Controls.includes(&tree, at) && tree.on_screen(at)).collect();
-        let Some(&first) = controls.first() else { return self.complain("No control is on screen.") };
+        let controls: Vec<usize> = tree
+            .indices()
+            .filter(|&at| Shown::Controls.includes(&tree, at) && tree.on_screen(at))
+            .collect();
+        let Some(&first) = controls.first() else {
+            return self.complain("No control is on screen.");
+        };
         let singles = HINT_LETTERS.chars().map(String::from);
-        let pairs = HINT_LETTERS
-            .chars()
-            .flat_map(|first| HINT_LETTERS.chars().map(move |second| String::from_iter([first, second])));
+        let pairs = HINT_LETTERS.chars().flat_map(|first| {
+            HINT_LETTERS.chars().map(move |second| String::from_iter([first, second]))
+        });
         let letters: Vec<String> =
             if controls.len() <= HINT_LETTERS.len() { singles.collect() } else { pairs.collect() };
         if self.tree.selected().is_none_or(|at| !tree.on_screen(at)) {

@@ -11,9 +11,11 @@ impl Deck {
     pub fn layers(&self) -> Vec<&'static str> {
         let layers = self.pane_layers();
         match self.mode {
-            Mode::Sheet(_) | Mode::Menu(_) => {
-                layers.into_iter().filter(|&layer| layer == "question").chain(["popup", "list"]).collect()
-            }
+            Mode::Sheet(_) | Mode::Menu(_) => layers
+                .into_iter()
+                .filter(|&layer| layer == "question")
+                .chain(["popup", "list"])
+                .collect(),
             _ => layers,
         }
     }
@@ -24,8 +26,8 @@ impl Deck {
             self.message = None;
         }
         self.continuations.clear();
-        let cancels =
-            key.code == KeyCode::Esc || key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL;
+        let cancels = key.code == KeyCode::Esc
+            || key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL;
         match (&self.mode, key.code) {
             (Mode::Prompt(_), _) if cancels => self.cancel_prompt(),
             (Mode::Prompt(_), _) => self.prompt_key(key),
@@ -33,7 +35,9 @@ impl Deck {
             (Mode::Hints { .. }, KeyCode::Char(letter)) => self.type_hint(letter),
             (Mode::Hints { .. }, _) => {}
             (&Mode::Typing { into_field }, _) => self.pass_key(key, into_field),
-            (Mode::Menu(menu), KeyCode::Char(key)) if let Some(outcome) = menu.by_shortcut(key) => self.choose(outcome),
+            (Mode::Menu(menu), KeyCode::Char(key)) if let Some(outcome) = menu.by_shortcut(key) => {
+                self.choose(outcome)
+            }
             _ => return false,
         }
         true
@@ -85,14 +89,17 @@ impl Deck {
         match (&mut self.mode, intent) {
             (_, Intent::Escape) => self.mode = Mode::Panes,
             // No popup may stand between the person and an agent.
-            (_, Intent::Stop | Intent::Takeover | Intent::Allow | Intent::Refuse | Intent::Palette) => {
+            (
+                _,
+                Intent::Stop | Intent::Takeover | Intent::Allow | Intent::Refuse | Intent::Palette,
+            ) => {
                 self.mode = Mode::Panes;
                 self.intend(intent);
             }
             (Mode::Sheet(sheet), Intent::Copy) => self.effects.push(Effect::Copy(sheet.text())),
-            (Mode::Sheet(sheet), Intent::Reveal) => {
-                self.effects.extend(sheet.request.map(|number| Effect::OpenRequest { number, reveal: true }))
-            }
+            (Mode::Sheet(sheet), Intent::Reveal) => self
+                .effects
+                .extend(sheet.request.map(|number| Effect::OpenRequest { number, reveal: true })),
             (Mode::Sheet(sheet), _) => sheet.scroll(intent),
             (Mode::Menu(menu), Intent::OpenRow) => {
                 if let Some(outcome) = menu.selected() {
@@ -110,10 +117,18 @@ impl Deck {
     }
 
     fn pass_key(&mut self, key: KeyEvent, into_field: bool) {
-        let held = [(KeyModifiers::CONTROL, "Control+"), (KeyModifiers::ALT, "Alt+"), (KeyModifiers::SHIFT, "Shift+")];
+        let held = [
+            (KeyModifiers::CONTROL, "Control+"),
+            (KeyModifiers::ALT, "Alt+"),
+            (KeyModifiers::SHIFT, "Shift+"),
+        ];
         let name = match key.code {
             KeyCode::Char(c) if into_field && (key.modifiers - KeyModifiers::SHIFT).is_empty() => {
-                return self.act("type", &[("text", &c.to_string()), ("timeout", "200")], Job::Typing);
+                return self.act(
+                    "type",
+                    &[("text", &c.to_string()), ("timeout", "200")],
+                    Job::Typing,
+                );
             }
             KeyCode::Char(' ') => "Space".into(),
             KeyCode::Char(c) => c.into(),

@@ -28,7 +28,8 @@ use crate::layout::{Arrangement, Pane};
 use crate::mirror::{Mirror, Past};
 use crate::panes::components::ComponentsPane;
 use crate::panes::{
-    logs::LogsPane, network::NetworkPane, perf::PerfPane, screen::ScreenPane, script::ScriptPane, tree::TreePane,
+    logs::LogsPane, network::NetworkPane, perf::PerfPane, screen::ScreenPane, script::ScriptPane,
+    tree::TreePane,
 };
 use crate::popups::{menu::Menu, prompt::Prompt, sheets};
 use crate::{Binding, Blocks, Intent, Sheet, Theme};
@@ -148,7 +149,8 @@ pub struct Deck {
     /// The bindings that the keys pressed so far may lead to.
     continuations: Vec<Binding>,
     drag_start: Option<Position>,
-    /// The node that was selected when the app's focus last moved. It is the older choice of the two.
+    /// The node that was selected when the app's focus last moved. It is the older choice of the
+    /// two.
     passed_over: Option<tapdeck_core::tree::Ref>,
     paths: Vec<String>,
     offers: Vec<Offer>,
@@ -210,7 +212,10 @@ impl Deck {
     }
 
     /// Returns whether the pane is still open, and so wants the components read again.
-    pub fn show_components(&mut self, found: Result<tapdeck_core::components::Components, Failure>) -> bool {
+    pub fn show_components(
+        &mut self,
+        found: Result<tapdeck_core::components::Components, Failure>,
+    ) -> bool {
         let Some(pane) = &mut self.components else { return false };
         pane.show(found);
         true
@@ -234,8 +239,11 @@ impl Deck {
                 self.tree.show(mirror.tree());
                 if focused != mirror.live_tree.focused_ref() {
                     let tree = &self.mirror.live_tree;
-                    let in_field = tree.focused().is_some_and(|at| tree[at].is(tapdeck_core::tree::States::EDITABLE));
-                    self.passed_over = self.selected_node().filter(|_| in_field).map(|node| node.reference);
+                    let in_field = tree
+                        .focused()
+                        .is_some_and(|at| tree[at].is(tapdeck_core::tree::States::EDITABLE));
+                    self.passed_over =
+                        self.selected_node().filter(|_| in_field).map(|node| node.reference);
                 }
             }
             Update::Picture(picture) => mirror.live_picture = Some(picture),
@@ -284,9 +292,9 @@ impl Deck {
     fn take_status(&mut self, status: Status) {
         let earlier = std::mem::replace(&mut self.mirror.status, status);
         let question = self.mirror.status.control.questions.first();
-        if let Some(question) =
-            question.filter(|&question| earlier.control.questions.first() != Some(question) && !self.is_export)
-        {
+        if let Some(question) = question.filter(|&question| {
+            earlier.control.questions.first() != Some(question) && !self.is_export
+        }) {
             if let Some(target) = question.target {
                 self.tree.select(target);
             }
@@ -308,7 +316,9 @@ impl Deck {
             Ok(text) if text.is_empty() => {}
             Ok(text) if text.lines().count() > 2 => self.show_sheet(Sheet::new("Result", &text)),
             Ok(text) => self.say(text.replace('\n', " · ")),
-            Err(failure) if failure.candidates().next().is_some() => self.show_sheet(sheets::failure(&failure)),
+            Err(failure) if failure.candidates().next().is_some() => {
+                self.show_sheet(sheets::failure(&failure))
+            }
             Err(failure) => self.complain(failure.message_and_hint()),
         }
     }
@@ -330,8 +340,15 @@ impl Deck {
 
     /// Turns every pane back, unless the selection has moved on since this was asked for.
     pub fn show_moment(&mut self, Moment { step, until, tree, picture }: Moment) {
-        if self.script.cursor.selected.is_some() && self.script.selected().is_some_and(|row| row.step == Some(step)) {
-            self.turn_to(Some(Past { step, until, tree: Arc::new(tree.apply(&Tree::default())), picture }));
+        if self.script.cursor.selected.is_some()
+            && self.script.selected().is_some_and(|row| row.step == Some(step))
+        {
+            self.turn_to(Some(Past {
+                step,
+                until,
+                tree: Arc::new(tree.apply(&Tree::default())),
+                picture,
+            }));
         }
     }
 
@@ -354,7 +371,9 @@ impl Deck {
     pub(crate) fn key_for(&self, intent: Intent) -> Option<&str> {
         let layers = self.pane_layers();
         let bound = |layer: &&str| {
-            self.bindings.iter().find(|binding| binding.layer == *layer && binding.command == intent.name())
+            self.bindings
+                .iter()
+                .find(|binding| binding.layer == *layer && binding.command == intent.name())
         };
         layers.iter().find_map(bound).map(|binding| binding.keys.as_str())
     }
@@ -369,7 +388,8 @@ impl Deck {
             Pane::Perf => "perf",
             Pane::Script => "script",
         };
-        let is_asked = !self.mirror.status.control.questions.is_empty() || self.mirror.status.dialog.is_some();
+        let is_asked =
+            !self.mirror.status.control.questions.is_empty() || self.mirror.status.dialog.is_some();
         is_asked.then_some("question").into_iter().chain([pane, "list", "global"]).collect()
     }
 }

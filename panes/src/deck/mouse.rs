@@ -23,7 +23,11 @@ impl Deck {
             }
             return;
         }
-        let under = self.areas.iter().copied().find(|(_, inside)| inside.outer(Margin::new(1, 1)).contains(cell));
+        let under = self
+            .areas
+            .iter()
+            .copied()
+            .find(|(_, inside)| inside.outer(Margin::new(1, 1)).contains(cell));
         let Some((pane, inside)) = under else { return };
         match (event.kind, wheel) {
             // A wheel sends notches faster than an app scrolls, and each would be a step.
@@ -39,7 +43,8 @@ impl Deck {
                 }
             }
             (MouseEventKind::Down(MouseButton::Left), _) => {
-                (self.focus, self.message, self.drag_start) = (pane, None, Some(cell).filter(|_| pane == Pane::Screen));
+                (self.focus, self.message, self.drag_start) =
+                    (pane, None, Some(cell).filter(|_| pane == Pane::Screen));
                 if inside.contains(cell) {
                     self.click_row(pane, cell.y - inside.y);
                 }
@@ -69,14 +74,25 @@ impl Deck {
 
     /// A press where the button went down and up in one cell, and else a swipe.
     fn touch(&mut self, start: Position, end: Position) {
-        let Some((from, to)) = self.screen.point_at(start).zip(self.screen.point_at(end)) else { return };
-        let [x1, y1, x2, y2] = [from.x, from.y, to.x, to.y].map(|length| length.floor().to_string());
+        let Some((from, to)) = self.screen.point_at(start).zip(self.screen.point_at(end)) else {
+            return;
+        };
+        let [x1, y1, x2, y2] =
+            [from.x, from.y, to.x, to.y].map(|length| length.floor().to_string());
         if start != end {
-            return self.act("swipe", &[("x1", &x1), ("y1", &y1), ("x2", &x2), ("y2", &y2)], Job::Key);
+            return self.act(
+                "swipe",
+                &[("x1", &x1), ("y1", &y1), ("x2", &x2), ("y2", &y2)],
+                Job::Key,
+            );
         }
         match self.screen.control_at(start) {
             Some(control) => self.act("press", &[("target", &control.to_string())], Job::Key),
-            None => self.act("press", &[("target", &format!("{x1} {y1}")), ("element", "true")], Job::Key),
+            None => self.act(
+                "press",
+                &[("target", &format!("{x1} {y1}")), ("element", "true")],
+                Job::Key,
+            ),
         }
     }
 }

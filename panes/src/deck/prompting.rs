@@ -47,7 +47,8 @@ impl Deck {
 
     /// Returns whether the picker is still open.
     pub fn offer(&mut self, offers: Vec<super::Offer>) -> bool {
-        let is_open = matches!(&self.mode, Mode::Prompt(prompt) if prompt.kind == PromptKind::Picker);
+        let is_open =
+            matches!(&self.mode, Mode::Prompt(prompt) if prompt.kind == PromptKind::Picker);
         let is_same = self
             .offers
             .iter()
@@ -102,17 +103,23 @@ impl Deck {
             {
                 return self.submit();
             }
-            (KeyCode::Up | KeyCode::Down, PromptKind::Search(pane)) => return self.steer(pane, movement),
+            (KeyCode::Up | KeyCode::Down, PromptKind::Search(pane)) => {
+                return self.steer(pane, movement);
+            }
             (KeyCode::Up | KeyCode::Down, _) => return prompt.steer(movement),
             (KeyCode::Tab, _) => {
-                let Some(line) =
-                    prompt.chosen().or(prompt.suggestions.first()).map(|suggestion| suggestion.line.clone())
+                let Some(line) = prompt
+                    .chosen()
+                    .or(prompt.suggestions.first())
+                    .map(|suggestion| suggestion.line.clone())
                 else {
                     return;
                 };
                 prompt.set_text(&line);
             }
-            (KeyCode::Char('u'), _) if key.modifiers == KeyModifiers::CONTROL => prompt.set_text(""),
+            (KeyCode::Char('u'), _) if key.modifiers == KeyModifiers::CONTROL => {
+                prompt.set_text("")
+            }
             _ => prompt.edit(key),
         }
         self.prompt_changed();
@@ -136,17 +143,24 @@ impl Deck {
                 }
             }
             PromptKind::Palette | PromptKind::EditLine(_) => {
-                let matches = self
-                    .highlight_typed_selector(&text)
-                    .map(|count| format!("{count} {} · ", if count == 1 { "match" } else { "matches" }));
-                matches.unwrap_or_default() + &command.map(|command| command.usages().join("; ")).unwrap_or_default()
+                let matches = self.highlight_typed_selector(&text).map(|count| {
+                    format!("{count} {} · ", if count == 1 { "match" } else { "matches" })
+                });
+                matches.unwrap_or_default()
+                    + &command.map(|command| command.usages().join("; ")).unwrap_or_default()
             }
-            PromptKind::Picker => "Type an address or an app, such as localhost:3000 or com.example.shop".into(),
+            PromptKind::Picker => {
+                "Type an address or an app, such as localhost:3000 or com.example.shop".into()
+            }
             _ => String::new(),
         };
-        if kind == PromptKind::Load || kind == PromptKind::Palette && command.is_some_and(completion::takes_path) {
+        if kind == PromptKind::Load
+            || kind == PromptKind::Palette && command.is_some_and(completion::takes_path)
+        {
             let (_, word) = completion::split_last_word(&text);
-            self.effects.push(Effect::ListFolder(word[..word.rfind('/').map_or(0, |slash| slash + 1)].into()));
+            self.effects.push(Effect::ListFolder(
+                word[..word.rfind('/').map_or(0, |slash| slash + 1)].into(),
+            ));
         }
         if let Mode::Prompt(prompt) = &mut self.mode {
             prompt.remark = (remark, false);
@@ -168,23 +182,27 @@ impl Deck {
                 .filter(|word| word.text.contains('='))
                 .find_map(|word| Selector::parse(&word.text).ok())
         };
-        let selector = if let Some(Target::Selector(selector)) = whole { selector } else { first()? };
+        let selector =
+            if let Some(Target::Selector(selector)) = whole { selector } else { first()? };
         self.tree.highlight(selector.candidates(self.mirror.tree()));
         Some(self.tree.match_count())
     }
 
     fn suggest(&mut self) {
         let Mode::Prompt(prompt) = &mut self.mode else { return };
-        let sources =
-            Sources { mirror: &self.mirror, bindings: &self.bindings, history: &self.history, paths: &self.paths };
+        let sources = Sources {
+            mirror: &self.mirror,
+            bindings: &self.bindings,
+            history: &self.history,
+            paths: &self.paths,
+        };
         prompt.suggest(match prompt.kind {
             PromptKind::Palette => sources.for_palette(prompt.text()),
             PromptKind::Load => sources.for_path(prompt.text()),
             PromptKind::Picker => {
-                let sessions = self
-                    .offers
-                    .iter()
-                    .map(|offer| Suggestion::new(&offer.name, offer.about.clone(), offer.name.clone()));
+                let sessions = self.offers.iter().map(|offer| {
+                    Suggestion::new(&offer.name, offer.about.clone(), offer.name.clone())
+                });
                 let demo = Suggestion::new(DEMO, "Open the bundled shop", DEMO.into());
                 completion::rank(prompt.text(), sessions.chain([demo]).map(Suggestion::ready))
             }
@@ -197,7 +215,8 @@ impl Deck {
         // What was typed runs as it is if it can. Otherwise the best suggestion is meant.
         let stands = match prompt.kind {
             PromptKind::Palette => {
-                prompt.text().trim().contains(' ') || read_line(prompt.text(), &self.variables, Dialect::Typed).is_ok()
+                prompt.text().trim().contains(' ')
+                    || read_line(prompt.text(), &self.variables, Dialect::Typed).is_ok()
             }
             _ => !prompt.text().is_empty(),
         };
@@ -207,16 +226,20 @@ impl Deck {
         }
         if let Some(suggestion) = offered {
             prompt.set_text(&suggestion.line);
-            let is_ready = suggestion.complete || prompt.kind == PromptKind::Load && !suggestion.line.ends_with('/');
+            let is_ready = suggestion.complete
+                || prompt.kind == PromptKind::Load && !suggestion.line.ends_with('/');
             if !is_ready {
                 return self.open_prompt(*prompt);
             }
         }
         let text = prompt.text().to_owned();
         if matches!(prompt.kind, PromptKind::Palette | PromptKind::EditLine(_)) {
-            let dialect = if prompt.kind == PromptKind::Palette { Dialect::Typed } else { Dialect::Script };
+            let dialect =
+                if prompt.kind == PromptKind::Palette { Dialect::Typed } else { Dialect::Script };
             let must_read = prompt.kind == PromptKind::Palette || is_step(&text);
-            if let Some(failure) = read_line(&text, &self.variables, dialect).err().filter(|_| must_read) {
+            if let Some(failure) =
+                read_line(&text, &self.variables, dialect).err().filter(|_| must_read)
+            {
                 prompt.remark = (failure.message_and_hint(), true);
                 return self.mode = Mode::Prompt(prompt);
             }
@@ -226,7 +249,9 @@ impl Deck {
             PromptKind::Palette => self.run_line(&text, Job::Palette),
             PromptKind::Search(Pane::Tree) => self.tree.end_search(),
             PromptKind::Search(_) => {}
-            PromptKind::Fill(field) => self.act("fill", &[("target", &field.to_string()), ("text", &text)], Job::Key),
+            PromptKind::Fill(field) => {
+                self.act("fill", &[("target", &field.to_string()), ("text", &text)], Job::Key)
+            }
             PromptKind::EditLine(id) => self.effects.push(Effect::Edit(Edit::Replace(id, text))),
             PromptKind::Comment(id) => self.effects.push(Effect::Edit(Edit::Comment(id, text))),
             PromptKind::Load => {
@@ -234,12 +259,24 @@ impl Deck {
                 self.effects.push(Effect::Load(text.trim().trim_matches('"').into()));
             }
             PromptKind::Note { answers: Some(id) } if !self.mirror.status.control.taken_over => {
-                self.act("answer", &[("verdict", "allow"), ("question", &id.to_string()), ("text", &text)], Job::Key);
+                self.act(
+                    "answer",
+                    &[("verdict", "allow"), ("question", &id.to_string()), ("text", &text)],
+                    Job::Key,
+                );
             }
             PromptKind::Note { .. } => self.act("handback", &[("text", &text)], Job::Key),
             PromptKind::Picker => {
-                let offered = self.offers.iter().find(|offer| offer.name == text).map(|offer| offer.effect.clone());
-                let typed = || Action::new("open", [("app", text.trim())]).ok().map(|open| Effect::Open(open.into()));
+                let offered = self
+                    .offers
+                    .iter()
+                    .find(|offer| offer.name == text)
+                    .map(|offer| offer.effect.clone());
+                let typed = || {
+                    Action::new("open", [("app", text.trim())])
+                        .ok()
+                        .map(|open| Effect::Open(open.into()))
+                };
                 self.effects.extend(offered.or_else(typed));
             }
         }

@@ -27,7 +27,8 @@ impl Deck {
         if matches!(self.mode, Mode::Sheet(_) | Mode::Menu(_)) {
             return self.popup_intent(intent);
         }
-        let pane_at = |offset: usize| Pane::VARIANTS[(self.focus as usize + offset) % Pane::VARIANTS.len()];
+        let pane_at =
+            |offset: usize| Pane::VARIANTS[(self.focus as usize + offset) % Pane::VARIANTS.len()];
         match intent {
             Intent::Palette => self.open_palette(""),
             Intent::Search => self.open_search(),
@@ -77,14 +78,21 @@ impl Deck {
             Pane::Network => {
                 self.network.cursor.steer(intent, self.network.len(), true);
             }
-            Pane::Script if self.script.cursor.steer(intent, self.script.len(), true) => self.follow_script_selection(),
+            Pane::Script if self.script.cursor.steer(intent, self.script.len(), true) => {
+                self.follow_script_selection()
+            }
             Pane::Logs | Pane::Script | Pane::Perf => {}
         }
     }
 
     /// A step that has run shows its moment, and anything else the present.
     pub(super) fn follow_script_selection(&mut self) {
-        match self.script.selected().and_then(|row| row.step).filter(|_| self.script.cursor.selected.is_some()) {
+        match self
+            .script
+            .selected()
+            .and_then(|row| row.step)
+            .filter(|_| self.script.cursor.selected.is_some())
+        {
             Some(step) => self.effects.push(Effect::FetchMoment(step)),
             None if self.mirror.past.is_some() => self.turn_to(None),
             None => {}
@@ -109,7 +117,8 @@ impl Deck {
     fn show_help(&mut self) {
         let own = self.pane_layers().into_iter().rev().nth(2);
         // A popup names its keys on its own frame.
-        let mut layers: Vec<_> = LAYER_TITLES.into_iter().filter(|(layer, _)| *layer != "popup").collect();
+        let mut layers: Vec<_> =
+            LAYER_TITLES.into_iter().filter(|(layer, _)| *layer != "popup").collect();
         layers.sort_by_key(|(layer, _)| Some(*layer) != own);
         self.show_sheet(sheets::help(&self.bindings, &layers));
     }
@@ -130,8 +139,10 @@ impl Deck {
             return self.effects.push(Effect::Quit { close: can_close });
         }
         let choices = [("Leave it running", false), ("Close it", true)];
-        let items = choices
-            .map(|(text, close)| MenuItem { text: text.into(), outcome: MenuAction::Effect(Effect::Quit { close }) });
+        let items = choices.map(|(text, close)| MenuItem {
+            text: text.into(),
+            outcome: MenuAction::Effect(Effect::Quit { close }),
+        });
         self.mode = Mode::Menu(Menu::new(
             "Close the session?",
             format!("It is also used by {}.", others.join(", ")),
@@ -142,12 +153,13 @@ impl Deck {
     fn copy_selected(&mut self) {
         let tree = self.mirror.tree();
         self.effects.extend(match self.focus {
-            Pane::Logs => self
-                .logs
-                .selected(&self.mirror)
-                .map(|line| Effect::Copy(format!("{}\n{}", line.text, line.detail).trim_end().into())),
+            Pane::Logs => self.logs.selected(&self.mirror).map(|line| {
+                Effect::Copy(format!("{}\n{}", line.text, line.detail).trim_end().into())
+            }),
             Pane::Network => self.network.selected().map(Effect::CopyRequest),
-            Pane::Script => self.script.selected_line(&self.mirror).map(|line| Effect::Copy(line.text.clone())),
+            Pane::Script => {
+                self.script.selected_line(&self.mirror).map(|line| Effect::Copy(line.text.clone()))
+            }
             Pane::Tree | Pane::Screen | Pane::Perf => {
                 self.tree.selected().map(|at| Effect::Copy(super::acting::selector_for(tree, at)))
             }
@@ -157,13 +169,15 @@ impl Deck {
     fn open_selected(&mut self) {
         match self.focus {
             Pane::Logs => {
-                if let Some(sheet) = self.logs.selected(&self.mirror).map(|line| sheets::log_line(line, &self.zone)) {
+                if let Some(sheet) =
+                    self.logs.selected(&self.mirror).map(|line| sheets::log_line(line, &self.zone))
+                {
                     self.show_sheet(sheet);
                 }
             }
-            Pane::Network => {
-                self.effects.extend(self.network.selected().map(|number| Effect::OpenRequest { number, reveal: false }))
-            }
+            Pane::Network => self.effects.extend(
+                self.network.selected().map(|number| Effect::OpenRequest { number, reveal: false }),
+            ),
             Pane::Tree if let Some(components) = &self.components => {
                 if let Some(sheet) = components.selected().map(sheets::component) {
                     self.show_sheet(sheet);
@@ -178,10 +192,13 @@ impl Deck {
     fn pause(&mut self) {
         match self.focus {
             Pane::Network => {
-                self.network.paused_at = self.network.paused_at.xor(Some(self.mirror.requests.end()));
+                self.network.paused_at =
+                    self.network.paused_at.xor(Some(self.mirror.requests.end()));
                 self.network.refilter(&self.mirror);
             }
-            Pane::Perf => self.perf.paused_at = self.perf.paused_at.xor(Some(self.perf.end(&self.mirror))),
+            Pane::Perf => {
+                self.perf.paused_at = self.perf.paused_at.xor(Some(self.perf.end(&self.mirror)))
+            }
             Pane::Logs | Pane::Tree | Pane::Screen | Pane::Script => {
                 self.logs.paused_at = self.logs.paused_at.xor(Some(self.mirror.logs.end()));
                 self.logs.catch_up(&self.mirror);
@@ -192,15 +209,19 @@ impl Deck {
     /// Shows the agent what is selected.
     pub(super) fn point(&mut self) {
         let thing = match self.focus {
-            Pane::Logs => {
-                self.logs.selected(&self.mirror).map(|line| format!("the log line {}\n{}", line.text, line.detail))
-            }
+            Pane::Logs => self
+                .logs
+                .selected(&self.mirror)
+                .map(|line| format!("the log line {}\n{}", line.text, line.detail)),
             Pane::Network => self
                 .network
                 .selected()
                 .and_then(|number| self.mirror.requests.get(number))
                 .map(|request| format!("the request {}", request.summary())),
-            Pane::Script => self.script.selected_line(&self.mirror).map(|line| format!("the step {}", line.text)),
+            Pane::Script => self
+                .script
+                .selected_line(&self.mirror)
+                .map(|line| format!("the step {}", line.text)),
             Pane::Tree | Pane::Screen | Pane::Perf => self.selected_node().map(ToString::to_string),
         };
         if let Some(thing) = thing {

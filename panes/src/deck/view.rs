@@ -11,7 +11,8 @@ use crate::draw::{Canvas, plain, span};
 use crate::layout::{Pane, arrange};
 use crate::{describe, popups};
 
-/// A question must be read whole before it is answered. Wrapping at words wastes the end of each line.
+/// A question must be read whole before it is answered. Wrapping at words wastes the end of each
+/// line.
 fn banner_height(length: usize, screen: Rect) -> u16 {
     let width = usize::from(screen.width).saturating_sub(2);
     let lines = if length <= width { 1 } else { length.div_ceil(width.saturating_sub(10).max(1)) };
@@ -28,14 +29,29 @@ impl Deck {
             Layout::vertical([Length(1), Length(height), Fill(1), Length(1)]).areas(buffer.area);
         self.draw_header(&mut Canvas { buffer, area: header, theme: &theme, focused: false });
         if let Some(banner) = banner {
-            Paragraph::new(banner).wrap(Wrap { trim: true }).render(alert.inner(Margin::new(1, 0)), buffer);
+            Paragraph::new(banner)
+                .wrap(Wrap { trim: true })
+                .render(alert.inner(Margin::new(1, 0)), buffer);
             buffer.set_style(alert, theme.warning.reversed().bold());
         }
-        let placed = arrange(body, self.arrangement, self.focus, self.zoomed, self.screen.shape(self.mirror.tree()));
-        self.areas = placed.iter().map(|&(pane, area)| (pane, self.draw_pane(buffer, pane, area))).collect();
-        let hidden: Vec<Pane> =
-            Pane::VARIANTS.iter().copied().filter(|pane| placed.iter().all(|(shown, _)| shown != pane)).collect();
-        self.draw_footer(&mut Canvas { buffer, area: footer, theme: &theme, focused: false }, &hidden);
+        let placed = arrange(
+            body,
+            self.arrangement,
+            self.focus,
+            self.zoomed,
+            self.screen.shape(self.mirror.tree()),
+        );
+        self.areas =
+            placed.iter().map(|&(pane, area)| (pane, self.draw_pane(buffer, pane, area))).collect();
+        let hidden: Vec<Pane> = Pane::VARIANTS
+            .iter()
+            .copied()
+            .filter(|pane| placed.iter().all(|(shown, _)| shown != pane))
+            .collect();
+        self.draw_footer(
+            &mut Canvas { buffer, area: footer, theme: &theme, focused: false },
+            &hidden,
+        );
         match &mut self.mode {
             Mode::Prompt(prompt) if !prompt.is_search() => prompt.draw(buffer, body, &theme),
             Mode::Sheet(sheet) => sheet.draw(buffer, body, &theme),
@@ -56,17 +72,28 @@ impl Deck {
             Pane::Perf => self.perf.badge(mirror),
             Pane::Screen | Pane::Script => Default::default(),
         };
-        let (border, name) =
-            if focused { (theme.accent, theme.accent.bold()) } else { (theme.faint, Style::reset().patch(theme.base)) };
-        let shape = if focused && !theme.has_colour { BorderType::Thick } else { BorderType::Rounded };
+        let (border, name) = if focused {
+            (theme.accent, theme.accent.bold())
+        } else {
+            (theme.faint, Style::reset().patch(theme.base))
+        };
+        let shape =
+            if focused && !theme.has_colour { BorderType::Thick } else { BorderType::Rounded };
         let mut block = Block::bordered().border_type(shape).border_style(border);
-        let title = Line::from(vec![span(format!(" {} ", pane.number()), border), span(format!("{pane} "), name)]);
+        let title = Line::from(vec![
+            span(format!(" {} ", pane.number()), border),
+            span(format!("{pane} "), name),
+        ]);
         let room = usize::from(area.width).saturating_sub(title.width() + 4);
         if !badge.is_empty() && room > 0 {
-            let fitted: String = badge.chars().skip(badge.chars().count().saturating_sub(room)).collect();
+            let fitted: String =
+                badge.chars().skip(badge.chars().count().saturating_sub(room)).collect();
             block = block.title(
-                Line::from(span(format!(" {fitted} "), if is_bad { theme.error } else { theme.warning }))
-                    .right_aligned(),
+                Line::from(span(
+                    format!(" {fitted} "),
+                    if is_bad { theme.error } else { theme.warning },
+                ))
+                .right_aligned(),
             );
         }
         let inside = block.inner(area);
@@ -100,7 +127,10 @@ impl Deck {
             let last = binding.keys.rsplit(' ').next().unwrap_or_default();
             canvas.row(
                 line,
-                vec![span(format!("{last:7}"), self.theme.accent.bold()), plain(describe(&binding.command))],
+                vec![
+                    span(format!("{last:7}"), self.theme.accent.bold()),
+                    plain(describe(&binding.command)),
+                ],
                 Vec::new(),
                 false,
             );
@@ -109,13 +139,23 @@ impl Deck {
 
     /// What the Screen pane showed a place for, when it was last drawn.
     pub fn wanted_picture(&self) -> Option<WantedPicture> {
-        let is_placed = self.areas.iter().any(|(pane, _)| *pane == Pane::Screen) && !self.screen.frame.is_empty();
-        let picture =
-            self.mirror.picture().filter(|_| is_placed && !self.screen.shows_wireframe(&self.mirror))?.clone();
+        let is_placed = self.areas.iter().any(|(pane, _)| *pane == Pane::Screen)
+            && !self.screen.frame.is_empty();
+        let picture = self
+            .mirror
+            .picture()
+            .filter(|_| is_placed && !self.screen.shows_wireframe(&self.mirror))?
+            .clone();
         let (tree, viewport) = (self.mirror.tree(), self.mirror.tree().screen.viewport);
-        let outline =
-            self.tree.selected().map(|at| tree.visible_rect(at).scale(1.0 / viewport.width, 1.0 / viewport.height));
-        Some(WantedPicture { picture, area: self.screen.frame, outline: outline.filter(|rect| !rect.is_empty()) })
+        let outline = self
+            .tree
+            .selected()
+            .map(|at| tree.visible_rect(at).scale(1.0 / viewport.width, 1.0 / viewport.height));
+        Some(WantedPicture {
+            picture,
+            area: self.screen.frame,
+            outline: outline.filter(|rect| !rect.is_empty()),
+        })
     }
 
     /// Whether anything is drawn over the picture, where terminal graphics would hide it.

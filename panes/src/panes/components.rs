@@ -34,7 +34,9 @@ impl Default for ComponentsPane {
 
 impl ComponentsPane {
     pub fn show(&mut self, found: Result<Components, Failure>) {
-        self.notice = found.as_ref().map_or_else(Failure::message_and_hint, |_| "No component matches.".into());
+        self.notice = found
+            .as_ref()
+            .map_or_else(Failure::message_and_hint, |_| "No component matches.".into());
         Components { components: self.all, truncated: self.truncated } = found.unwrap_or_default();
         self.search(&self.query.clone());
     }
@@ -64,9 +66,11 @@ impl ComponentsPane {
         if self.rows.is_empty() {
             return canvas.notice(&self.notice);
         }
-        let (theme, window) = (*canvas.theme, self.cursor.window(self.rows.len(), canvas.area.height));
+        let (theme, window) =
+            (*canvas.theme, self.cursor.window(self.rows.len(), canvas.area.height));
         // React Native nests hundreds deep, so only the depth among the rows in view is drawn.
-        let shallowest = window.clone().map(|row| self.all[self.rows[row]].depth).min().unwrap_or(0);
+        let shallowest =
+            window.clone().map(|row| self.all[self.rows[row]].depth).min().unwrap_or(0);
         for (line, row) in window.enumerate() {
             let component = &self.all[self.rows[row]];
             let spans = vec![
@@ -74,8 +78,14 @@ impl ComponentsPane {
                 span(component.title(), theme.role),
                 span(format!(" {}", component.fields().join(" ")), theme.faint),
             ];
-            let renders = (component.renders > 0).then(|| span(format!("↻{}", component.renders), theme.warning));
-            canvas.row(line, spans, renders.into_iter().collect(), Some(row) == self.cursor.row(self.rows.len()));
+            let renders = (component.renders > 0)
+                .then(|| span(format!("↻{}", component.renders), theme.warning));
+            canvas.row(
+                line,
+                spans,
+                renders.into_iter().collect(),
+                Some(row) == self.cursor.row(self.rows.len()),
+            );
         }
     }
 }

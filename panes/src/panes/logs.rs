@@ -49,14 +49,18 @@ impl LogsPane {
         let end = self.paused_at.unwrap_or(mirror.logs.end());
         let filter = self.filter.to_lowercase();
         for (number, line) in mirror.logs.since(self.read).take_while(|(number, _)| *number < end) {
-            let wanted = line.level >= self.lowest && passes(&filter, |word| mentions(&line.text, word));
+            let wanted =
+                line.level >= self.lowest && passes(&filter, |word| mentions(&line.text, word));
             if !wanted && (line.level != Level::Mark || !filter.is_empty()) {
                 continue;
             }
             let is_error = line.level == Level::Error;
             self.errors += usize::from(is_error);
             let repeats = |row: &&mut Row| {
-                mirror.logs.get(row.number).is_some_and(|last| last.text == line.text && last.level == line.level)
+                mirror
+                    .logs
+                    .get(row.number)
+                    .is_some_and(|last| last.text == line.text && last.level == line.level)
             };
             match self.rows.back_mut().filter(repeats) {
                 Some(row) => row.count += 1,
@@ -77,7 +81,9 @@ impl LogsPane {
     }
 
     pub fn len(&self, mirror: &Mirror) -> usize {
-        self.rows.partition_point(|row| mirror.logs.get(row.number).is_none_or(|line| line.at <= mirror.until()))
+        self.rows.partition_point(|row| {
+            mirror.logs.get(row.number).is_none_or(|line| line.at <= mirror.until())
+        })
     }
 
     pub fn selected<'a>(&self, mirror: &'a Mirror) -> Option<&'a LogLine> {
@@ -98,17 +104,25 @@ impl LogsPane {
     pub fn steer(&mut self, intent: Intent, mirror: &Mirror) -> bool {
         let count = self.len(mirror);
         let (level, forward) = match intent {
-            Intent::NextError | Intent::PreviousError => (Level::Error, intent == Intent::NextError),
-            Intent::NextWarning | Intent::PreviousWarning => (Level::Warning, intent == Intent::NextWarning),
+            Intent::NextError | Intent::PreviousError => {
+                (Level::Error, intent == Intent::NextError)
+            }
+            Intent::NextWarning | Intent::PreviousWarning => {
+                (Level::Warning, intent == Intent::NextWarning)
+            }
             _ => {
                 self.cursor.steer(intent, count, true);
                 return true;
             }
         };
         // Both ways wrap around, so either key finds one from the end of the stream.
-        let start = self.cursor.selected.unwrap_or(if forward { count.saturating_sub(1) } else { 0 });
-        let mut around = (1..=count).map(|step| (start + if forward { step } else { count - step }) % count);
-        let found = around.find(|&row| mirror.logs.get(self.rows[row].number).is_some_and(|line| line.level == level));
+        let start =
+            self.cursor.selected.unwrap_or(if forward { count.saturating_sub(1) } else { 0 });
+        let mut around =
+            (1..=count).map(|step| (start + if forward { step } else { count - step }) % count);
+        let found = around.find(|&row| {
+            mirror.logs.get(self.rows[row].number).is_some_and(|line| line.level == level)
+        });
         self.cursor.selected = found.or(self.cursor.selected);
         found.is_some()
     }
@@ -119,7 +133,10 @@ impl LogsPane {
         let parts = [
             (!self.filter.is_empty(), format!("/{}", self.filter)),
             (self.lowest != Level::Debug, format!("{}+", self.lowest)),
-            (self.paused_at.is_some(), format!("paused, {} new", mirror.logs.end().saturating_sub(self.read))),
+            (
+                self.paused_at.is_some(),
+                format!("paused, {} new", mirror.logs.end().saturating_sub(self.read)),
+            ),
             (below > 0, format!("↓{below}")),
             (dropped > 0, format!("{dropped} dropped")),
             (self.errors > 0 && mirror.past.is_none(), plural(self.errors, "error")),
@@ -137,7 +154,11 @@ impl LogsPane {
             });
         }
         // The marks of actions are there even where the device has no log.
-        if let Some(reason) = mirror.status.sourceless.get(&Stream::Logs).filter(|_| canvas.area.height > NOTICE_HEIGHT)
+        if let Some(reason) = mirror
+            .status
+            .sourceless
+            .get(&Stream::Logs)
+            .filter(|_| canvas.area.height > NOTICE_HEIGHT)
         {
             canvas.area.height -= NOTICE_HEIGHT;
             Canvas {
@@ -151,16 +172,21 @@ impl LogsPane {
             let row = self.rows[at];
             let Some(line) = mirror.logs.get(row.number) else { continue };
             let style = theme.of_level(line.level);
-            let time =
-                (canvas.area.width >= NARROWEST_WITH_TIME).then(|| span(clock(line.at, zone) + " ", theme.faint));
+            let time = (canvas.area.width >= NARROWEST_WITH_TIME)
+                .then(|| span(clock(line.at, zone) + " ", theme.faint));
             let mut spans: Vec<Span> = time
                 .into_iter()
-                .chain([span(format!("{} ", line.level.letter()), style.bold()), span(&line.text, style)])
+                .chain([
+                    span(format!("{} ", line.level.letter()), style.bold()),
+                    span(&line.text, style),
+                ])
                 .collect();
             if line.level == Level::Mark {
                 let used: usize = spans.iter().map(Span::width).sum();
                 let rule = usize::from(canvas.area.width).saturating_sub(used + 1);
-                spans.extend((rule > 0).then(|| span(format!(" {}", "─".repeat(rule)), theme.faint)));
+                spans.extend(
+                    (rule > 0).then(|| span(format!(" {}", "─".repeat(rule)), theme.faint)),
+                );
             }
             let repeats = (row.count > 1).then(|| span(format!("×{}", row.count), theme.accent));
             let more = (!line.detail.is_empty()).then(|| span("▸", theme.faint));

@@ -16,14 +16,17 @@ fn mentions(text: &str, wanted: &str) -> bool {
         return text.to_lowercase().contains(wanted);
     }
     wanted.is_empty()
-        || text.as_bytes().windows(wanted.len()).any(|piece| piece.eq_ignore_ascii_case(wanted.as_bytes()))
+        || text
+            .as_bytes()
+            .windows(wanted.len())
+            .any(|piece| piece.eq_ignore_ascii_case(wanted.as_bytes()))
 }
 
 /// Whether every word of a filter holds, and none that starts with `!`.
 fn passes(filter: &str, holds: impl Fn(&str) -> bool) -> bool {
-    filter
-        .split_whitespace()
-        .all(|word| word.strip_prefix('!').map_or_else(|| holds(word), |word| word.is_empty() || !holds(word)))
+    filter.split_whitespace().all(|word| {
+        word.strip_prefix('!').map_or_else(|| holds(word), |word| word.is_empty() || !holds(word))
+    })
 }
 
 /// Joins the parts that apply, for a pane's frame.

@@ -26,9 +26,16 @@ impl PerfPane {
 
     pub fn badge(&self, mirror: &Mirror) -> (String, bool) {
         let end = self.end(mirror);
-        let slow = mirror.samples.iter().filter(|sample| sample.is_slow_frame() && sample.at <= end).count();
+        let slow = mirror
+            .samples
+            .iter()
+            .filter(|sample| sample.is_slow_frame() && sample.at <= end)
+            .count();
         (
-            super::badge([(self.paused_at.is_some(), "paused".into()), (slow > 0, text::plural(slow, "slow frame"))]),
+            super::badge([
+                (self.paused_at.is_some(), "paused".into()),
+                (slow > 0, text::plural(slow, "slow frame")),
+            ]),
             slow > 0,
         )
     }
@@ -45,12 +52,19 @@ impl PerfPane {
                 .filter(|_| at <= end)
                 .and_then(|age| columns.checked_sub(age + 1))
         };
-        let recent: Vec<(usize, &Sample)> =
-            mirror.samples.iter().filter_map(|sample| Some((column_of(sample.at)?, sample))).collect();
-        let mut tracks = vec![("frames", Metric::Frame), ("memory", Metric::Memory), ("cpu", Metric::Cpu)];
+        let recent: Vec<(usize, &Sample)> = mirror
+            .samples
+            .iter()
+            .filter_map(|sample| Some((column_of(sample.at)?, sample)))
+            .collect();
+        let mut tracks =
+            vec![("frames", Metric::Frame), ("memory", Metric::Memory), ("cpu", Metric::Cpu)];
         if canvas.area.height > 4 {
             let has_heap = recent.iter().any(|(_, sample)| sample.metric == Metric::Heap);
-            tracks.splice(1..1, (mirror.status.platform == "web").then_some(("tasks", Metric::LongTask)));
+            tracks.splice(
+                1..1,
+                (mirror.status.platform == "web").then_some(("tasks", Metric::LongTask)),
+            );
             tracks.extend(has_heap.then_some(("heap", Metric::Heap)));
         }
         let spare = usize::from(canvas.area.height).saturating_sub(tracks.len() + 1);
@@ -64,17 +78,25 @@ impl PerfPane {
             let mut peaks: Vec<Option<f32>> = vec![None; columns];
             let mut latest = None;
             for (column, sample) in recent.iter().filter(|(_, sample)| sample.metric == metric) {
-                peaks[*column] = Some(peaks[*column].map_or(sample.value, |peak| peak.max(sample.value)));
+                peaks[*column] =
+                    Some(peaks[*column].map_or(sample.value, |peak| peak.max(sample.value)));
                 latest = Some(sample.value);
             }
             let worst = peaks.iter().flatten().copied().reduce(f32::max);
             let (top, figure) = match metric {
-                Metric::Frame => (2.0 * SLOW_FRAME_MS, worst.map_or("idle".into(), |ms| format!("≤{ms:.0} ms"))),
-                Metric::LongTask => (4.0 * SLOW_FRAME_MS, worst.map_or("none".into(), |ms| format!("≤{ms:.0} ms"))),
-                Metric::Memory | Metric::Heap => {
-                    (worst.unwrap_or(1.0) * 1.5, latest.map_or("–".into(), |bytes| text::size(bytes as u64)))
+                Metric::Frame => {
+                    (2.0 * SLOW_FRAME_MS, worst.map_or("idle".into(), |ms| format!("≤{ms:.0} ms")))
                 }
-                Metric::Cpu => (100.0, latest.map_or("–".into(), |percent| format!("{percent:.0}%"))),
+                Metric::LongTask => {
+                    (4.0 * SLOW_FRAME_MS, worst.map_or("none".into(), |ms| format!("≤{ms:.0} ms")))
+                }
+                Metric::Memory | Metric::Heap => (
+                    worst.unwrap_or(1.0) * 1.5,
+                    latest.map_or("–".into(), |bytes| text::size(bytes as u64)),
+                ),
+                Metric::Cpu => {
+                    (100.0, latest.map_or("–".into(), |percent| format!("{percent:.0}%")))
+                }
             };
             let style_of = |value: f32| match metric {
                 Metric::Frame if value >= SLOW_FRAME_MS => theme.error,
@@ -82,15 +104,26 @@ impl PerfPane {
                 Metric::LongTask => theme.warning,
                 _ => theme.accent,
             };
-            if let Some(reason) = mirror.status.sourceless.get(&Stream::Frames).filter(|_| metric == Metric::Frame) {
+            if let Some(reason) =
+                mirror.status.sourceless.get(&Stream::Frames).filter(|_| metric == Metric::Frame)
+            {
                 line += height;
-                canvas.row(line - 1, vec![span(format!("{name} {reason}"), theme.faint)], Vec::new(), false);
+                canvas.row(
+                    line - 1,
+                    vec![span(format!("{name} {reason}"), theme.faint)],
+                    Vec::new(),
+                    false,
+                );
                 continue;
             }
             for level in (0..height).rev() {
                 let bars = peaks.iter().map(|peak| {
-                    let eighths = peak.map_or(0, |value| ((value / top * 8.0 * height as f32) as usize).max(1));
-                    Span::styled(BARS[eighths.saturating_sub(level * 8).min(8)], style_of(peak.unwrap_or(0.0)))
+                    let eighths = peak
+                        .map_or(0, |value| ((value / top * 8.0 * height as f32) as usize).max(1));
+                    Span::styled(
+                        BARS[eighths.saturating_sub(level * 8).min(8)],
+                        style_of(peak.unwrap_or(0.0)),
+                    )
                 });
                 let (name, figure) = if level == 0 { (name, figure.as_str()) } else { ("", "") };
                 let left = [span(format!("{name:width$}", width = NAME_WIDTH.into()), theme.faint)]
@@ -98,12 +131,19 @@ impl PerfPane {
                     .chain(bars)
                     .collect();
                 let is_bad = metric == Metric::Frame && worst.is_some_and(|ms| ms >= SLOW_FRAME_MS);
-                canvas.row(line, left, vec![span(figure, if is_bad { theme.error } else { Style::new() })], false);
+                canvas.row(
+                    line,
+                    left,
+                    vec![span(figure, if is_bad { theme.error } else { Style::new() })],
+                    false,
+                );
                 line += 1;
             }
         }
         let mut axis = vec![Span::styled("─", theme.faint); columns];
-        for step in mirror.steps.last(500).filter(|step| step.delivery.is_some() && step.failure.is_none()) {
+        for step in
+            mirror.steps.last(500).filter(|step| step.delivery.is_some() && step.failure.is_none())
+        {
             if let Some(column) = column_of(step.at) {
                 axis[column] = Span::styled("▲", theme.reference);
             }

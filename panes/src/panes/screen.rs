@@ -50,11 +50,13 @@ impl ScreenPane {
 
     /// The place in the app that the middle of a cell shows.
     pub fn point_at(&self, cell: Position) -> Option<Point> {
-        let share = |at: u16, start: u16, length: u16| (f32::from(at - start) + 0.5) / f32::from(length);
+        let share =
+            |at: u16, start: u16, length: u16| (f32::from(at - start) + 0.5) / f32::from(length);
         let frame = self.frame;
-        frame
-            .contains(cell)
-            .then(|| self.viewport.at(share(cell.x, frame.x, frame.width), share(cell.y, frame.y, frame.height)))
+        frame.contains(cell).then(|| {
+            self.viewport
+                .at(share(cell.x, frame.x, frame.width), share(cell.y, frame.y, frame.height))
+        })
     }
 
     /// The cells that show a part of the app: one row through its middle.
@@ -72,7 +74,8 @@ impl ScreenPane {
         area.intersection(self.frame)
     }
 
-    /// The control whose label is in this cell. In a wireframe, labels are wider than their controls.
+    /// The control whose label is in this cell. In a wireframe, labels are wider than their
+    /// controls.
     pub fn control_at(&self, cell: Position) -> Option<Ref> {
         self.drawn.iter().rfind(|(area, _)| area.contains(cell)).map(|(_, control)| *control)
     }
@@ -99,17 +102,29 @@ impl ScreenPane {
             self.frame = area;
             self.draw_wireframe(canvas, tree, selected);
         } else {
-            let width = ((f32::from(area.height) * self.shape(tree)).round() as u16).clamp(1, area.width);
-            let height = ((f32::from(width) / self.shape(tree)).round() as u16).clamp(1, area.height);
+            let width =
+                ((f32::from(area.height) * self.shape(tree)).round() as u16).clamp(1, area.width);
+            let height =
+                ((f32::from(width) / self.shape(tree)).round() as u16).clamp(1, area.height);
             self.frame = Rect::new(area.x + (area.width - width) / 2, area.y, width, height);
             self.draw_blocks(canvas.buffer);
         }
         for at in tree.indices().filter(|_| !hints.is_empty()) {
             if let Some(hint) = hints.get(&tree[at].reference) {
                 let cells = self.cells_of(tree.visible_rect(at));
-                let style = Style::reset().patch(canvas.theme.base).patch(canvas.theme.warning).reversed().bold();
+                let style = Style::reset()
+                    .patch(canvas.theme.base)
+                    .patch(canvas.theme.warning)
+                    .reversed()
+                    .bold();
                 if !cells.is_empty() {
-                    canvas.buffer.set_stringn(cells.x, cells.y, hint, (self.frame.right() - cells.x).into(), style);
+                    canvas.buffer.set_stringn(
+                        cells.x,
+                        cells.y,
+                        hint,
+                        (self.frame.right() - cells.x).into(),
+                        style,
+                    );
                 }
             }
         }
@@ -120,7 +135,9 @@ impl ScreenPane {
         let rows = blocks.pixels.chunks_exact(2 * usize::from(blocks.width));
         for (y, pair) in (self.frame.y..self.frame.bottom()).zip(rows) {
             let (upper, lower) = pair.split_at(blocks.width.into());
-            for (x, (&upper, &lower)) in (self.frame.x..self.frame.right()).zip(upper.iter().zip(lower)) {
+            for (x, (&upper, &lower)) in
+                (self.frame.x..self.frame.right()).zip(upper.iter().zip(lower))
+            {
                 buffer[(x, y)].set_char('▀').set_fg(upper).set_bg(lower);
             }
         }
@@ -129,18 +146,28 @@ impl ScreenPane {
     fn draw_wireframe(&mut self, canvas: &mut Canvas, tree: &Tree, selected: Option<usize>) {
         let (theme, viewport) = (canvas.theme, self.viewport);
         let in_view = |&at: &usize| {
-            !tree[at].rect.intersection(viewport).is_empty() && tree.on_screen(at) && Shown::Content.includes(tree, at)
+            !tree[at].rect.intersection(viewport).is_empty()
+                && tree.on_screen(at)
+                && Shown::Content.includes(tree, at)
         };
-        let labelled = tree.indices().filter(in_view).filter(|&at| tree[at].is_control() || tree.is_leaf(at));
+        let labelled =
+            tree.indices().filter(in_view).filter(|&at| tree[at].is_control() || tree.is_leaf(at));
         let mut ends = vec![self.frame.x; self.frame.height.into()];
         for at in labelled {
             let (node, cells) = (&tree[at], self.cells_of(tree.visible_rect(at)));
             let inner = usize::from(cells.width).saturating_sub(2);
             let (text, style) = match node.role.as_str() {
-                _ if node.is_checkable() => {
-                    (format!("[{}] {}", if node.is(States::CHECKED) { 'x' } else { ' ' }, node.label), theme.role)
+                _ if node.is_checkable() => (
+                    format!(
+                        "[{}] {}",
+                        if node.is(States::CHECKED) { 'x' } else { ' ' },
+                        node.label
+                    ),
+                    theme.role,
+                ),
+                _ if node.holds_value() && node.value.is_empty() => {
+                    (format!("[{:_<inner$}]", node.label), theme.faint)
                 }
-                _ if node.holds_value() && node.value.is_empty() => (format!("[{:_<inner$}]", node.label), theme.faint),
                 _ if node.holds_value() => (format!("[{:_<inner$}]", node.value), theme.accent),
                 "link" => (node.label.to_string(), theme.role.underlined()),
                 _ if node.is_control() => (format!("[{:^inner$}]", node.label), theme.role),
@@ -148,22 +175,29 @@ impl ScreenPane {
                 _ => (node.label.to_string(), Style::new()),
             };
             let style = if selected == Some(at) { theme.selection } else { style };
-            let Some(end) =
-                ends.get_mut(usize::from(cells.y.saturating_sub(self.frame.y))).filter(|_| !cells.is_empty())
+            let Some(end) = ends
+                .get_mut(usize::from(cells.y.saturating_sub(self.frame.y)))
+                .filter(|_| !cells.is_empty())
             else {
                 continue;
             };
-            // Text is wider in cells than on the app's screen, so it makes way for what came before, and a control stays whole.
+            // Text is wider in cells than on the app's screen, so it makes way for what came
+            // before, and a control stays whole.
             let text = span(text, style);
             let x = if node.is_control() {
-                cells.x.min(self.frame.right().saturating_sub(text.width() as u16)).max(self.frame.x)
+                cells
+                    .x
+                    .min(self.frame.right().saturating_sub(text.width() as u16))
+                    .max(self.frame.x)
             } else {
                 cells.x.max(*end)
             };
             if x < self.frame.right() {
                 *end = canvas.buffer.set_span(x, cells.y, &text, self.frame.right() - x).0 + 1;
-                self.drawn
-                    .extend(node.is_control().then_some((Rect::new(x, cells.y, *end - 1 - x, 1), node.reference)));
+                self.drawn.extend(
+                    node.is_control()
+                        .then_some((Rect::new(x, cells.y, *end - 1 - x, 1), node.reference)),
+                );
             }
         }
     }

@@ -46,7 +46,9 @@ impl ScriptPane {
                     latest.insert(line, step.number);
                     last_line = Some(line);
                 }
-                None if step.failure.is_some() => strays.entry(last_line).or_default().push(step.number),
+                None if step.failure.is_some() => {
+                    strays.entry(last_line).or_default().push(step.number)
+                }
                 None => {}
             }
         }
@@ -71,9 +73,12 @@ impl ScriptPane {
         // Their line has been deleted, or there was none yet.
         let mut orphans: Vec<u64> = strays.into_values().flatten().collect();
         orphans.sort_unstable();
-        self.rows.extend(orphans.into_iter().map(|step| Row { step: Some(step), ..Row::default() }));
+        self.rows
+            .extend(orphans.into_iter().map(|step| Row { step: Some(step), ..Row::default() }));
         let same = |row: &Row| {
-            kept.is_some_and(|kept| if kept.line.is_some() { row.line == kept.line } else { row.step == kept.step })
+            kept.is_some_and(|kept| {
+                if kept.line.is_some() { row.line == kept.line } else { row.step == kept.step }
+            })
         };
         if let Some(row) = self.rows.iter().position(same) {
             self.cursor.selected = Some(row);
@@ -90,7 +95,9 @@ impl ScriptPane {
     }
 
     pub fn selected_line<'a>(&self, mirror: &'a Mirror) -> Option<&'a Line> {
-        self.selected().filter(|row| row.line.is_some()).and_then(|row| mirror.script.lines().get(row.position))
+        self.selected()
+            .filter(|row| row.line.is_some())
+            .and_then(|row| mirror.script.lines().get(row.position))
     }
 
     pub fn select_line(&mut self, line: u64) {
@@ -98,13 +105,17 @@ impl ScriptPane {
     }
 
     fn range(&self) -> Option<std::ops::RangeInclusive<usize>> {
-        let (start, end) = (self.range_start?.min(self.rows.len().checked_sub(1)?), self.cursor.row(self.rows.len())?);
+        let (start, end) = (
+            self.range_start?.min(self.rows.len().checked_sub(1)?),
+            self.cursor.row(self.rows.len())?,
+        );
         Some(start.min(end)..=start.max(end))
     }
 
     /// The first and last step of the range, from 1.
     pub fn chosen_steps(&self) -> Option<(usize, usize)> {
-        let ordinals = || self.range().into_iter().flatten().filter_map(|row| self.rows[row].ordinal);
+        let ordinals =
+            || self.range().into_iter().flatten().filter_map(|row| self.rows[row].ordinal);
         ordinals().min().zip(ordinals().max())
     }
 
@@ -131,24 +142,36 @@ impl ScriptPane {
                 Some(line) if self.next == Some(line) => span("▶", theme.accent),
                 Some(line) if self.breakpoints.contains(&line) => span("●", theme.error),
                 Some(line) if mirror.script.insert_before == Some(line) => span("↥", theme.good),
-                _ if self.range().is_some_and(|range| range.contains(&at)) => span("▌", theme.accent),
+                _ if self.range().is_some_and(|range| range.contains(&at)) => {
+                    span("▌", theme.accent)
+                }
                 _ => plain(" "),
             };
-            let by: String = step.map(|step| step.by.chars().take(12).collect()).unwrap_or_default();
+            let by: String =
+                step.map(|step| step.by.chars().take(12).collect()).unwrap_or_default();
             let ordinal = row.ordinal.map(|ordinal| ordinal.to_string()).unwrap_or_default();
-            let mut left = vec![gutter, span(format!("{ordinal:>2} "), theme.faint), outcome(step, &theme)];
-            left.extend(
-                (by_width > 0)
-                    .then(|| span(format!("{by:by_width$}"), if by == "you" { theme.faint } else { theme.reference })),
-            );
-            let text = line.map(|line| line.text.trim()).or(step.map(|step| step.line.as_str())).unwrap_or_default();
+            let mut left =
+                vec![gutter, span(format!("{ordinal:>2} "), theme.faint), outcome(step, &theme)];
+            left.extend((by_width > 0).then(|| {
+                span(
+                    format!("{by:by_width$}"),
+                    if by == "you" { theme.faint } else { theme.reference },
+                )
+            }));
+            let text = line
+                .map(|line| line.text.trim())
+                .or(step.map(|step| step.line.as_str()))
+                .unwrap_or_default();
             let (command, rest) = text.split_at(text.find(' ').unwrap_or(text.len()));
             left.extend(if row.ordinal.is_some() {
                 [span(command, theme.role), plain(rest)]
             } else {
                 [span(command, theme.faint), span(rest, theme.faint)]
             });
-            left.extend((row.ordinal.is_some() && is_fragile(text)).then(|| span(" fragile", theme.warning)));
+            left.extend(
+                (row.ordinal.is_some() && is_fragile(text))
+                    .then(|| span(" fragile", theme.warning)),
+            );
             let right = match step {
                 Some(Step { failure: Some(failure), .. }) => {
                     left.push(span(format!("  {failure}"), theme.error));
@@ -156,22 +179,30 @@ impl ScriptPane {
                 }
                 Some(step) => {
                     // Where room is short, trouble is what matters.
-                    let phrases =
-                        step.followed.phrases().into_iter().filter(|(_, trouble)| *trouble || canvas.area.width >= 60);
+                    let phrases = step
+                        .followed
+                        .phrases()
+                        .into_iter()
+                        .filter(|(_, trouble)| *trouble || canvas.area.width >= 60);
                     phrases
                         .map(|(phrase, trouble)| {
-                            span(format!(" {phrase}"), if trouble { theme.error } else { theme.faint })
+                            span(
+                                format!(" {phrase}"),
+                                if trouble { theme.error } else { theme.faint },
+                            )
                         })
                         .collect()
                 }
                 None => Vec::new(),
             };
-            let is_shown_moment = mirror.past.as_ref().is_some_and(|past| Some(past.step) == row.step);
+            let is_shown_moment =
+                mirror.past.as_ref().is_some_and(|past| Some(past.step) == row.step);
             canvas.row(
                 place,
                 left,
                 right,
-                is_shown_moment && !canvas.focused || canvas.focused && self.cursor.row(self.rows.len()) == Some(at),
+                is_shown_moment && !canvas.focused
+                    || canvas.focused && self.cursor.row(self.rows.len()) == Some(at),
             );
         }
     }

@@ -44,7 +44,8 @@ impl TreePane {
         let kept = self.selected().map(|at| self.tree[at].reference);
         let earlier = std::mem::replace(&mut self.tree, tree.clone());
         let row = self.cursor.selected.unwrap_or(0);
-        let neighbours = self.rows.iter().skip(row).take(8).chain(self.rows.iter().take(row).rev().take(8));
+        let neighbours =
+            self.rows.iter().skip(row).take(8).chain(self.rows.iter().take(row).rev().take(8));
         let neighbours: Vec<Ref> = neighbours.map(|row| earlier[row.index].reference).collect();
         self.list_rows();
         match kept.and_then(|kept| self.row_of(kept)) {
@@ -55,9 +56,13 @@ impl TreePane {
                     .into_iter()
                     .filter(|&near| earlier.find(near).is_some_and(|at| earlier[at].is_control()))
                     .find_map(|near| self.row_of(near));
-                let first_control =
-                    || self.rows.iter().position(|row| tree[row.index].is_control() && tree.on_screen(row.index));
-                self.cursor.selected = near.or_else(first_control).or((!self.rows.is_empty()).then_some(0));
+                let first_control = || {
+                    self.rows
+                        .iter()
+                        .position(|row| tree[row.index].is_control() && tree.on_screen(row.index))
+                };
+                self.cursor.selected =
+                    near.or_else(first_control).or((!self.rows.is_empty()).then_some(0));
             }
         }
     }
@@ -93,7 +98,11 @@ impl TreePane {
             self.folded.remove(&self.tree[outer].reference);
         }
         if !self.narrowed && !self.shown.includes(&self.tree, index) {
-            self.shown = if Shown::Content.includes(&self.tree, index) { Shown::Content } else { Shown::Everything };
+            self.shown = if Shown::Content.includes(&self.tree, index) {
+                Shown::Content
+            } else {
+                Shown::Everything
+            };
         }
         self.list_rows();
         self.cursor.selected = self.row_of(reference).or(self.cursor.selected);
@@ -107,8 +116,10 @@ impl TreePane {
     /// Lists only what matches a selector, or else what is like the text.
     pub fn search(&mut self, query: &str) {
         let selector = Selector::parse(query).ok().filter(|_| query.contains('='));
-        let found =
-            selector.map_or_else(|| fuzzy(&self.tree, query, self.shown), |selector| selector.matches(&self.tree));
+        let found = selector.map_or_else(
+            || fuzzy(&self.tree, query, self.shown),
+            |selector| selector.matches(&self.tree),
+        );
         self.highlight(found);
         self.narrowed = !query.trim().is_empty();
         self.refresh();
@@ -138,7 +149,9 @@ impl TreePane {
     }
 
     pub fn steer(&mut self, intent: Intent) {
-        let Some(row) = self.cursor.selected.and_then(|row| self.rows.get(row).copied()) else { return };
+        let Some(row) = self.cursor.selected.and_then(|row| self.rows.get(row).copied()) else {
+            return;
+        };
         let reference = self.tree[row.index].reference;
         match intent {
             Intent::Fold if self.has_listed_children(self.cursor.selected.unwrap_or(0)) => {
@@ -149,8 +162,11 @@ impl TreePane {
             Intent::NextMatch | Intent::PreviousMatch if !self.matches.is_empty() => {
                 let count = self.matches.len();
                 let step = if intent == Intent::NextMatch { 1 } else { count - 1 };
-                let next =
-                    self.matches.iter().position(|&found| found == reference).map_or(0, |at| (at + step) % count);
+                let next = self
+                    .matches
+                    .iter()
+                    .position(|&found| found == reference)
+                    .map_or(0, |at| (at + step) % count);
                 return self.select(self.matches[next]);
             }
             _ => {
@@ -197,18 +213,25 @@ impl TreePane {
         }
         let (theme, tree) = (*canvas.theme, self.tree.clone());
         let window = self.cursor.window(self.rows.len(), canvas.area.height);
-        let ref_width =
-            self.rows[window.clone()].iter().map(|row| tree[row.index].reference.to_string().len()).max().unwrap_or(0);
+        let ref_width = self.rows[window.clone()]
+            .iter()
+            .map(|row| tree[row.index].reference.to_string().len())
+            .max()
+            .unwrap_or(0);
         for (line, row) in window.enumerate() {
             let Entry { index, depth, .. } = self.rows[row];
             let node = &tree[index];
             let is_live = mirror.past.is_none();
             let mark = match hints.get(&node.reference) {
                 Some(hint) => span(format!("{hint:2}"), theme.warning.reversed().bold()),
-                None if is_live && mirror.aftermath.added.binary_search(&node.reference).is_ok() => {
+                None if is_live
+                    && mirror.aftermath.added.binary_search(&node.reference).is_ok() =>
+                {
                     span("+ ", theme.good)
                 }
-                None if is_live && mirror.aftermath.changed.binary_search(&node.reference).is_ok() => {
+                None if is_live
+                    && mirror.aftermath.changed.binary_search(&node.reference).is_ok() =>
+                {
                     span("~ ", theme.warning)
                 }
                 None => plain("  "),
@@ -218,17 +241,29 @@ impl TreePane {
                 false if self.has_listed_children(row) => "▾ ",
                 false => "",
             };
-            let mut label =
-                if tree.on_screen(index) && !node.is(States::DISABLED) { Style::new() } else { theme.faint };
+            let mut label = if tree.on_screen(index) && !node.is(States::DISABLED) {
+                Style::new()
+            } else {
+                theme.faint
+            };
             if self.matched.contains(&node.reference) && !self.narrowed {
                 label = theme.warning.bold().underlined();
             }
-            let mut spans = vec![mark, span(format!("{:ref_width$} ", node.reference.to_string()), theme.reference)];
-            spans.push(span(format!("{:indent$}{fold}", "", indent = depth.min(DEEPEST_INDENT) * 2), theme.faint));
+            let mut spans = vec![
+                mark,
+                span(format!("{:ref_width$} ", node.reference.to_string()), theme.reference),
+            ];
+            spans.push(span(
+                format!("{:indent$}{fold}", "", indent = depth.min(DEEPEST_INDENT) * 2),
+                theme.faint,
+            ));
             match node.role.as_str() {
                 "text" => spans.push(span(&node.label, label)),
                 role => {
-                    spans.push(span(format!("{role} "), if node.is_control() { theme.role } else { theme.faint }));
+                    spans.push(span(
+                        format!("{role} "),
+                        if node.is_control() { theme.role } else { theme.faint },
+                    ));
                     spans.push(match (node.label.is_empty(), node.id.is_empty()) {
                         (false, _) => span(format!("\"{}\"", node.label), label),
                         (true, false) => span(
@@ -239,9 +274,17 @@ impl TreePane {
                     });
                 }
             }
-            spans.extend((!node.value.is_empty()).then(|| span(format!(" {}", node.value), theme.accent)));
-            spans.extend((node.states - States::FOCUSED).names().map(|state| span(format!(" {state}"), theme.faint)));
-            let title = (self.narrowed || self.shown == Shown::Controls).then(|| tree.row_title(index)).flatten();
+            spans.extend(
+                (!node.value.is_empty()).then(|| span(format!(" {}", node.value), theme.accent)),
+            );
+            spans.extend(
+                (node.states - States::FOCUSED)
+                    .names()
+                    .map(|state| span(format!(" {state}"), theme.faint)),
+            );
+            let title = (self.narrowed || self.shown == Shown::Controls)
+                .then(|| tree.row_title(index))
+                .flatten();
             spans.extend(title.map(|title| span(format!(" in {title}"), theme.faint)));
             let caret = node.is(States::FOCUSED).then(|| span("◂", theme.accent));
             canvas.row(line, spans, caret.into_iter().collect(), Some(row) == self.cursor.selected);
@@ -255,24 +298,31 @@ pub fn fuzzy(tree: &Tree, query: &str, shown: Shown) -> Vec<usize> {
     let score = |at: usize| {
         let node = &tree[at];
         let title = node.is_control().then(|| tree.row_title(at)).flatten().unwrap_or_default();
-        // Every Android id starts with the same long package, in which any few letters can be found.
+        // Every Android id starts with the same long package, in which any few letters can be
+        // found.
         let id = node.id.rsplit(":id/").next().unwrap_or_default();
         // Its own text counts for more than where it is.
-        let texts = [(node.label.as_str(), 4), (id, 3), (&node.value, 2), (&node.role, 2), (title, 2)];
+        let texts =
+            [(node.label.as_str(), 4), (id, 3), (&node.value, 2), (&node.role, 2), (title, 2)];
         let word_score = |word: &str| {
             let heads = texts
                 .iter()
                 .filter(|(text, _)| text.len() >= word.len())
                 .map(|(text, weight)| (&text[..text.floor_char_boundary(200)], weight));
             heads
-                .filter_map(|(text, weight)| Some(matcher.fuzzy_match(text, word)? * weight - text.len() as i64 / 2))
+                .filter_map(|(text, weight)| {
+                    Some(matcher.fuzzy_match(text, word)? * weight - text.len() as i64 / 2)
+                })
                 .max()
         };
         let total: Option<i64> = query.split_whitespace().map(word_score).sum();
         Some((total? + 20 * i64::from(node.is_control()), at))
     };
-    let mut scored: Vec<(i64, usize)> =
-        tree.indices().filter(|&at| !query.trim().is_empty() && shown.includes(tree, at)).filter_map(score).collect();
+    let mut scored: Vec<(i64, usize)> = tree
+        .indices()
+        .filter(|&at| !query.trim().is_empty() && shown.includes(tree, at))
+        .filter_map(score)
+        .collect();
     scored.sort_by_key(|&(score, _)| std::cmp::Reverse(score));
     scored.into_iter().map(|(_, at)| at).collect()
 }

@@ -50,11 +50,16 @@ pub struct Sources<'a> {
 pub fn rank(text: &str, all: impl Iterator<Item = Suggestion>) -> Vec<Suggestion> {
     let matcher = SkimMatcherV2::default().ignore_case();
     let score = |suggestion: &Suggestion| {
-        let by_name = matcher
-            .fuzzy_match(&suggestion.name, text)
-            .map(|score| 1_000 + score * 4 - (suggestion.name.len() * usize::from(!text.is_empty())) as i64);
+        let by_name = matcher.fuzzy_match(&suggestion.name, text).map(|score| {
+            1_000 + score * 4 - (suggestion.name.len() * usize::from(!text.is_empty())) as i64
+        });
         by_name.or_else(|| {
-            suggestion.about.to_lowercase().contains(&text.to_lowercase()).then_some(0).filter(|_| text.len() > 2)
+            suggestion
+                .about
+                .to_lowercase()
+                .contains(&text.to_lowercase())
+                .then_some(0)
+                .filter(|_| text.len() > 2)
         })
     };
     let mut scored: Vec<(i64, Suggestion)> =
@@ -87,14 +92,19 @@ impl Sources<'_> {
     pub fn for_path(&self, line: &str) -> Vec<Suggestion> {
         let (before, word) = split_last_word(line);
         let (folder, name) = word.split_at(word.rfind('/').map_or(0, |slash| slash + 1));
-        let entries = self
-            .paths
-            .iter()
-            .filter(|entry| entry.starts_with(name) && (name.starts_with('.') || !entry.starts_with('.')));
+        let entries = self.paths.iter().filter(|entry| {
+            entry.starts_with(name) && (name.starts_with('.') || !entry.starts_with('.'))
+        });
         let written = |path: String| if path.contains(' ') { quote(&path) } else { path };
         entries
             .take(MOST)
-            .map(|entry| Suggestion::new(entry, "", format!("{before}{}", written(format!("{folder}{entry}")))))
+            .map(|entry| {
+                Suggestion::new(
+                    entry,
+                    "",
+                    format!("{before}{}", written(format!("{folder}{entry}"))),
+                )
+            })
             .collect()
     }
 
@@ -104,7 +114,12 @@ impl Sources<'_> {
     }
 
     fn commands(&self, text: &str) -> Vec<Suggestion> {
-        let earlier = self.history.iter().rev().take(MOST).map(|line| Suggestion::new(line, "", line.clone()).ready());
+        let earlier = self
+            .history
+            .iter()
+            .rev()
+            .take(MOST)
+            .map(|line| Suggestion::new(line, "", line.clone()).ready());
         let commands = commands::all()
             .filter(|command| !command.has_category(Category::Local) && command.name != "ask")
             .map(|command| {
@@ -122,7 +137,8 @@ impl Sources<'_> {
                     format!("{} ", command.name),
                 );
                 Suggestion {
-                    keys: self.keys_for(&format!(":{}", command.name)) + &self.keys_for(command.name),
+                    keys: self.keys_for(&format!(":{}", command.name))
+                        + &self.keys_for(command.name),
                     available: lacking.is_none(),
                     complete,
                     ..suggestion
@@ -136,19 +152,22 @@ impl Sources<'_> {
                 ..Suggestion::new(intent.name(), intent.about(), intent.name().into()).ready()
             });
         let (recent, older) = if text.is_empty() { (3, 0) } else { (0, MOST) };
-        let mut ranked =
-            rank(text, earlier.clone().take(recent).chain(commands).chain(intents).chain(earlier.take(older)));
+        let mut ranked = rank(
+            text,
+            earlier.clone().take(recent).chain(commands).chain(intents).chain(earlier.take(older)),
+        );
         ranked.sort_by_key(|suggestion| !suggestion.available);
         ranked
     }
 
     fn arguments(&self, command: &'static Spec, line: &str) -> Vec<Suggestion> {
         let (before, word) = split_last_word(line);
-        let offer = |name: String, about: &str| Suggestion::new(&name, about, format!("{before}{name} "));
+        let offer =
+            |name: String, about: &str| Suggestion::new(&name, about, format!("{before}{name} "));
         if word.starts_with('-') {
-            let flags = command
-                .all_flags()
-                .filter(|flag| !["json", "session", "platform", "state-dir", "help"].contains(&flag.name));
+            let flags = command.all_flags().filter(|flag| {
+                !["json", "session", "platform", "state-dir", "help"].contains(&flag.name)
+            });
             return rank(word, flags.map(|flag| offer(format!("--{}", flag.name), flag.about)));
         }
         let given: Vec<&str> = before.split_whitespace().skip(1).collect();
@@ -158,7 +177,8 @@ impl Sources<'_> {
             .filter(|flag| flag.kind != Kind::Switch);
         let fitting = command.forms.iter().filter(|form| {
             form.params().zip(&given).all(|(param, word)| {
-                !matches!(param.kind, Kind::Choice(_)) || param.kind.choices().any(|choice| choice == *word)
+                !matches!(param.kind, Kind::Choice(_))
+                    || param.kind.choices().any(|choice| choice == *word)
             })
         });
         let next = fitting
@@ -175,7 +195,8 @@ impl Sources<'_> {
                 _ => tree
                     .indices()
                     .filter(|&at| {
-                        Shown::Controls.includes(tree, at) && tree[at].reference.to_string().starts_with(word)
+                        Shown::Controls.includes(tree, at)
+                            && tree[at].reference.to_string().starts_with(word)
                     })
                     .take(MOST)
                     .collect(),
@@ -186,10 +207,16 @@ impl Sources<'_> {
             }));
         }
         if command.name == "select"
-            && let Some(picker) = given.first().and_then(|word| tree.find(tapdeck_core::tree::Ref::parse(word)?))
+            && let Some(picker) =
+                given.first().and_then(|word| tree.find(tapdeck_core::tree::Ref::parse(word)?))
         {
             let options = tree[picker].choices().iter().map(|choice| {
-                Suggestion::new(&choice.label, "", format!("select {} {}", given[0], quote(&choice.label))).ready()
+                Suggestion::new(
+                    &choice.label,
+                    "",
+                    format!("select {} {}", given[0], quote(&choice.label)),
+                )
+                .ready()
             });
             suggestions.extend(rank(word, options));
         }

@@ -52,13 +52,17 @@ impl Menu {
             wrap(&format!("{}\n", self.intro), usize::from(width).saturating_sub(4))
         };
         let frame = super::centered(area, width, intro.len() + self.items.len() + 2);
-        let mut canvas = super::open(buffer, frame, theme, &self.title, "number or enter choose · esc close");
+        let mut canvas =
+            super::open(buffer, frame, theme, &self.title, "number or enter choose · esc close");
         for (line, text) in intro.iter().enumerate() {
             canvas.row(line, vec![plain(text)], Vec::new(), false);
         }
-        let window = self.cursor.window(self.items.len(), canvas.area.height.saturating_sub(intro.len() as u16));
+        let window = self
+            .cursor
+            .window(self.items.len(), canvas.area.height.saturating_sub(intro.len() as u16));
         for (line, row) in window.enumerate() {
-            let shortcut = span(format!("{}  ", SHORTCUTS.get(row..=row).unwrap_or(" ")), theme.accent.bold());
+            let shortcut =
+                span(format!("{}  ", SHORTCUTS.get(row..=row).unwrap_or(" ")), theme.accent.bold());
             canvas.row(
                 intro.len() + line,
                 vec![shortcut, plain(&self.items[row].text)],

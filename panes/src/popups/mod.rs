@@ -15,7 +15,13 @@ use crate::Theme;
 use crate::draw::{Canvas, span};
 
 /// Clears `area`, frames it, and returns the inside.
-pub fn open<'a>(buffer: &'a mut Buffer, area: Rect, theme: &'a Theme, title: &str, footer: &str) -> Canvas<'a> {
+pub fn open<'a>(
+    buffer: &'a mut Buffer,
+    area: Rect,
+    theme: &'a Theme,
+    title: &str,
+    footer: &str,
+) -> Canvas<'a> {
     // A wide character that starts just outside would spill over the border.
     for y in (area.y..area.bottom()).filter(|_| area.x > 0) {
         let cell = &mut buffer[(area.x - 1, y)];
@@ -30,7 +36,8 @@ pub fn open<'a>(buffer: &'a mut Buffer, area: Rect, theme: &'a Theme, title: &st
         .padding(Padding::horizontal(1));
     block = block.title(span(format!(" {title} "), theme.accent.bold()));
     if !footer.is_empty() {
-        block = block.title_bottom(Line::from(span(format!(" {footer} "), theme.faint)).right_aligned());
+        block = block
+            .title_bottom(Line::from(span(format!(" {footer} "), theme.faint)).right_aligned());
     }
     let inner = block.inner(area);
     Clear.render(area, buffer);

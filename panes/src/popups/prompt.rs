@@ -74,7 +74,8 @@ impl Prompt {
     }
 
     pub fn paste(&mut self, text: &str) {
-        self.input.insert_str(tapdeck_core::text::clean(text).trim_end_matches('\n').replace('\n', " "));
+        self.input
+            .insert_str(tapdeck_core::text::clean(text).trim_end_matches('\n').replace('\n', " "));
     }
 
     pub fn edit(&mut self, key: KeyEvent) {
@@ -109,9 +110,15 @@ impl Prompt {
             vec![span(&self.remark.0, canvas.theme.faint)],
             false,
         );
-        let width =
-            canvas.area.width.saturating_sub(self.remark.0.chars().count() as u16 + 2).max(canvas.area.width / 3);
-        self.input.render(Rect { x: canvas.area.x + 1, width, ..canvas.area }.intersection(canvas.area), canvas.buffer);
+        let width = canvas
+            .area
+            .width
+            .saturating_sub(self.remark.0.chars().count() as u16 + 2)
+            .max(canvas.area.width / 3);
+        self.input.render(
+            Rect { x: canvas.area.x + 1, width, ..canvas.area }.intersection(canvas.area),
+            canvas.buffer,
+        );
     }
 
     pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, theme: &Theme) {
@@ -129,8 +136,13 @@ impl Prompt {
         let Some(last) = canvas.area.height.checked_sub(1) else { return };
         canvas.row(last.into(), vec![span("› ", theme.accent.bold())], Vec::new(), false);
         self.input.render(
-            Rect::new(canvas.area.x + 2, canvas.area.y + last, canvas.area.width.saturating_sub(2), 1)
-                .intersection(canvas.area),
+            Rect::new(
+                canvas.area.x + 2,
+                canvas.area.y + last,
+                canvas.area.width.saturating_sub(2),
+                1,
+            )
+            .intersection(canvas.area),
             canvas.buffer,
         );
         let room = last.saturating_sub(has_remark as u16);

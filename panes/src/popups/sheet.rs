@@ -33,7 +33,8 @@ pub struct Sheet {
 
 impl Sheet {
     pub fn new(title: impl Into<String>, text: &str) -> Self {
-        let mut sheet = Self { title: title.into(), footer: "y copy · esc close".into(), ..Self::default() };
+        let mut sheet =
+            Self { title: title.into(), footer: "y copy · esc close".into(), ..Self::default() };
         if !text.is_empty() {
             sheet.add(text, Tone::Plain);
         }
@@ -52,8 +53,12 @@ impl Sheet {
     }
 
     pub(crate) fn text(&self) -> String {
-        let whole =
-            || self.entries.iter().map(|(label, text, _)| format!("{label} {text}").trim_start().to_owned()).join("\n");
+        let whole = || {
+            self.entries
+                .iter()
+                .map(|(label, text, _)| format!("{label} {text}").trim_start().to_owned())
+                .join("\n")
+        };
         self.copied.clone().unwrap_or_else(whole)
     }
 
@@ -77,8 +82,9 @@ impl Sheet {
                 column.max(label.chars().count() + 1).min(usize::from(width) * 2 / 3)
             };
             let pieces = wrap(text, usize::from(width) - indent).into_iter().enumerate();
-            pieces
-                .map(move |(at, piece)| (format!("{:indent$.indent$}", if at == 0 { label } else { "" }), piece, *tone))
+            pieces.map(move |(at, piece)| {
+                (format!("{:indent$.indent$}", if at == 0 { label } else { "" }), piece, *tone)
+            })
         });
         self.lines = (width, lines.collect());
     }
@@ -88,7 +94,8 @@ impl Sheet {
         if self.lines.0 != width - 4 {
             self.break_lines(width - 4);
         }
-        let (count, frame) = (self.lines.1.len(), super::centered(area, width, self.lines.1.len() + 2));
+        let (count, frame) =
+            (self.lines.1.len(), super::centered(area, width, self.lines.1.len() + 2));
         self.height = frame.height.saturating_sub(2).into();
         self.top = self.top.min(count.saturating_sub(self.height));
         let position = if count > self.height {
@@ -97,7 +104,9 @@ impl Sheet {
             String::new()
         };
         let mut canvas = super::open(buffer, frame, theme, &self.title, &(position + &self.footer));
-        for (line, (label, text, tone)) in self.lines.1.iter().skip(self.top).take(self.height).enumerate() {
+        for (line, (label, text, tone)) in
+            self.lines.1.iter().skip(self.top).take(self.height).enumerate()
+        {
             let style = match tone {
                 Tone::Plain => Style::new(),
                 Tone::Heading => theme.accent.bold(),

@@ -21,7 +21,8 @@ pub fn help(bindings: &[Binding], layers: &[(&str, &str)]) -> Sheet {
     sheet.footer = "esc close".into();
     for (layer, title) in layers {
         sheet.add(*title, Tone::Heading);
-        let own: Vec<&Binding> = bindings.iter().filter(|binding| binding.layer == *layer).collect();
+        let own: Vec<&Binding> =
+            bindings.iter().filter(|binding| binding.layer == *layer).collect();
         for (at, binding) in own.iter().enumerate() {
             if own[..at].iter().all(|earlier| earlier.command != binding.command) {
                 let keys: Vec<&str> = own
@@ -37,8 +38,10 @@ pub fn help(bindings: &[Binding], layers: &[(&str, &str)]) -> Sheet {
 }
 
 pub fn failure(failure: &Failure) -> Sheet {
-    let mut sheet =
-        Sheet::new(failure.delivery().map_or("Failed".into(), |delivery| format!("Failed: {delivery}")), "");
+    let mut sheet = Sheet::new(
+        failure.delivery().map_or("Failed".into(), |delivery| format!("Failed: {delivery}")),
+        "",
+    );
     sheet.add(&failure.message, Tone::Bad);
     for candidate in failure.candidates() {
         sheet.add(format!("  {candidate}"), Tone::Plain);
@@ -70,12 +73,16 @@ pub fn log_line(line: &LogLine, zone: &TimeZone) -> Sheet {
     sheet
 }
 
-/// `obstacle` is why the node cannot be pressed, empty if it can, and absent where no device can say.
+/// `obstacle` is why the node cannot be pressed, empty if it can, and absent where no device can
+/// say.
 pub fn inspector(tree: &Tree, index: usize, obstacle: Option<&str>) -> Sheet {
     let node = &tree[index];
     let mut sheet = Sheet::new(format!("Inspect {}", node.reference), "");
     sheet.footer = "y copy selector · esc close".into();
-    let rect = format!("{:.0}x{:.0} at {:.0}, {:.0}", node.rect.width, node.rect.height, node.rect.x, node.rect.y);
+    let rect = format!(
+        "{:.0}x{:.0} at {:.0}, {:.0}",
+        node.rect.width, node.rect.height, node.rect.x, node.rect.y
+    );
     let states = node.states.names().join(", ");
     let options = node.choices().iter().map(|choice| choice.label.as_str()).join(", ");
     let own = [
@@ -102,7 +109,10 @@ pub fn inspector(tree: &Tree, index: usize, obstacle: Option<&str>) -> Sheet {
     sheet.copied = ranked.first().map(|(best, _)| best.to_string());
     for (selector, count) in ranked {
         let matches = if count == 1 { "1 match".into() } else { format!("{count} matches") };
-        sheet.field(matches, format!("{selector}{}", if selector.is_fragile() { "   (fragile)" } else { "" }));
+        sheet.field(
+            matches,
+            format!("{selector}{}", if selector.is_fragile() { "   (fragile)" } else { "" }),
+        );
     }
     let nameless: Vec<_> = tree
         .indices()
@@ -110,7 +120,10 @@ pub fn inspector(tree: &Tree, index: usize, obstacle: Option<&str>) -> Sheet {
         .map(|at| &tree[at])
         .collect();
     if !nameless.is_empty() {
-        sheet.add(format!("{} with no name", text::plural(nameless.len(), "control")), Tone::Heading);
+        sheet.add(
+            format!("{} with no name", text::plural(nameless.len(), "control")),
+            Tone::Heading,
+        );
         for node in nameless.iter().take(NAMELESS_LISTED) {
             sheet.add(node.name(), Tone::Plain);
         }
@@ -118,7 +131,8 @@ pub fn inspector(tree: &Tree, index: usize, obstacle: Option<&str>) -> Sheet {
     sheet
 }
 
-/// Formatting a large body takes a while, so this is for a thread other than the one that reads keys.
+/// Formatting a large body takes a while, so this is for a thread other than the one that reads
+/// keys.
 pub fn request_sheet(number: u64, request: &Request, zone: &TimeZone) -> Sheet {
     let mut sheet = Sheet::new(format!("{} {}", request.method, request.path()), "");
     (sheet.footer, sheet.request, sheet.copied) =
@@ -129,7 +143,9 @@ pub fn request_sheet(number: u64, request: &Request, zone: &TimeZone) -> Sheet {
     }
     let Some(exchange) = &request.exchange else { return sheet };
     // Bodies first, since they are what people open a request for.
-    for (title, body) in [("Response body", &exchange.response_body), ("Request body", &exchange.request_body)] {
+    for (title, body) in
+        [("Response body", &exchange.response_body), ("Request body", &exchange.request_body)]
+    {
         if let Some(body) = body.as_ref().filter(|body| body.text() != Some("")) {
             sheet.add(title, Tone::Heading);
             sheet.add(shown(body), Tone::Plain);
@@ -149,9 +165,10 @@ pub fn request_sheet(number: u64, request: &Request, zone: &TimeZone) -> Sheet {
             );
         }
     }
-    for (title, headers) in
-        [("Response headers", &exchange.response_headers), ("Request headers", &exchange.request_headers)]
-    {
+    for (title, headers) in [
+        ("Response headers", &exchange.response_headers),
+        ("Request headers", &exchange.request_headers),
+    ] {
         if !headers.is_empty() {
             sheet.add(title, Tone::Heading);
             for (name, value) in headers.iter() {
@@ -168,12 +185,17 @@ fn shown(body: &Body) -> String {
 
 /// Indents JSON. Parsing and printing it would reorder its keys and round its numbers.
 fn pretty(text: &str) -> String {
-    if !text.trim_start().starts_with(['{', '[']) || serde_json::from_str::<serde::de::IgnoredAny>(text).is_err() {
+    if !text.trim_start().starts_with(['{', '['])
+        || serde_json::from_str::<serde::de::IgnoredAny>(text).is_err()
+    {
         return text.into();
     }
-    let (mut pretty, mut depth, mut quoted, mut escaped, mut opened) = (String::new(), 0, false, false, false);
+    let (mut pretty, mut depth, mut quoted, mut escaped, mut opened) =
+        (String::new(), 0, false, false, false);
     let new_line = |pretty: &mut String, depth: usize| {
-        pretty.extend(std::iter::once("\n").chain(std::iter::repeat_n("  ", depth.min(DEEPEST_INDENT))))
+        pretty.extend(
+            std::iter::once("\n").chain(std::iter::repeat_n("  ", depth.min(DEEPEST_INDENT))),
+        )
     };
     for c in text.chars() {
         if quoted || c.is_whitespace() {

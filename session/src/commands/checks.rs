@@ -30,7 +30,8 @@ pub async fn wait(run: &mut Run<'_>, wait: &Wait) -> Result<Output> {
         Wait::Stable(quiet) => until_stable(run, *quiet).await,
         Wait::Until(condition) => {
             let (said, had_to_wait) = until(run, condition).await?;
-            let never_matched = matches!(condition, Condition::Presence(Presence::Absent, _)) && !had_to_wait;
+            let never_matched =
+                matches!(condition, Condition::Presence(Presence::Absent, _)) && !had_to_wait;
             Ok(passed(run, said, never_matched))
         }
     }
@@ -43,9 +44,12 @@ pub async fn is(run: &mut Run<'_>, condition: &Condition) -> Result<Output> {
 
 fn passed(run: &Run<'_>, mut said: String, never_matched: bool) -> Output {
     if never_matched {
-        said.push_str(" It never matched during this wait, so check the selector if it should have.");
+        said.push_str(
+            " It never matched during this wait, so check the selector if it should have.",
+        );
     }
-    Output::new(said).with(json!({ "pass": true, "waitedMs": run.elapsed_ms(), "neverMatched": never_matched }))
+    Output::new(said)
+        .with(json!({ "pass": true, "waitedMs": run.elapsed_ms(), "neverMatched": never_matched }))
 }
 
 /// Gives what was found, and whether the first attempt failed.
@@ -57,7 +61,9 @@ async fn until(run: &mut Run<'_>, condition: &Condition) -> Result<(String, bool
             Condition::State(wanted, target) => state(run, *wanted, target).await,
             Condition::HasText(target, wanted) => has_text(run, target, wanted).await,
             Condition::TextShown(wanted) => text_shown(run, wanted).await,
-            Condition::Answered { method, url, status } => answered(run, method, url, *status).await,
+            Condition::Answered { method, url, status } => {
+                answered(run, method, url, *status).await
+            }
             Condition::Logged(wanted) => logged(run, wanted).await,
             Condition::ErrorFree => error_free(run).await,
         };
@@ -76,8 +82,10 @@ fn unmet(message: String) -> Stall {
 async fn text_shown(run: &mut Run<'_>, wanted: &str) -> Result<String, Stall> {
     let tree = run.look_at(|tree| tree.find_text(wanted)).await?;
     tree.find_text(wanted).map(|at| format!("Found {}", tree[at])).ok_or_else(|| {
-        let is_half_a_selector =
-            wanted.split(' ').next().is_some_and(|term| term.contains('=') && Target::parse(term).is_ok());
+        let is_half_a_selector = wanted
+            .split(' ')
+            .next()
+            .is_some_and(|term| term.contains('=') && Target::parse(term).is_ok());
         let advice = if is_half_a_selector {
             r#" In a selector, a value with spaces needs quotes: 'label="Sign in"'."#
         } else {
@@ -99,8 +107,15 @@ async fn presence(run: &mut Run<'_>, wanted: Presence, operand: &Operand) -> Res
         Target::Selector(selector) => selector.matches(&tree),
         Target::Ref(reference) => {
             // The script needs a selector, which can be written only while the element is there.
-            let earlier =
-                run.session.store.history().moments.iter().rev().map(|moment| moment.tree.clone()).collect::<Vec<_>>();
+            let earlier = run
+                .session
+                .store
+                .history()
+                .moments
+                .iter()
+                .rev()
+                .map(|moment| moment.tree.clone())
+                .collect::<Vec<_>>();
             let snapshot = run.session.last_snapshot.lock().clone();
             let mut trees = [tree.clone()].into_iter().chain(snapshot).chain(earlier);
             match trees.find_map(|tree| Some((tree.find(*reference)?, tree))) {
@@ -113,7 +128,9 @@ async fn presence(run: &mut Run<'_>, wanted: Presence, operand: &Operand) -> Res
             tree.find(*reference).into_iter().collect()
         }
         Target::Point(_) => {
-            return Err(Failure::invalid("A point cannot be waited for.").hint("Use a selector or a ref.").into());
+            return Err(Failure::invalid("A point cannot be waited for.")
+                .hint("Use a selector or a ref.")
+                .into());
         }
     };
     if wanted == Presence::Hidden {
@@ -121,7 +138,9 @@ async fn presence(run: &mut Run<'_>, wanted: Presence, operand: &Operand) -> Res
     }
     match (wanted, found.first(), target) {
         (Presence::Exists, Some(&at), _) => Ok(format!("Found {}", tree[at])),
-        (Presence::Exists, None, Target::Selector(selector)) => Err(Stall::absent(selector.clone())),
+        (Presence::Exists, None, Target::Selector(selector)) => {
+            Err(Stall::absent(selector.clone()))
+        }
         (Presence::Exists, None, _) => Err(unmet(format!("{target} is gone."))),
         (_, Some(&at), _) => {
             let failure = Failure::failed(format!(
@@ -132,8 +151,13 @@ async fn presence(run: &mut Run<'_>, wanted: Presence, operand: &Operand) -> Res
             Err(Stall::Wait(failure.reason("wait_target_present").detail("matches", found.len())))
         }
         _ if let Some(obstruction) = run.backend().obstruction() => Err(Stall::Wait(obstruction)),
-        _ if tree.screen.truncated => Err(unmet("The tree is truncated, so nothing can be proven absent.".into())),
-        _ => Ok(format!("Nothing {}matches {target}.", if wanted == Presence::Hidden { "on screen " } else { "" })),
+        _ if tree.screen.truncated => {
+            Err(unmet("The tree is truncated, so nothing can be proven absent.".into()))
+        }
+        _ => Ok(format!(
+            "Nothing {}matches {target}.",
+            if wanted == Presence::Hidden { "on screen " } else { "" }
+        )),
     }
 }
 
@@ -149,12 +173,23 @@ async fn has_text(run: &mut Run<'_>, target: &Operand, wanted: &str) -> Result<S
     let shown = |text: &str| quote(if node.is(States::PASSWORD) { DOTS } else { text });
     match own == wanted || !node.holds_value() && own == text::collapse(wanted) {
         true => Ok(format!("{} has the text {}.", node.name(), shown(wanted))),
-        false if node.is(States::PASSWORD) => Err(unmet(format!("{} holds another password.", node.name()))),
-        false => Err(unmet(format!("{} has the text {}, not {}.", node.name(), shown(&own), shown(wanted)))),
+        false if node.is(States::PASSWORD) => {
+            Err(unmet(format!("{} holds another password.", node.name())))
+        }
+        false => Err(unmet(format!(
+            "{} has the text {}, not {}.",
+            node.name(),
+            shown(&own),
+            shown(wanted)
+        ))),
     }
 }
 
-async fn state(run: &mut Run<'_>, predicate: ElementState, target: &Operand) -> Result<String, Stall> {
+async fn state(
+    run: &mut Run<'_>,
+    predicate: ElementState,
+    target: &Operand,
+) -> Result<String, Stall> {
     let (key, wanted) = match predicate {
         ElementState::Visible => (StateKey::OnScreen, true),
         ElementState::Editable => (StateKey::Editable, true),
@@ -178,9 +213,11 @@ async fn state(run: &mut Run<'_>, predicate: ElementState, target: &Operand) -> 
     if key == StateKey::OnScreen && tree.screen.unmeasured
         || asked.iter().any(|&(own, state)| own == key && tree.screen.unreported.contains(state))
     {
-        return Err(Failure::unsupported(format!("This device does not say whether an element is {predicate}."))
-            .hint("Check what it shows instead, or `is exists`.")
-            .into());
+        return Err(Failure::unsupported(format!(
+            "This device does not say whether an element is {predicate}."
+        ))
+        .hint("Check what it shows instead, or `is exists`.")
+        .into());
     }
     if key == StateKey::Checked && !node.is_checkable() && node.attribute("toggle").is_empty() {
         return Err(Failure::failed(format!("{} cannot be checked.", node.name()))
@@ -216,8 +253,10 @@ async fn error_free(run: &mut Run<'_>) -> Result<String, Stall> {
     if history.errors == 0 {
         return Ok("The app has logged no errors.".into());
     }
-    let errors = history.logs.iter().filter(|line| line.level == Level::Error).map(|line| line.text.clone());
-    Err(lacking(format!("The app has logged {}.", text::plural(history.errors, "error")), errors).into())
+    let errors =
+        history.logs.iter().filter(|line| line.level == Level::Error).map(|line| line.text.clone());
+    Err(lacking(format!("The app has logged {}.", text::plural(history.errors, "error")), errors)
+        .into())
 }
 
 async fn logged(run: &mut Run<'_>, wanted: &str) -> Result<String, Stall> {
@@ -230,7 +269,12 @@ async fn logged(run: &mut Run<'_>, wanted: &str) -> Result<String, Stall> {
     })
 }
 
-async fn answered(run: &mut Run<'_>, method: &str, url: &str, status: Option<u32>) -> Result<String, Stall> {
+async fn answered(
+    run: &mut Run<'_>,
+    method: &str,
+    url: &str,
+    status: Option<u32>,
+) -> Result<String, Stall> {
     read_streams(run).await;
     let (history, pattern) = (run.session.store.history(), RequestPattern::new(method, url)?);
     let found = history.fresh_requests().find(|request| {

@@ -16,10 +16,16 @@ pub async fn perform(run: &mut Run<'_>, request: DeviceRequest<'_>) -> Result<Ha
     let films = !backend.traits().films_itself;
     match request.command {
         DeviceCommand::Open(open) => lifecycle::open(run, open, request).await,
-        _ if run.sent.invocation.command.ends_session(Some(backend.device().platform)) => lifecycle::close(run).await,
-        DeviceCommand::StartFilm(filming) if films => pictures::start_film(run, filming).map(Handled::from),
+        _ if run.sent.invocation.command.ends_session(Some(backend.device().platform)) => {
+            lifecycle::close(run).await
+        }
+        DeviceCommand::StartFilm(filming) if films => {
+            pictures::start_film(run, filming).map(Handled::from)
+        }
         DeviceCommand::StopFilm if films => pictures::stop_film(run).await.map(Handled::from),
-        DeviceCommand::Perf(Perf::Summary) => diagnosis::perf(run, request).await.map(Handled::from),
+        DeviceCommand::Perf(Perf::Summary) => {
+            diagnosis::perf(run, request).await.map(Handled::from)
+        }
         DeviceCommand::Setting(Setting::Place { latitude, longitude })
             if latitude.abs() > 90.0 || longitude.abs() > 180.0 =>
         {
@@ -49,10 +55,13 @@ async fn look_beforehand(run: &mut Run<'_>, command: &DeviceCommand) -> bool {
     let is_cheap = run.backend().traits().sensing == Sensing::Pushed;
     let patience = Duration::from_secs(if is_cheap { 1 } else { 4 });
     (is_cheap || command.may_show())
-        && tokio::time::timeout(patience, run.look(Scrutiny::Content)).await.is_ok_and(|seen| seen.is_ok())
+        && tokio::time::timeout(patience, run.look(Scrutiny::Content))
+            .await
+            .is_ok_and(|seen| seen.is_ok())
 }
 
-/// `can_compare` says that the last look is recent enough for a change to be put down to the command.
+/// `can_compare` says that the last look is recent enough for a change to be put down to the
+/// command.
 pub fn handled(answer: Answer, can_compare: bool) -> Handled {
     let evidence = match (answer.confirmed, can_compare) {
         (true, _) => Evidence::Confirmed,

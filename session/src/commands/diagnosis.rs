@@ -33,11 +33,13 @@ pub async fn logs(run: &mut Run<'_>, command: &Logs) -> Result<Output> {
     let said = match command {
         Logs::Tail(limit) => {
             let history = store.history();
-            let lines: Vec<LogLine> = history.logs.last(limit.unwrap_or(LOG_LINES)).cloned().collect();
+            let lines: Vec<LogLine> =
+                history.logs.last(limit.unwrap_or(LOG_LINES)).cloned().collect();
             let dropped = history.logs.first() - history.logs_cleared;
             drop(history);
             let (lines, file) = (store.masked(lines), store.log_file.lock());
-            let note = (dropped > 0).then(|| format!("[{dropped} older lines are no longer in memory]"));
+            let note =
+                (dropped > 0).then(|| format!("[{dropped} older lines are no longer in memory]"));
             let output = Output::lines(
                 note.into_iter().chain(lines.iter().map(|line| file.format(line))),
                 &store.why_no(Stream::Logs, "The app has logged nothing."),
@@ -66,8 +68,9 @@ pub async fn logs(run: &mut Run<'_>, command: &Logs) -> Result<Output> {
 async fn latest(run: &mut Run<'_>, limit: usize, include: Include) -> Vec<Request> {
     catch_up(run).await;
     let store = &run.session.store;
-    let copy =
-        |request: &Request| if include == Include::Summary { request.without_exchange() } else { request.clone() };
+    let copy = |request: &Request| {
+        if include == Include::Summary { request.without_exchange() } else { request.clone() }
+    };
     let requests: Vec<Request> = store.history().requests.last(limit).map(copy).collect();
     store.masked(requests)
 }
@@ -78,10 +81,12 @@ pub async fn har(run: &mut Run<'_>) -> Result<Output> {
 }
 
 pub async fn requests(run: &mut Run<'_>, Requests { limit, include }: Requests) -> Result<Output> {
-    let (requests, store) = (latest(run, limit.unwrap_or(REQUESTS), include).await, &run.session.store);
+    let (requests, store) =
+        (latest(run, limit.unwrap_or(REQUESTS), include).await, &run.session.store);
     let headers = matches!(include, Include::Headers | Include::All);
     let bodies = matches!(include, Include::Body | Include::All);
-    let entries: Vec<Value> = requests.iter().map(|request| request_json(request, headers, bodies)).collect();
+    let entries: Vec<Value> =
+        requests.iter().map(|request| request_json(request, headers, bodies)).collect();
     let lines = requests.iter().map(|request| request_text(request, headers, bodies));
     Ok(Output::lines(lines, &store.why_no(Stream::Requests, "The app has made no requests."))
         .with(json!({ "entries": entries, "include": include.to_string() })))
@@ -89,11 +94,13 @@ pub async fn requests(run: &mut Run<'_>, Requests { limit, include }: Requests) 
 
 fn request_json(request: &Request, headers: bool, bodies: bool) -> Value {
     let mut entry = json!(request.without_exchange());
-    entry["timestamp"] = jiff::Timestamp::from_millisecond(request.at).unwrap_or_default().to_string().into();
+    entry["timestamp"] =
+        jiff::Timestamp::from_millisecond(request.at).unwrap_or_default().to_string().into();
     let Some(exchange) = &request.exchange else { return entry };
     if headers {
-        let object =
-            |headers: &Headers| headers.iter().map(|(name, value)| (name.clone(), json!(value))).collect::<Map<_, _>>();
+        let object = |headers: &Headers| {
+            headers.iter().map(|(name, value)| (name.clone(), json!(value))).collect::<Map<_, _>>()
+        };
         entry["requestHeaders"] = object(&exchange.request_headers).into();
         entry["responseHeaders"] = object(&exchange.response_headers).into();
     }
@@ -116,8 +123,12 @@ fn request_text(request: &Request, headers: bool, bodies: bool) -> String {
             ('>', &exchange.request_headers, &exchange.request_body),
             ('<', &exchange.response_headers, &exchange.response_body),
         ] {
-            lines
-                .extend(own_headers.iter().filter(|_| headers).map(|(name, value)| format!("{arrow} {name}: {value}")));
+            lines.extend(
+                own_headers
+                    .iter()
+                    .filter(|_| headers)
+                    .map(|(name, value)| format!("{arrow} {name}: {value}")),
+            );
             lines.extend(body.iter().filter(|_| bodies).map(|body| {
                 let mut body = format!("{arrow} {body}");
                 text::cut(&mut body, LONGEST_BODY_SHOWN);
@@ -125,11 +136,9 @@ fn request_text(request: &Request, headers: bool, bodies: bool) -> String {
             }));
         }
         lines.extend(
-            exchange
-                .messages
-                .iter()
-                .filter(|_| bodies)
-                .map(|message| format!("{} {}", if message.sent { '>' } else { '<' }, message.body)),
+            exchange.messages.iter().filter(|_| bodies).map(|message| {
+                format!("{} {}", if message.sent { '>' } else { '<' }, message.body)
+            }),
         );
     }
     lines.join("\n").replace('\n', "\n    ")
@@ -146,33 +155,60 @@ pub async fn perf(run: &mut Run<'_>, request: DeviceRequest<'_>) -> Result<Outpu
     }
     let history = run.session.store.history();
     let values = |metric: Metric| {
-        history.samples.iter().filter(move |sample| sample.metric == metric).map(|sample| sample.value)
+        history
+            .samples
+            .iter()
+            .filter(move |sample| sample.metric == metric)
+            .map(|sample| sample.value)
     };
     let mut frames: Vec<f32> = values(Metric::Frame).collect();
     frames.sort_by(f32::total_cmp);
     let percentile = |share: usize| {
-        frames.get(frames.len().saturating_sub(1) * share / 100).map(|ms| f64::from(*ms * 10.0).round() / 10.0)
+        frames
+            .get(frames.len().saturating_sub(1) * share / 100)
+            .map(|ms| f64::from(*ms * 10.0).round() / 10.0)
     };
     let slow = frames.iter().filter(|&&ms| ms >= SLOW_FRAME_MS).count();
-    let (memory, cpu, long_tasks) =
-        (values(Metric::Memory).next_back(), values(Metric::Cpu).next_back(), values(Metric::LongTask).count());
+    let (memory, cpu, long_tasks) = (
+        values(Metric::Memory).next_back(),
+        values(Metric::Cpu).next_back(),
+        values(Metric::LongTask).count(),
+    );
     let mut lines = vec![match (percentile(50), percentile(95), percentile(100)) {
         (Some(median), Some(p95), Some(worst)) => {
-            format!("frames  {} drawn, {slow} slow; median {median} ms, p95 {p95} ms, worst {worst} ms", frames.len())
+            format!(
+                "frames  {} drawn, {slow} slow; median {median} ms, p95 {p95} ms, worst {worst} ms",
+                frames.len()
+            )
         }
         _ => format!("frames  {}", run.session.store.why_no(Stream::Frames, "none drawn yet")),
     }];
     let heap = values(Metric::Heap).next_back();
     lines.extend(backend.traits().reports_long_tasks.then(|| format!("tasks   {long_tasks} long")));
-    lines.extend(memory.is_none().then(|| run.session.store.why_no(Stream::Samples, "No samples yet.")));
+    lines.extend(
+        memory.is_none().then(|| run.session.store.why_no(Stream::Samples, "No samples yet.")),
+    );
     lines.extend(heap.map(|bytes| format!("js heap {}", text::size(bytes as u64))));
     lines.extend(memory.map(|bytes| format!("memory  {}", text::size(bytes as u64))));
     lines.extend(cpu.map(|percent| format!("cpu     {percent:.0}%")));
-    Ok(Output::lines(lines, "").with(json!({ "metrics": {
-        "frames": { "count": frames.len(), "slow": slow, "p50Ms": percentile(50), "p95Ms": percentile(95), "worstMs": percentile(100), "longTasks": long_tasks },
-        "memory": { "available": memory.is_some(), "usedBytes": memory.map(|bytes| bytes as u64), "jsHeapBytes": heap.map(|bytes| bytes as u64) },
-        "cpu": { "available": cpu.is_some(), "percent": cpu.map(|percent| percent.round()) },
-    } })))
+    Ok(Output::lines(lines, "").with(json!({
+        "metrics": {
+            "frames": {
+                "count": frames.len(),
+                "slow": slow,
+                "p50Ms": percentile(50),
+                "p95Ms": percentile(95),
+                "worstMs": percentile(100),
+                "longTasks": long_tasks,
+            },
+            "memory": {
+                "available": memory.is_some(),
+                "usedBytes": memory.map(|bytes| bytes as u64),
+                "jsHeapBytes": heap.map(|bytes| bytes as u64),
+            },
+            "cpu": { "available": cpu.is_some(), "percent": cpu.map(|percent| percent.round()) },
+        },
+    })))
 }
 
 pub fn events(run: &Run<'_>, Events { limit, cursor }: Events) -> Output {
@@ -180,15 +216,24 @@ pub fn events(run: &Run<'_>, Events { limit, cursor }: Events) -> Output {
     let mut history = run.session.store.history();
     history.count_changes();
     let start = cursor.unwrap_or(history.steps.end().saturating_sub(limit as u64));
-    let steps: Vec<Step> = history.steps.since(start).take(limit).map(|(_, step)| step.clone()).collect();
+    let steps: Vec<Step> =
+        history.steps.since(start).take(limit).map(|(_, step)| step.clone()).collect();
     let lines = steps.iter().map(|step| {
         let word = step.delivery.map_or_else(
             || if step.failure.is_some() { "failed" } else { "passed" }.into(),
             |delivery| delivery.to_string(),
         );
-        let mut followed = step.followed.phrases().into_iter().map(|(phrase, _)| phrase).chain(step.failure.clone());
-        format!("{} {word:9} {}  {}  {}", step.number, step.by, step.line, followed.join(" ")).trim_end().to_owned()
+        let mut followed = step
+            .followed
+            .phrases()
+            .into_iter()
+            .map(|(phrase, _)| phrase)
+            .chain(step.failure.clone());
+        format!("{} {word:9} {}  {}  {}", step.number, step.by, step.line, followed.join(" "))
+            .trim_end()
+            .to_owned()
     });
-    Output::lines(lines, "No steps yet.")
-        .with(json!({ "events": steps, "nextCursor": steps.last().map_or(start, |step| step.number) }))
+    Output::lines(lines, "No steps yet.").with(
+        json!({ "events": steps, "nextCursor": steps.last().map_or(start, |step| step.number) }),
+    )
 }

@@ -38,9 +38,9 @@ pub async fn focus(run: &mut Run<'_>, target: &Operand) -> Result<Handled> {
         }
     };
     let tree = run.look(Scrutiny::Content).await?;
-    let has_it = tree
-        .focused()
-        .is_some_and(|focused| tree.lineage(focused).any(|at| tree[at].reference == field.node().reference));
+    let has_it = tree.focused().is_some_and(|focused| {
+        tree.lineage(focused).any(|at| tree[at].reference == field.node().reference)
+    });
     Ok(Handled::confirmed_if(has_it, Output::default()))
 }
 
@@ -51,7 +51,13 @@ pub async fn fill(run: &mut Run<'_>, target: &Operand, entry: &TextEntry) -> Res
         let text = as_kept_by(field.node().attribute("type"), &entry.text);
         run.keep_secret(&field, &text, entry.record_as.as_deref())?;
         run.rewrite_selector_if_secret(target, &field);
-        match run.send(Input::Fill { field: field.node().key, text: if key_by_key { "" } else { &text } }).await? {
+        match run
+            .send(Input::Fill {
+                field: field.node().key,
+                text: if key_by_key { "" } else { &text },
+            })
+            .await?
+        {
             Receipt::Delivered => break (field, text),
             Receipt::HeldBack => run.retry_after(held_back(&field)).await?,
         }
@@ -88,7 +94,8 @@ pub async fn paste(run: &mut Run<'_>, given: Option<&str>) -> Result<Handled> {
     let field = focused_field(run).await?;
     let text = match given {
         Some(text) => text.into(),
-        // What is pasted as a password is a secret too, and may already stand in a `clipboard write`.
+        // What is pasted as a password is a secret too, and may already stand in a `clipboard
+        // write`.
         None if field.node().is(States::PASSWORD) => read_clipboard(run).await.unwrap_or_default(),
         None => String::new(),
     };
@@ -120,23 +127,35 @@ fn refuse_a_target(text: &str) -> Result<()> {
     }
 }
 
-/// Text after a Tab, or after a phone's Next, could land in a password field and be recorded in clear.
+/// Text after a Tab, or after a phone's Next, could land in a password field and be recorded in
+/// clear.
 fn refuse_moving_on_to_a_password(run: &Run<'_>, field: &Found, text: &str) -> Result<()> {
-    let moves_on = |key: char| key == '\t' || key == '\n' && run.backend().traits().enter_moves_focus;
+    let moves_on =
+        |key: char| key == '\t' || key == '\n' && run.backend().traits().enter_moves_focus;
     let is_near_a_password = field.tree.nodes().iter().any(|node| node.is(States::PASSWORD));
     match is_near_a_password && text.trim_end().contains(moves_on) {
-        true => Err(Failure::invalid("This text would move on to another field, and the screen has a password field.")
-            .hint("`fill` each field by itself.")),
+        true => Err(Failure::invalid(
+            "This text would move on to another field, and the screen has a password field.",
+        )
+        .hint("`fill` each field by itself.")),
         false => Ok(()),
     }
 }
 
-async fn read_back_typing(run: &mut Run<'_>, field: &Found, entry: &TextEntry, typed: &str) -> Result<Handled> {
+async fn read_back_typing(
+    run: &mut Run<'_>,
+    field: &Found,
+    entry: &TextEntry,
+    typed: &str,
+) -> Result<Handled> {
     if !field.node().is(States::EDITABLE) || typed.is_empty() || typed.contains(['\n', '\r']) {
         return Ok(Handled::default());
     }
     let old = field.node().raw_value();
-    let handled = read_back(run, field, entry, old.chars().count(), |held| Verdict::of_typing(old, typed, held)).await;
+    let handled = read_back(run, field, entry, old.chars().count(), |held| {
+        Verdict::of_typing(old, typed, held)
+    })
+    .await;
     let tree = run.session.store.tree();
     match tree.focused().map(|at| &tree[at]).filter(|now| now.reference != field.node().reference) {
         // A code spread over several boxes moves the focus on as it is typed.
@@ -163,7 +182,8 @@ pub async fn key(run: &mut Run<'_>, key: &str, repeats: Repeats) -> Result<Handl
             return type_text(run, &TextEntry::plain(text)).await;
         }
         if key == "Backspace"
-            && let Some(mut typed) = run.typed_so_far(field).filter(|typed| typed.chars().count() > 1)
+            && let Some(mut typed) =
+                run.typed_so_far(field).filter(|typed| typed.chars().count() > 1)
         {
             typed.pop();
             run.note_typing(field, &typed)?;
@@ -175,7 +195,8 @@ pub async fn key(run: &mut Run<'_>, key: &str, repeats: Repeats) -> Result<Handl
     }
     // Tab's whole effect is to move the focus.
     let had_focus = focused.map(|field| field.node().reference);
-    let has_moved = run.look(Scrutiny::Content).await.is_ok_and(|after| after.focused_ref() != had_focus);
+    let has_moved =
+        run.look(Scrutiny::Content).await.is_ok_and(|after| after.focused_ref() != had_focus);
     Ok(Handled::confirmed_if(has_moved, Output::default()))
 }
 
@@ -200,7 +221,13 @@ async fn focused_field(run: &mut Run<'_>) -> Result<Found> {
 }
 
 /// `whole` is the text together with the keys that went before it.
-async fn send_keys(run: &mut Run<'_>, field: &Found, text: &str, whole: &str, delay: Option<Duration>) -> Result<()> {
+async fn send_keys(
+    run: &mut Run<'_>,
+    field: &Found,
+    text: &str,
+    whole: &str,
+    delay: Option<Duration>,
+) -> Result<()> {
     if field.node().is(States::PASSWORD) {
         // An app may log the field at each key.
         let mut known = run.session.store.secrets.write();
@@ -230,31 +257,43 @@ async fn read_back(
 ) -> Result<Handled> {
     let deadline = Instant::now() + ECHO_WITHIN;
     loop {
-        // A field that has gone, or a dialog in the way, leaves the general look for an effect to decide.
+        // A field that has gone, or a dialog in the way, leaves the general look for an effect to
+        // decide.
         let Ok(tree) = run.look(Scrutiny::Content).await else { return Ok(Handled::default()) };
         let Some(node) = tree.find_key(field.node().key).map(|at| &tree[at]) else {
             let output = Output::new("The field went away before it could be read back.");
             return Ok(Handled::unconfirmed(output.with(json!({ "value": "" }))));
         };
-        let shown = if node.is(States::PASSWORD) || entry.record_as.is_some() { DOTS } else { &node.value };
-        let (held, output) =
-            (quote(shown), Output::default().with(json!({ "value": shown, "ref": format!("e{}", node.reference.0) })));
+        let shown =
+            if node.is(States::PASSWORD) || entry.record_as.is_some() { DOTS } else { &node.value };
+        let (held, output) = (
+            quote(shown),
+            Output::default()
+                .with(json!({ "value": shown, "ref": format!("e{}", node.reference.0) })),
+        );
         if node.is(States::MASKED) && !entry.text.is_empty() {
-            let (wanted, length) =
-                (entry.text.trim_end_matches('\n').chars().count(), node.raw_value().chars().count());
+            let (wanted, length) = (
+                entry.text.trim_end_matches('\n').chars().count(),
+                node.raw_value().chars().count(),
+            );
             // A field that shows its hint when empty seems to have held that many.
             if length == 0 || length == wanted || length == kept + wanted {
-                let known =
-                    if length == 0 { "so it cannot be read back" } else { "and holds as many characters as were sent" };
+                let known = if length == 0 {
+                    "so it cannot be read back"
+                } else {
+                    "and holds as many characters as were sent"
+                };
                 return Ok(Handled::unconfirmed(Output {
                     text: format!("The field hides its text, {known}."),
                     ..output
                 }));
             }
         }
-        let may_be_its_placeholder =
-            !node.attribute("placeholder").is_empty() && node.attribute("placeholder") == entry.text;
-        if may_be_its_placeholder && node.raw_value().is_empty() && run.backend().traits().mistakes_text_for_placeholder
+        let may_be_its_placeholder = !node.attribute("placeholder").is_empty()
+            && node.attribute("placeholder") == entry.text;
+        if may_be_its_placeholder
+            && node.raw_value().is_empty()
+            && run.backend().traits().mistakes_text_for_placeholder
         {
             return Ok(Handled::unconfirmed(Output {
                 text: "The text is the field's placeholder, so it cannot be read back.".into(),
@@ -270,10 +309,15 @@ async fn read_back(
                 }));
             }
             Verdict::Lost if Instant::now() >= deadline => {
-                return Err(Failure::failed(format!("{} lost text, and holds {held}.", node.name()))
-                    .hint("It may limit length or characters. If it needs real keys, pass --delay-ms 20.")
-                    .reason("text_lost")
-                    .detail("value", shown));
+                return Err(Failure::failed(format!(
+                    "{} lost text, and holds {held}.",
+                    node.name()
+                ))
+                .hint(
+                    "It may limit length or characters. If it needs real keys, pass --delay-ms 20.",
+                )
+                .reason("text_lost")
+                .detail("value", shown));
             }
             Verdict::Lost => run.pause(Duration::from_millis(30)).await?,
         }

@@ -23,7 +23,11 @@ pub async fn find(run: &mut Run<'_>, Find { by, query, pick, then }: &Find) -> R
             break (tree, found);
         }
         let message = format!("Nothing has {} in its text.", text::quote(query));
-        run.retry_after(Stall::absent_saying(vec![Term::Equals(TextKey::Text, query.into())].into(), message)).await?;
+        run.retry_after(Stall::absent_saying(
+            vec![Term::Equals(TextKey::Text, query.into())].into(),
+            message,
+        ))
+        .await?;
     };
     let chosen = || match (&found[..], pick) {
         (&[index], _) | (&[index, ..], Some(Pick::First)) | (&[.., index], Some(Pick::Last)) => {
@@ -34,8 +38,13 @@ pub async fn find(run: &mut Run<'_>, Find { by, query, pick, then }: &Find) -> R
     match then {
         Then::List | Then::Exists | Then::Wait => {
             let nodes: Vec<_> = found.iter().map(|&at| tree.node_json(at)).collect();
-            let lines = found.iter().take(if lists { usize::MAX } else { 1 }).map(|&at| tree[at].to_string());
-            Ok(Output::lines(lines, "No matches.").with(json!({ "found": !nodes.is_empty(), "matches": nodes })).into())
+            let lines = found
+                .iter()
+                .take(if lists { usize::MAX } else { 1 })
+                .map(|&at| tree[at].to_string());
+            Ok(Output::lines(lines, "No matches.")
+                .with(json!({ "found": !nodes.is_empty(), "matches": nodes }))
+                .into())
         }
         Then::Get(property) => Ok(reading::describe(&chosen()?, *property).into()),
         Then::Press => {
@@ -47,7 +56,8 @@ pub async fn find(run: &mut Run<'_>, Find { by, query, pick, then }: &Find) -> R
             entry::focus(run, &target).await
         }
         Then::Fill(text) => fill(run, &chosen()?, "", text).await,
-        // Adding to a field is filling it with both texts, which replays without relying on the focus.
+        // Adding to a field is filling it with both texts, which replays without relying on the
+        // focus.
         Then::Append(text) => {
             let field = chosen()?;
             fill(run, &field, field.node().raw_value(), text).await
@@ -61,16 +71,24 @@ async fn fill(run: &mut Run<'_>, field: &Found, kept: &str, text: &str) -> Resul
 }
 
 /// The script gets the command that `find` stands for. Gives that command's target.
-fn record_as(run: &mut Run<'_>, command: &str, found: &Found, text: Option<String>) -> Result<Operand> {
+fn record_as(
+    run: &mut Run<'_>,
+    command: &str,
+    found: &Found,
+    text: Option<String>,
+) -> Result<Operand> {
     let reference = found.node().reference;
     let text = text.map(|text| (Action::TEXT, text));
-    run.draft.replace(command, [(Action::TARGET, reference.to_string())].into_iter().chain(text))?;
+    run.draft
+        .replace(command, [(Action::TARGET, reference.to_string())].into_iter().chain(text))?;
     Ok(Operand { field: Some(Action::TARGET), ..reference.into() })
 }
 
 /// With `best_only`, whole matches rule out partial ones.
 fn matches(tree: &Tree, by: Option<FindBy>, query: &str, best_only: bool) -> Vec<usize> {
-    if let Some(selector) = Selector::parse(query).ok().filter(|_| by.is_none() && query.contains('=')) {
+    if let Some(selector) =
+        Selector::parse(query).ok().filter(|_| by.is_none() && query.contains('='))
+    {
         return selector.candidates(tree);
     }
     if by == Some(FindBy::Role) {
@@ -78,13 +96,19 @@ fn matches(tree: &Tree, by: Option<FindBy>, query: &str, best_only: bool) -> Vec
     }
     let wanted = text::fold(query);
     let texts = |node: &Node| {
-        let all = [(FindBy::Label, &node.label), (FindBy::Value, &node.value), (FindBy::Id, &node.id)].into_iter();
-        all.filter(|(name, own)| !own.is_empty() && by.is_none_or(|by| by == *name || by == FindBy::Text))
-            .map(|(_, own)| text::fold(own))
-            .collect::<Vec<_>>()
+        let all =
+            [(FindBy::Label, &node.label), (FindBy::Value, &node.value), (FindBy::Id, &node.id)]
+                .into_iter();
+        all.filter(|(name, own)| {
+            !own.is_empty() && by.is_none_or(|by| by == *name || by == FindBy::Text)
+        })
+        .map(|(_, own)| text::fold(own))
+        .collect::<Vec<_>>()
     };
-    let mut found: Vec<usize> =
-        tree.indices().filter(|&at| texts(&tree[at]).iter().any(|own| own.contains(&wanted))).collect();
+    let mut found: Vec<usize> = tree
+        .indices()
+        .filter(|&at| texts(&tree[at]).iter().any(|own| own.contains(&wanted)))
+        .collect();
     let mut prefer = |better: &dyn Fn(usize) -> bool| {
         if best_only && found.iter().any(|&at| better(at)) {
             found.retain(|&at| better(at));

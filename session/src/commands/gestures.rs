@@ -28,7 +28,8 @@ pub async fn gesture(run: &mut Run<'_>, gesture: &Gesture) -> Result<Output> {
         }
         run.send(Input::Fingers { poses: &poses, throw }).await?;
         if gesture.back_and_forth {
-            let back: Vec<Vec<Point>> = poses.iter().rev().map(|pose| pose.fingers.clone()).collect();
+            let back: Vec<Vec<Point>> =
+                poses.iter().rev().map(|pose| pose.fingers.clone()).collect();
             for (pose, fingers) in poses.iter_mut().zip(back) {
                 pose.fingers = fingers;
             }
@@ -52,9 +53,13 @@ async fn plan(run: &mut Run<'_>, motion: &Motion, screen: Rect) -> Result<Vec<Po
             thrown(from, to)
         }
         Motion::Across { preset, from: Some(ref element) } => {
-            let ((_, start), (_, far)) = (run.aim(element, AimFor::Hover).await?, across(preset, screen));
+            let ((_, start), (_, far)) =
+                (run.aim(element, AimFor::Hover).await?, across(preset, screen));
             let sideways = matches!(preset, SwipePreset::Left | SwipePreset::Right);
-            thrown(start, if sideways { Point::new(far.x, start.y) } else { Point::new(start.x, far.y) })
+            thrown(
+                start,
+                if sideways { Point::new(far.x, start.y) } else { Point::new(start.x, far.y) },
+            )
         }
         Motion::Fling { direction, from, distance } => {
             let step = direction.step(distance.unwrap_or(FLING_DISTANCE));
@@ -63,9 +68,12 @@ async fn plan(run: &mut Run<'_>, motion: &Motion, screen: Rect) -> Result<Vec<Po
         Motion::Pan { from, shift, two_fingers: false, ms } => {
             line(from, from.offset(shift.x, shift.y), [0, ms.unwrap_or(MOVE_MS), 0], screen)
         }
-        Motion::Pan { from, shift, two_fingers: true, ms } => {
-            two_fingers(from, Transform { shift, ..Transform::default() }, ms.unwrap_or(MOVE_MS), screen)
-        }
+        Motion::Pan { from, shift, two_fingers: true, ms } => two_fingers(
+            from,
+            Transform { shift, ..Transform::default() },
+            ms.unwrap_or(MOVE_MS),
+            screen,
+        ),
         Motion::Transform { center, shift, scale, degrees, ms } => {
             let center = match center {
                 (Some(x), Some(y)) => Point::new(x, y),
@@ -76,14 +84,25 @@ async fn plan(run: &mut Run<'_>, motion: &Motion, screen: Rect) -> Result<Vec<Po
         }
         Motion::Drag { ref source, ref destination, hold, moving, rest } => {
             let (from, to) = drag_ends(run, source, destination).await?;
-            line(from, to, [hold.unwrap_or(DRAG_HOLD_MS), moving.unwrap_or(MOVE_MS), rest.unwrap_or(0).max(1)], screen)
+            line(
+                from,
+                to,
+                [hold.unwrap_or(DRAG_HOLD_MS), moving.unwrap_or(MOVE_MS), rest.unwrap_or(0).max(1)],
+                screen,
+            )
         }
-        Motion::Tap { ref coordinates, hold } => tap(coordinates, hold.unwrap_or(TAP_HOLD_MS), screen),
+        Motion::Tap { ref coordinates, hold } => {
+            tap(coordinates, hold.unwrap_or(TAP_HOLD_MS), screen)
+        }
     }
 }
 
 /// Both ends must be in reach at once, and finding the second may scroll the first away.
-async fn drag_ends(run: &mut Run<'_>, source: &Operand, destination: &Operand) -> Result<(Point, Point)> {
+async fn drag_ends(
+    run: &mut Run<'_>,
+    source: &Operand,
+    destination: &Operand,
+) -> Result<(Point, Point)> {
     run.aim(source, AimFor::Press).await?;
     for (end, purpose) in [(destination, AimFor::Hover), (source, AimFor::Press)] {
         run.aim(end, purpose).await?;
@@ -92,14 +111,18 @@ async fn drag_ends(run: &mut Run<'_>, source: &Operand, destination: &Operand) -
             return Ok(ends);
         }
     }
-    Err(Failure::failed("The two ends of the drag do not fit on the screen together.").hint("Enlarge the `viewport`."))
+    Err(Failure::failed("The two ends of the drag do not fit on the screen together.")
+        .hint("Enlarge the `viewport`."))
 }
 
 fn tap(coordinates: &[String], hold_ms: u64, screen: Rect) -> Result<Vec<Pose>> {
     let numbers: Option<Vec<f32>> = coordinates.iter().map(|number| number.parse().ok()).collect();
-    let numbers = numbers.filter(|numbers| numbers.len() % 2 == 0 && (4..=10).contains(&numbers.len()));
-    let numbers = numbers.ok_or_else(|| Failure::invalid("`gesture tap` takes 2 to 5 points, each as x y."))?;
-    let fingers: Vec<Point> = numbers.chunks_exact(2).map(|pair| Point::new(pair[0], pair[1])).collect();
+    let numbers =
+        numbers.filter(|numbers| numbers.len() % 2 == 0 && (4..=10).contains(&numbers.len()));
+    let numbers = numbers
+        .ok_or_else(|| Failure::invalid("`gesture tap` takes 2 to 5 points, each as x y."))?;
+    let fingers: Vec<Point> =
+        numbers.chunks_exact(2).map(|pair| Point::new(pair[0], pair[1])).collect();
     for &finger in &fingers {
         check_point(finger, screen)?;
     }

@@ -14,21 +14,31 @@ use crate::run::{Handled, Run, origin_of};
 use crate::session::{Home, why_not};
 use crate::{Attachment, DEMO, Output, Role};
 
-pub async fn open(run: &mut Run<'_>, open: &Open, mut request: DeviceRequest<'_>) -> Result<Handled> {
+pub async fn open(
+    run: &mut Run<'_>,
+    open: &Open,
+    mut request: DeviceRequest<'_>,
+) -> Result<Handled> {
     let session = run.session;
-    let (device, opens_addresses) = (run.backend().device(), run.backend().traits().opens_addresses);
+    let (device, opens_addresses) =
+        (run.backend().device(), run.backend().traits().opens_addresses);
     if let Some(difference) = other_device(run, &device) {
-        return Err(
-            Failure::invalid(format!("This session {difference}.")).hint("Close it first, or pass another --session.")
-        );
+        return Err(Failure::invalid(format!("This session {difference}."))
+            .hint("Close it first, or pass another --session."));
     }
     let app = open.address().unwrap_or_default();
     if device.platform.is_browser()
         && run.client.role == Role::Guarded
-        && !matches!(web::address(app).split(':').next(), Some("http" | "https" | "tapdeck" | "about"))
+        && !matches!(
+            web::address(app).split(':').next(),
+            Some("http" | "https" | "tapdeck" | "about")
+        )
     {
-        return Err(Failure::new(Code::Unauthorized, "An agent may open only http and https addresses.")
-            .hint("`ask` the person to open it."));
+        return Err(Failure::new(
+            Code::Unauthorized,
+            "An agent may open only http and https addresses.",
+        )
+        .hint("`ask` the person to open it."));
     }
     for (name, value) in secrets::in_url(app) {
         let mut known = session.store.secrets.write();
@@ -54,7 +64,10 @@ pub async fn open(run: &mut Run<'_>, open: &Open, mut request: DeviceRequest<'_>
     // A lease begins on a blank page, which is not yet what it is about.
     let earlier = session.home().app;
     if earlier.is_empty() || earlier == "about:blank" && run.sent.order.options.fence.is_some() {
-        session.settle_on(Home { origin: origin_of(&opened), app: if opens_addresses { app.into() } else { opened } });
+        session.settle_on(Home {
+            origin: origin_of(&opened),
+            app: if opens_addresses { app.into() } else { opened },
+        });
     }
     let script = session.recorder.lock().script.path().to_owned();
     let note = if opens_addresses { "" } else { &answer.text };
@@ -63,7 +76,8 @@ pub async fn open(run: &mut Run<'_>, open: &Open, mut request: DeviceRequest<'_>
         "session": session.name, "platform": device.platform, "device": device.name,
         "scriptPath": script, "sessionStateDir": session.dir,
     }));
-    // On a phone no earlier look says what the screen was like, so only the backend can confirm this.
+    // On a phone no earlier look says what the screen was like, so only the backend can confirm
+    // this.
     Ok(Handled { output, ..super::device::handled(answer, opens_addresses) })
 }
 
@@ -73,10 +87,15 @@ fn other_device(run: &Run<'_>, device: &Device) -> Option<String> {
     if wanted.platform.is_some_and(|platform| !device.platform.fits(platform)) {
         return Some(format!("is on {}", device.platform));
     }
-    if wanted.name.as_ref().is_some_and(|name| !device.platform.is_browser() && !device.is_called(name)) {
+    if wanted
+        .name
+        .as_ref()
+        .is_some_and(|name| !device.platform.is_browser() && !device.is_called(name))
+    {
         return Some(format!("is on {}", device.name));
     }
-    let detour = wanted.route.flag_not_in(&run.session.route()).filter(|_| !run.backend().is_lost());
+    let detour =
+        wanted.route.flag_not_in(&run.session.route()).filter(|_| !run.backend().is_lost());
     detour.map(|flag| format!("was not opened with that --{flag}"))
 }
 
@@ -113,17 +132,28 @@ pub fn save_script(run: &Run<'_>, StepRange { from, to }: StepRange) -> Result<O
 }
 
 pub async fn export(run: &mut Run<'_>) -> Result<Output> {
-    let export =
-        serde_json::to_string(&run.session.export().await).map_err(|error| Failure::unexpected(error.to_string()))?;
-    Ok(Output { text: "Open it with `tapdeck view`.".into(), ..Output::file(Attachment::Text(export)) })
+    let export = serde_json::to_string(&run.session.export().await)
+        .map_err(|error| Failure::unexpected(error.to_string()))?;
+    Ok(Output {
+        text: "Open it with `tapdeck view`.".into(),
+        ..Output::file(Attachment::Text(export))
+    })
 }
 
 pub fn capabilities(run: &Run<'_>) -> Output {
-    let offered = commands::all()
-        .filter(|command| !command.has_category(Category::Local) && !command.has_category(Category::Person));
-    let (lacking, available): (Vec<_>, Vec<_>) = offered.partition(|spec| why_not(&*run.backend(), spec).is_some());
-    let [lacking, available] = [lacking, available].map(|specs| specs.iter().map(|spec| spec.name).collect::<Vec<_>>());
+    let offered = commands::all().filter(|command| {
+        !command.has_category(Category::Local) && !command.has_category(Category::Person)
+    });
+    let (lacking, available): (Vec<_>, Vec<_>) =
+        offered.partition(|spec| why_not(&*run.backend(), spec).is_some());
+    let [lacking, available] =
+        [lacking, available].map(|specs| specs.iter().map(|spec| spec.name).collect::<Vec<_>>());
     let device = run.backend().device();
-    Output::new(format!("{} can run: {}\nIt cannot run: {}", device.name, available.join(", "), lacking.join(", ")))
-        .with(json!({ "device": device, "availableCommands": available }))
+    Output::new(format!(
+        "{} can run: {}\nIt cannot run: {}",
+        device.name,
+        available.join(", "),
+        lacking.join(", ")
+    ))
+    .with(json!({ "device": device, "availableCommands": available }))
 }

@@ -25,10 +25,16 @@ use crate::run::{Handled, Run};
 pub async fn dispatch(run: &mut Run<'_>, command: &Command, action: &Action) -> Result<Handled> {
     let output = match command {
         Command::Device(command) => {
-            return device::perform(run, DeviceRequest::new(command, run.sent.invocation.timeout, action)).await;
+            return device::perform(
+                run,
+                DeviceRequest::new(command, run.sent.invocation.timeout, action),
+            )
+            .await;
         }
         Command::Find(find) => return find::find(run, find).await,
-        Command::Press(press) | Command::LongPress(press) => return pointer::press(run, press).await,
+        Command::Press(press) | Command::LongPress(press) => {
+            return pointer::press(run, press).await;
+        }
         Command::Hover(target) => return pointer::hover(run, target).await,
         Command::Focus(target) => return entry::focus(run, target).await,
         Command::Fill(target, text) => return entry::fill(run, target, text).await,
@@ -39,13 +45,17 @@ pub async fn dispatch(run: &mut Run<'_>, command: &Command, action: &Action) -> 
         Command::Select { target, option } => return pickers::select(run, target, option).await,
         Command::Upload { target, files } => return pickers::upload(run, target, files).await,
         Command::Scroll(scroll) => return scroll::scroll(run, scroll).await,
-        Command::Swipe(gesture) | Command::Gesture(gesture) => gestures::gesture(run, gesture).await,
+        Command::Swipe(gesture) | Command::Gesture(gesture) => {
+            gestures::gesture(run, gesture).await
+        }
 
         Command::SaveScript(range) => lifecycle::save_script(run, *range),
         Command::Export => lifecycle::export(run).await,
         Command::Capabilities => Ok(lifecycle::capabilities(run)),
 
-        Command::Snapshot(snapshot) | Command::DiffSnapshot(snapshot) => reading::snapshot(run, snapshot).await,
+        Command::Snapshot(snapshot) | Command::DiffSnapshot(snapshot) => {
+            reading::snapshot(run, snapshot).await
+        }
         Command::Get(property, target) => reading::get(run, *property, target).await,
         Command::ReadDialog | Command::WaitForDialog => reading::dialog(run).await,
         Command::Screenshot(screenshot) => pictures::screenshot(run, screenshot).await,
@@ -67,10 +77,11 @@ pub async fn dispatch(run: &mut Run<'_>, command: &Command, action: &Action) -> 
         | Command::ListSessions
         | Command::ListDevices
         | Command::Boot { .. }
-        | Command::Shutdown => {
-            Err(Failure::invalid(format!("`{}` runs from the shell, not in a session.", action.name()))
-                .hint("Leave the console with Q, and run it there."))
-        }
+        | Command::Shutdown => Err(Failure::invalid(format!(
+            "`{}` runs from the shell, not in a session.",
+            action.name()
+        ))
+        .hint("Leave the console with Q, and run it there.")),
     };
     output.map(Handled::from)
 }

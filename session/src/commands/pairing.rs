@@ -21,16 +21,22 @@ pub async fn supervise(run: &mut Run<'_>, supervision: &Supervision) -> Result<O
             }
             match run.backend().traits().sensing {
                 Sensing::OnRequest => {
-                    "tapdeck's agents cannot act, but it cannot hold the agent that uses agent-device. Stop that one yourself."
+                    "tapdeck's agents cannot act, but it cannot hold the agent that uses \
+                     agent-device. Stop that one yourself."
                 }
-                Sensing::Pushed | Sensing::Polled => "You have control. Agents can read, but not act.",
+                Sensing::Pushed | Sensing::Polled => {
+                    "You have control. Agents can read, but not act."
+                }
             }
         }
-        Supervision::HandBack { note } if control.hand_back("The person has handed back control.", note) => {
+        Supervision::HandBack { note }
+            if control.hand_back("The person has handed back control.", note) =>
+        {
             "Handed back."
         }
         Supervision::HandBack { .. } => {
-            return Err(Failure::failed("You have not taken over.").hint("`point` sends the agent a note at any time."));
+            return Err(Failure::failed("You have not taken over.")
+                .hint("`point` sends the agent a note at any time."));
         }
         Supervision::Stop => {
             control.stopped.send_replace(true);
@@ -42,7 +48,11 @@ pub async fn supervise(run: &mut Run<'_>, supervision: &Supervision) -> Result<O
         }
         Supervision::Approval(is_on) => {
             control.set_approving(*is_on);
-            if *is_on { "Each agent action now needs your yes." } else { "Agents act without asking." }
+            if *is_on {
+                "Each agent action now needs your yes."
+            } else {
+                "Agents act without asking."
+            }
         }
         Supervision::Answer { allows, note, question } => {
             control.answer(*question, PersonsAnswer { allowed: *allows, note: note.clone() })?;
@@ -61,7 +71,9 @@ pub async fn wait_for_handback(run: &mut Run<'_>) -> Result<Output> {
     let _waiting = control.wait();
     while control.status().taken_over {
         run.retry_after(Stall::Wait(
-            Failure::failed("The person still has control.").hint("Wait again.").reason("human_control_active"),
+            Failure::failed("The person still has control.")
+                .hint("Wait again.")
+                .reason("human_control_active"),
         ))
         .await?;
     }
@@ -69,13 +81,21 @@ pub async fn wait_for_handback(run: &mut Run<'_>) -> Result<Output> {
 }
 
 pub async fn ask(run: &mut Run<'_>, text: &str) -> Result<Output> {
-    let question =
-        Question { id: 0, by: run.client.name.clone(), text: text.into(), needs_approval: false, target: None };
+    let question = Question {
+        id: 0,
+        by: run.client.name.clone(),
+        text: text.into(),
+        needs_approval: false,
+        target: None,
+    };
     match run.ask(question, run.deadline()).await? {
-        PersonsAnswer { allowed: true, note } => Ok(Output::new(format!("The person has answered. {note}").trim_end())
-            .with(serde_json::json!({ "note": note }))),
+        PersonsAnswer { allowed: true, note } => {
+            Ok(Output::new(format!("The person has answered. {note}").trim_end())
+                .with(serde_json::json!({ "note": note })))
+        }
         PersonsAnswer { note, .. } => {
-            Err(Failure::failed(format!("The person declined. {note}").trim_end()).reason("not_allowed"))
+            Err(Failure::failed(format!("The person declined. {note}").trim_end())
+                .reason("not_allowed"))
         }
     }
 }

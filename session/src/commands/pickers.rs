@@ -23,7 +23,8 @@ pub async fn select(run: &mut Run<'_>, target: &Operand, option: &str) -> Result
         let picker = run.aim(target, AimFor::Focus).await?.0.narrowed(is_native);
         let stall = match choice_in(picker.node(), option) {
             Ok(choice)
-                if run.send(Input::Choose { picker: picker.node().key, choice }).await? == Receipt::Delivered =>
+                if run.send(Input::Choose { picker: picker.node().key, choice }).await?
+                    == Receipt::Delivered =>
             {
                 break (picker, choice);
             }
@@ -33,8 +34,11 @@ pub async fn select(run: &mut Run<'_>, target: &Operand, option: &str) -> Result
         run.retry_after(stall).await?;
     };
     let wanted = &picker.node().choices()[choice];
-    let Some((tree, at)) =
-        run.look(Scrutiny::Content).await.ok().and_then(|tree| Some((tree.clone(), tree.find_key(picker.node().key)?)))
+    let Some((tree, at)) = run
+        .look(Scrutiny::Content)
+        .await
+        .ok()
+        .and_then(|tree| Some((tree.clone(), tree.find_key(picker.node().key)?)))
     else {
         return Ok(Handled::default());
     };
@@ -43,13 +47,17 @@ pub async fn select(run: &mut Run<'_>, target: &Operand, option: &str) -> Result
         return Ok(Handled { output, evidence: Evidence::Confirmed });
     }
     // A list that is used as a menu goes back to its first entry, so this is no failure.
-    Ok(Handled::unconfirmed(Output { text: format!("The app changed it to {}.", quote(&tree[at].value)), ..output }))
+    Ok(Handled::unconfirmed(Output {
+        text: format!("The app changed it to {}.", quote(&tree[at].value)),
+        ..output
+    }))
 }
 
 fn choice_in(picker: &Node, wanted: &str) -> Result<usize, Stall> {
     let (choices, folded) = (picker.choices(), text::fold(wanted));
     let those = |test: &dyn Fn(usize) -> bool| {
-        Some((0..choices.len()).filter(|&at| test(at)).collect::<Vec<_>>()).filter(|found| !found.is_empty())
+        Some((0..choices.len()).filter(|&at| test(at)).collect::<Vec<_>>())
+            .filter(|found| !found.is_empty())
     };
     let found = those(&|at| choices[at].label == wanted)
         .or_else(|| those(&|at| text::folds_to(&choices[at].label, &folded)))
@@ -95,8 +103,11 @@ async fn select_by_pressing(run: &mut Run<'_>, target: &Operand, option: &str) -
     };
     let control = picker.tree.control_of(picker.index);
     if !picker.tree.subtree(control).any(opens_a_list) {
-        return Err(Failure::failed(format!("{} does not say that it has options.", picker.node().name()))
-            .hint("If it opens a list all the same, `press` it and then the option."));
+        return Err(Failure::failed(format!(
+            "{} does not say that it has options.",
+            picker.node().name()
+        ))
+        .hint("If it opens a list all the same, `press` it and then the option."));
     }
     let is_open = picker.node().role == "listbox"
         || picker.tree.subtree(picker.index).any(|at| picker.tree[at].is(States::EXPANDED));
@@ -106,13 +117,14 @@ async fn select_by_pressing(run: &mut Run<'_>, target: &Operand, option: &str) -
     let label = Term::Equals(TextKey::Label, option.into());
     let roles = ["option", "menuitemradio", "menuitem", "treeitem"];
     let options = Selector {
-        alternatives: roles.map(|role| vec![Term::Equals(TextKey::Role, role.into()), label.clone()]).into(),
+        alternatives: roles
+            .map(|role| vec![Term::Equals(TextKey::Role, role.into()), label.clone()])
+            .into(),
     };
     // What showed before the list was opened belongs to another list.
-    let strangers = options
-        .matches(&picker.tree)
-        .into_iter()
-        .filter(|&at| !is_open && picker.tree.is_shown(at) && !picker.tree.subtree(picker.index).contains(&at));
+    let strangers = options.matches(&picker.tree).into_iter().filter(|&at| {
+        !is_open && picker.tree.is_shown(at) && !picker.tree.subtree(picker.index).contains(&at)
+    });
     let strangers: Vec<_> = strangers.map(|at| picker.tree[at].reference).collect();
     let option = loop {
         let tree = run.look(Scrutiny::Everything).await?;
@@ -133,18 +145,27 @@ async fn select_by_pressing(run: &mut Run<'_>, target: &Operand, option: &str) -
 }
 
 pub async fn upload(run: &mut Run<'_>, target: &Operand, files: &[String]) -> Result<Handled> {
-    let is_input =
-        |node: &Node| node.attribute("type").eq_ignore_ascii_case("file") && node.attribute("tag") != "label";
+    let is_input = |node: &Node| {
+        node.attribute("type").eq_ignore_ascii_case("file") && node.attribute("tag") != "label"
+    };
     let control = loop {
         let found = run.find(target, Scrutiny::Content).await?.narrowed(is_input);
-        // File inputs are usually hidden behind a button, so one is never pressed and need not be in reach.
-        let (control, at): (Found, _) =
-            match is_input(found.node()) && !found.node().is(States::DISABLED | States::INERT) {
-                true => (found, None),
-                false => run.aim(target, AimFor::Press).await.map(|(found, point)| (found, Some(point)))?,
-            };
-        if at.is_none() && files.len() > 1 && control.node().attributes().iter().all(|(name, _)| name != "multiple") {
-            return Err(Failure::invalid(format!("{} takes one file.", control.node().name())).hint("Give it one."));
+        // File inputs are usually hidden behind a button, so one is never pressed and need not be
+        // in reach.
+        let (control, at): (Found, _) = match is_input(found.node())
+            && !found.node().is(States::DISABLED | States::INERT)
+        {
+            true => (found, None),
+            false => {
+                run.aim(target, AimFor::Press).await.map(|(found, point)| (found, Some(point)))?
+            }
+        };
+        if at.is_none()
+            && files.len() > 1
+            && control.node().attributes().iter().all(|(name, _)| name != "multiple")
+        {
+            return Err(Failure::invalid(format!("{} takes one file.", control.node().name()))
+                .hint("Give it one."));
         }
         match run.send(Input::Upload { control: control.node().key, at, files }).await? {
             Receipt::Delivered => break control,
@@ -157,8 +178,10 @@ pub async fn upload(run: &mut Run<'_>, target: &Operand, files: &[String]) -> Re
         Ok(beside) => beside.display().to_string(),
         Err(_) => file.into(),
     });
-    let names: Vec<_> = files.iter().filter_map(|file| Path::new(file).file_name()?.to_str()).collect();
+    let names: Vec<_> =
+        files.iter().filter_map(|file| Path::new(file).file_name()?.to_str()).collect();
     let tree = run.look(Scrutiny::Content).await.unwrap_or_default();
-    let holds_them = tree.find_key(control.node().key).is_some_and(|at| tree[at].value == names.join(", "));
+    let holds_them =
+        tree.find_key(control.node().key).is_some_and(|at| tree[at].value == names.join(", "));
     Ok(Handled::confirmed_if(holds_them, Output::default()))
 }

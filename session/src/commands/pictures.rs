@@ -32,24 +32,37 @@ pub async fn screenshot(run: &mut Run<'_>, wanted: &Screenshot) -> Result<Output
             (tree, crop) = (found.tree.clone(), Some(found.node().rect));
             whole_page |= found.node().rect.intersection(tree.screen.viewport) != found.node().rect;
         }
-        let scroll = tree.nodes().first().and_then(|root| root.scroll()).filter(|_| whole_page).unwrap_or_default();
+        let scroll = tree
+            .nodes()
+            .first()
+            .and_then(|root| root.scroll())
+            .filter(|_| whole_page)
+            .unwrap_or_default();
         let on_picture = |rect: Rect| rect.offset(scroll.offset.x, scroll.offset.y);
         let labelled = tree.indices().filter(|&at| {
-            wanted.overlay_refs && Shown::Controls.includes(&tree, at) && (whole_page || tree.on_screen(at))
+            wanted.overlay_refs
+                && Shown::Controls.includes(&tree, at)
+                && (whole_page || tree.on_screen(at))
         });
-        retouch.labels = labelled.map(|at| (tree[at].reference.to_string(), on_picture(tree[at].rect))).collect();
+        retouch.labels = labelled
+            .map(|at| (tree[at].reference.to_string(), on_picture(tree[at].rect)))
+            .collect();
         retouch.crop = crop.map(on_picture);
         retouch.logical_width = Some(tree.screen.viewport.width + scroll.range.x);
     }
     let framing = Framing { whole_page, tidy_status_bar: wanted.tidy_status_bar };
     let png = run.unless_cancelled(run.backend().screenshot(framing)).await??;
-    let labels: Vec<_> =
-        retouch.labels.iter().map(|(name, rect)| json!({ "ref": name[1..], "center": rect.center() })).collect();
-    let (png, (width, height)) = tokio::task::spawn_blocking(move || imaging::retouch(png, &retouch))
-        .await
-        .map_err(|error| Failure::unexpected(error.to_string()))??;
-    let mut output =
-        Output::file(Attachment::Png(BASE64_STANDARD.encode(png))).with(json!({ "width": width, "height": height }));
+    let labels: Vec<_> = retouch
+        .labels
+        .iter()
+        .map(|(name, rect)| json!({ "ref": name[1..], "center": rect.center() }))
+        .collect();
+    let (png, (width, height)) =
+        tokio::task::spawn_blocking(move || imaging::retouch(png, &retouch))
+            .await
+            .map_err(|error| Failure::unexpected(error.to_string()))??;
+    let mut output = Output::file(Attachment::Png(BASE64_STANDARD.encode(png)))
+        .with(json!({ "width": width, "height": height }));
     if wanted.overlay_refs {
         output.data["overlayRefs"] = labels.into();
     }
@@ -72,6 +85,12 @@ pub fn start_film(run: &Run<'_>, filming: &Filming) -> Result<Output> {
         return Err(Failure::invalid("--fps must be from 1 to 120."));
     }
     let path = Path::new(&filming.path);
-    *video = Some(Video::start(run.session, path, fps, filming.high_quality, &run.sent.order.environment)?);
+    *video = Some(Video::start(
+        run.session,
+        path,
+        fps,
+        filming.high_quality,
+        &run.sent.order.environment,
+    )?);
     Ok(Answer::film(format!("Filming to {}", path.display()), path).into())
 }

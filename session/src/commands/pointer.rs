@@ -34,10 +34,16 @@ async fn spot(run: &mut Run<'_>, press: &Press, purpose: AimFor) -> Result<(Opti
         }
         check_point(point, screen)?;
         // On a canvas or a bare background, the place says more than the element.
-        let is_named =
-            |found: &Found| found.node().is_control() || found.node().role == "text" || found.node().role == "heading";
+        let is_named = |found: &Found| {
+            found.node().is_control()
+                || found.node().role == "text"
+                || found.node().role == "heading"
+        };
         if !(press.as_element
-            && run.try_find(&press.target, Scrutiny::Everything).await.is_ok_and(|found| is_named(&found)))
+            && run
+                .try_find(&press.target, Scrutiny::Everything)
+                .await
+                .is_ok_and(|found| is_named(&found)))
         {
             return Ok((None, point));
         }
@@ -47,15 +53,21 @@ async fn spot(run: &mut Run<'_>, press: &Press, purpose: AimFor) -> Result<(Opti
 
 pub fn held_back(found: &Found) -> Stall {
     Stall::Wait(
-        Failure::failed(format!("{} slips away whenever input is sent to it.", found.node().name()))
-            .hint("`wait stable` first, or press a point.")
-            .reason("moving"),
+        Failure::failed(format!(
+            "{} slips away whenever input is sent to it.",
+            found.node().name()
+        ))
+        .hint("`wait stable` first, or press a point.")
+        .reason("moving"),
     )
 }
 
 pub async fn press(run: &mut Run<'_>, press: &Press) -> Result<Handled> {
     if press.hold > LONGEST_HOLD {
-        return Err(Failure::invalid(format!("A press lasts {} ms at most.", LONGEST_HOLD.as_millis())));
+        return Err(Failure::invalid(format!(
+            "A press lasts {} ms at most.",
+            LONGEST_HOLD.as_millis()
+        )));
     }
     let (mut press, mut handled) = (press.clone(), Handled::default());
     for repeat in 0..count_of(press.repeats)? {
@@ -64,7 +76,8 @@ pub async fn press(run: &mut Run<'_>, press: &Press) -> Result<Handled> {
             run.extend_deadline(press.repeats.pause + press.hold + Duration::from_millis(50));
             run.checkpoint().await?;
         }
-        let (found, point) = press_once(run, &press, press.jitter * [0.0, 1.0, -1.0][repeat as usize % 3]).await?;
+        let (found, point) =
+            press_once(run, &press, press.jitter * [0.0, 1.0, -1.0][repeat as usize % 3]).await?;
         handled = at_point(point).into();
         if let Some(found) = found {
             handled.output.data["ref"] = format!("e{}", found.node().reference.0).into();
@@ -77,12 +90,18 @@ pub async fn press(run: &mut Run<'_>, press: &Press) -> Result<Handled> {
 }
 
 /// A bare point is moved by `wobble`.
-async fn press_once(run: &mut Run<'_>, press: &Press, wobble: f32) -> Result<(Option<Found>, Point)> {
+async fn press_once(
+    run: &mut Run<'_>,
+    press: &Press,
+    wobble: f32,
+) -> Result<(Option<Found>, Point)> {
     let Press { button, double, hold, .. } = *press;
     loop {
         let (found, point) = spot(run, press, AimFor::Press).await?;
         let node = found.as_ref().map(Found::node);
-        if let Some(list) = node.filter(|node| node.role == "combobox" && !node.choices().is_empty()) {
+        if let Some(list) =
+            node.filter(|node| node.role == "combobox" && !node.choices().is_empty())
+        {
             return Err(Failure::failed(format!(
                 "{} opens a native list, which cannot be seen or pressed.",
                 list.name()
@@ -101,7 +120,10 @@ async fn press_once(run: &mut Run<'_>, press: &Press, wobble: f32) -> Result<(Op
 /// Pressing a text field has had its effect once the field has the focus.
 async fn has_focused_field(run: &mut Run<'_>, found: &Found) -> bool {
     found.node().is(States::EDITABLE)
-        && run.look(Scrutiny::Content).await.is_ok_and(|tree| tree.focused_ref() == Some(found.node().reference))
+        && run
+            .look(Scrutiny::Content)
+            .await
+            .is_ok_and(|tree| tree.focused_ref() == Some(found.node().reference))
 }
 
 pub async fn hover(run: &mut Run<'_>, target: &Operand) -> Result<Handled> {

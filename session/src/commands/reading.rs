@@ -24,23 +24,44 @@ pub async fn snapshot(run: &mut Run<'_>, wanted: &Snapshot) -> Result<Output> {
         let mut diff = Diff::between(&earlier, &tree).shown(&earlier, &tree, shown);
         diff.added.retain(|at| scope.contains(at));
         diff.changed.retain(|at| scope.contains(at));
-        let nodes = |tree: &Tree, indices: &[usize]| indices.iter().map(|&at| tree.node_json(at)).collect::<Vec<_>>();
-        let data = json!({ "added": nodes(&tree, &diff.added), "changed": nodes(&tree, &diff.changed), "removed": nodes(&earlier, &diff.removed) });
-        return Ok(Output::lines(diff.lines(&earlier, &tree, usize::MAX), "Nothing changed.").with(data));
+        let nodes = |tree: &Tree, indices: &[usize]| {
+            indices.iter().map(|&at| tree.node_json(at)).collect::<Vec<_>>()
+        };
+        let data = json!({
+            "added": nodes(&tree, &diff.added),
+            "changed": nodes(&tree, &diff.changed),
+            "removed": nodes(&earlier, &diff.removed),
+        });
+        return Ok(
+            Output::lines(diff.lines(&earlier, &tree, usize::MAX), "Nothing changed.").with(data)
+        );
     }
-    // Programs also get what the short text leaves out: containers, and whatever has an id or is set aside.
+    // Programs also get what the short text leaves out: containers, and whatever has an id or is
+    // set aside.
     let for_programs = json && shown == Shown::Content;
-    let telling =
-        |at: usize| at > 0 && (tree[at].role != "generic" || !tree[at].id.is_empty() || tree[at].is(States::CLICKABLE));
+    let telling = |at: usize| {
+        at > 0
+            && (tree[at].role != "generic"
+                || !tree[at].id.is_empty()
+                || tree[at].is(States::CLICKABLE))
+    };
     let listed = scope.filter(|&at| shown.includes(&tree, at) || for_programs && telling(at));
     let mut outline = Outline::of(&tree, listed, wanted.depth.unwrap_or(usize::MAX));
     outline.names_rows = shown == Shown::Controls;
     if !json {
-        return Ok(Output::new(if wanted.whole { outline.whole_text() } else { outline.short_text() }));
+        return Ok(Output::new(if wanted.whole {
+            outline.whole_text()
+        } else {
+            outline.short_text()
+        }));
     }
     let screen = &tree.screen;
-    let mut data =
-        json!({ "truncated": screen.truncated, "title": screen.title, "url": screen.url, "viewport": screen.viewport });
+    let mut data = json!({
+        "truncated": screen.truncated,
+        "title": screen.title,
+        "url": screen.url,
+        "viewport": screen.viewport,
+    });
     data["nodes"] = outline.json().into();
     Ok(Output { data, ..Output::default() })
 }
@@ -58,10 +79,14 @@ async fn scope_of(
     }
     let wanted = text::fold(scope);
     let mentions = |&at: &usize| {
-        [&tree[at].label, &tree[at].value, &tree[at].id].into_iter().any(|own| text::fold(own).contains(&wanted))
+        [&tree[at].label, &tree[at].value, &tree[at].id]
+            .into_iter()
+            .any(|own| text::fold(own).contains(&wanted))
     };
     let mut subtrees = tree.indices().filter(mentions).map(|at| tree.subtree(at));
-    Ok(subtrees.find(|subtree| subtree.clone().any(|at| shown.includes(tree, at))).unwrap_or_default())
+    Ok(subtrees
+        .find(|subtree| subtree.clone().any(|at| shown.includes(tree, at)))
+        .unwrap_or_default())
 }
 
 pub async fn get(run: &mut Run<'_>, property: Property, target: &Operand) -> Result<Output> {
@@ -72,8 +97,10 @@ pub async fn get(run: &mut Run<'_>, property: Property, target: &Operand) -> Res
 pub fn describe(Found { tree, index }: &Found, property: Property) -> Output {
     let node = &tree[*index];
     if property == Property::Text {
-        let text = if node.is(States::PASSWORD) { node.value.to_string() } else { tree.text_of(*index) };
-        return Output::new(&text).with(json!({ "text": text, "ref": format!("e{}", node.reference.0) }));
+        let text =
+            if node.is(States::PASSWORD) { node.value.to_string() } else { tree.text_of(*index) };
+        return Output::new(&text)
+            .with(json!({ "text": text, "ref": format!("e{}", node.reference.0) }));
     }
     let mut attributes = tree.node_json(*index);
     for (name, value) in node.attributes().iter() {
@@ -94,7 +121,8 @@ pub async fn dialog(run: &mut Run<'_>) -> Result<Output> {
             Some(dialog) => return Ok(Output::new(dialog.to_string()).with(dialog)),
             None => {
                 run.retry_after(Stall::Wait(
-                    Failure::failed("No dialog is open.").hint("A dialog that the app draws itself is in `snapshot`."),
+                    Failure::failed("No dialog is open.")
+                        .hint("A dialog that the app draws itself is in `snapshot`."),
                 ))
                 .await?
             }

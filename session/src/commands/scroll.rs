@@ -27,7 +27,8 @@ const GROWS_WITHIN: Duration = Duration::from_millis(1_000);
 pub async fn scroll(run: &mut Run<'_>, scroll: &Scroll) -> Result<Handled> {
     let Scroll { direction, to_end, .. } = *scroll;
     if scroll.amount.is_some_and(|amount| amount <= 0.0) {
-        return Err(Failure::invalid("The amount must be above 0.").hint("Name the other direction instead."));
+        return Err(Failure::invalid("The amount must be above 0.")
+            .hint("Name the other direction instead."));
     }
     let chosen = match &scroll.container {
         Some(element) => Some(chosen_container(run, element).await?),
@@ -40,41 +41,54 @@ pub async fn scroll(run: &mut Run<'_>, scroll: &Scroll) -> Result<Handled> {
         (None, false) => 1,
     };
     // A skim knows every container and its offset, but not which rows are on screen.
-    let scrutiny = if until.is_some() || run.sent.invocation.settle { Scrutiny::Everything } else { Scrutiny::Content };
+    let scrutiny = if until.is_some() || run.sent.invocation.settle {
+        Scrutiny::Everything
+    } else {
+        Scrutiny::Content
+    };
     let mut tree = run.look(scrutiny).await?;
     let (mut moved, mut has_stopped) = (0.0, true);
     for pass in 0..=passes {
         if let Some(wanted) = &scroll.until
-            && let Some(index) = matches(&tree, &wanted.target).into_iter().find(|&at| is_in_view(&tree, at))
+            && let Some(index) =
+                matches(&tree, &wanted.target).into_iter().find(|&at| is_in_view(&tree, at))
         {
             let found = Found { tree, index };
             run.write_selector(wanted, &found);
-            let output =
-                Output::new(format!("{} is on screen.", found.node())).with(json!({ "pixels": moved, "passes": pass }));
+            let output = Output::new(format!("{} is on screen.", found.node()))
+                .with(json!({ "pixels": moved, "passes": pass }));
             return Ok(Handled::confirmed_if(moved > 0.0, output));
         }
-        if pass == passes || pass > 0 && run.sent.invocation.timeout.is_some() && Instant::now() > run.deadline() {
+        if pass == passes
+            || pass > 0 && run.sent.invocation.timeout.is_some() && Instant::now() > run.deadline()
+        {
             has_stopped = false;
             break;
         }
         run.checkpoint().await?;
-        let holding = until
-            .as_ref()
-            .and_then(|until| matches(&tree, until).first().and_then(|&at| scroller_around(&tree, at, direction)));
+        let holding = until.as_ref().and_then(|until| {
+            matches(&tree, until).first().and_then(|&at| scroller_around(&tree, at, direction))
+        });
         let container = chosen
             .and_then(|key| tree.find_key(key))
             .or(holding)
             .unwrap_or_else(|| likeliest_container(&tree, direction));
         let room = tree[container].scroll().map_or(0.0, |scroll| scroll.room(direction));
         if room < 1.0 && (until.is_some() || to_end) {
-            let grown = if until.is_some() { wait_for_room(run, tree[container].key, direction).await? } else { None };
+            let grown = if until.is_some() {
+                wait_for_room(run, tree[container].key, direction).await?
+            } else {
+                None
+            };
             let Some(grown) = grown else { break };
             tree = grown;
             continue;
         }
         let share = scroll.amount.unwrap_or(SHARE) * direction.extent(tree.visible_rect(container));
-        let distance = if to_end && until.is_none() { room } else { scroll.pixels.unwrap_or(share.round()) };
-        let (after, went) = scroll_once(run, &tree, container, direction, distance, scrutiny).await?;
+        let distance =
+            if to_end && until.is_none() { room } else { scroll.pixels.unwrap_or(share.round()) };
+        let (after, went) =
+            scroll_once(run, &tree, container, direction, distance, scrutiny).await?;
         (tree, moved) = (after, moved + went);
 
         if went == 0.0 {
@@ -83,7 +97,9 @@ pub async fn scroll(run: &mut Run<'_>, scroll: &Scroll) -> Result<Handled> {
     }
     let said = match until {
         Some(Target::Selector(selector)) => {
-            let message = format!("{selector} did not come on screen in {moved} px of scrolling {direction}.");
+            let message = format!(
+                "{selector} did not come on screen in {moved} px of scrolling {direction}."
+            );
             return Err(run.give_up(Stall::absent_saying(selector.clone(), message)));
         }
         Some(other) => {
@@ -99,7 +115,9 @@ pub async fn scroll(run: &mut Run<'_>, scroll: &Scroll) -> Result<Handled> {
             String::new()
         }
         None if moved == 0.0 => format!("Nothing moved; there is no more to scroll {direction}."),
-        None if to_end && !has_stopped => format!("Moved {moved} px, and there is more to scroll {direction}."),
+        None if to_end && !has_stopped => {
+            format!("Moved {moved} px, and there is more to scroll {direction}.")
+        }
         None => format!("Moved {moved} px."),
     };
     Ok(Handled::confirmed_if(moved > 0.0, Output::new(said).with(json!({ "pixels": moved }))))
@@ -116,7 +134,8 @@ fn matches(tree: &Tree, target: &Target) -> Vec<usize> {
 /// A sliver at the edge is not what anybody scrolls for.
 fn is_in_view(tree: &Tree, index: usize) -> bool {
     tree.on_screen(index)
-        && tree.visible_rect(index).area() >= 0.5 * tree[index].rect.area().min(tree.screen.viewport.area() / 4.0)
+        && tree.visible_rect(index).area()
+            >= 0.5 * tree[index].rect.area().min(tree.screen.viewport.area() / 4.0)
 }
 
 /// The script names the container, since the row that was pointed at may scroll out of existence.
@@ -146,26 +165,38 @@ async fn chosen_container(run: &mut Run<'_>, element: &Operand) -> Result<Key> {
 
 fn scroller_around(tree: &Tree, index: usize, direction: Direction) -> Option<usize> {
     let can = |&at: &usize| {
-        tree[at].scroll().is_some_and(|scroll| scroll.has_room(direction)) && !tree.visible_rect(at).is_empty()
+        tree[at].scroll().is_some_and(|scroll| scroll.has_room(direction))
+            && !tree.visible_rect(at).is_empty()
     };
     tree.lineage(index).skip(1).find(can)
 }
 
-/// The largest thing in front that scrolls along this axis. A page with little to scroll gives way to a list in it.
+/// The largest thing in front that scrolls along this axis. A page with little to scroll gives way
+/// to a list in it.
 fn likeliest_container(tree: &Tree, direction: Direction) -> usize {
     let has_dialog = tree.nodes().iter().any(|node| node.is(States::INERT) && node.is_control());
     let weight = |at: usize| {
         let range = tree[at].scroll().filter(|_| !tree[at].is(States::INERT))?.range;
-        let (range, visible) =
-            (direction.extent(tapdeck_core::geometry::Rect::new(0.0, 0.0, range.x, range.y)), tree.visible_rect(at));
+        let (range, visible) = (
+            direction.extent(tapdeck_core::geometry::Rect::new(0.0, 0.0, range.x, range.y)),
+            tree.visible_rect(at),
+        );
         let weight = visible.area() * (range / direction.extent(visible)).min(1.0);
         (weight > 0.0).then_some(if at == 0 && has_dialog { 1.0 } else { weight })
     };
-    tree.indices().filter_map(|at| Some((weight(at)?, at))).max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0, |(_, at)| at)
+    tree.indices()
+        .filter_map(|at| Some((weight(at)?, at)))
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map_or(0, |(_, at)| at)
 }
 
-async fn wait_for_room(run: &mut Run<'_>, container: Key, direction: Direction) -> Result<Option<Arc<Tree>>> {
-    let (earlier, deadline) = (run.session.store.tree().nodes().len(), Instant::now() + GROWS_WITHIN);
+async fn wait_for_room(
+    run: &mut Run<'_>,
+    container: Key,
+    direction: Direction,
+) -> Result<Option<Arc<Tree>>> {
+    let (earlier, deadline) =
+        (run.session.store.tree().nodes().len(), Instant::now() + GROWS_WITHIN);
     while Instant::now() < deadline
         || (run.session.store.history().is_loading()
             || earlier == run.session.store.tree().nodes().len() && !run.has_sent())
@@ -173,8 +204,10 @@ async fn wait_for_room(run: &mut Run<'_>, container: Key, direction: Direction) 
     {
         run.pause(Duration::from_millis(50)).await?;
         let tree = run.look(Scrutiny::Everything).await?;
-        let has_room =
-            tree.find_key(container).and_then(|at| tree[at].scroll()).is_some_and(|scroll| scroll.has_room(direction));
+        let has_room = tree
+            .find_key(container)
+            .and_then(|at| tree[at].scroll())
+            .is_some_and(|scroll| scroll.has_room(direction));
         if has_room || tree.nodes().len() != earlier {
             return Ok(Some(tree));
         }
@@ -195,8 +228,10 @@ async fn scroll_once(
     let offset = |tree: &Tree, index: Option<usize>| {
         index.and_then(|at| tree[at].scroll()).map(|scroll| scroll.offset).unwrap_or_default()
     };
-    let (start, room) =
-        (offset(tree, Some(container)), tree[container].scroll().map_or(0.0, |scroll| scroll.room(direction)));
+    let (start, room) = (
+        offset(tree, Some(container)),
+        tree[container].scroll().map_or(0.0, |scroll| scroll.room(direction)),
+    );
     run.send(Input::Scroll { at, by: direction.step(distance) }).await?;
     let (deadline, mut last) = (Instant::now() + MOVES_WITHIN, 0.0);
     loop {
@@ -205,7 +240,8 @@ async fn scroll_once(
         let went = ((end.x - start.x).abs() + (end.y - start.y).abs()).round();
         if went + 1.0 >= distance.min(room)
             || went == last
-                && (Instant::now() >= deadline || went > 0.0 && run.backend().traits().sensing != Sensing::Pushed)
+                && (Instant::now() >= deadline
+                    || went > 0.0 && run.backend().traits().sensing != Sensing::Pushed)
         {
             return Ok((after, went));
         }
@@ -215,12 +251,19 @@ async fn scroll_once(
 }
 
 /// A point at which the wheel turns this container, and not one inside or on top of it.
-async fn point_in(run: &Run<'_>, tree: &Tree, container: usize, direction: Direction) -> Result<Point> {
-    let visible = if tree.nodes().is_empty() { tree.screen.viewport } else { tree.visible_rect(container) };
+async fn point_in(
+    run: &Run<'_>,
+    tree: &Tree,
+    container: usize,
+    direction: Direction,
+) -> Result<Point> {
+    let visible =
+        if tree.nodes().is_empty() { tree.screen.viewport } else { tree.visible_rect(container) };
     let turns_it = |chain: &Vec<Key>| {
         let mut nodes = chain.iter().filter_map(|&key| tree.find_key(key));
-        nodes.find(|&at| at == container || tree[at].scroll().is_some_and(|scroll| scroll.has_room(direction)))
-            == Some(container)
+        nodes.find(|&at| {
+            at == container || tree[at].scroll().is_some_and(|scroll| scroll.has_room(direction))
+        }) == Some(container)
     };
     for points in [vec![visible.center()], visible.spread().collect()] {
         if let Some(place) = run.backend().hit(&points).await?.iter().position(turns_it) {
@@ -230,6 +273,9 @@ async fn point_in(run: &Run<'_>, tree: &Tree, container: usize, direction: Direc
     if container == 0 {
         return Ok(visible.center());
     }
-    Err(Failure::failed(format!("{} is covered, so it cannot be scrolled.", tree[container].name()))
-        .hint("Close what lies over it first."))
+    Err(Failure::failed(format!(
+        "{} is covered, so it cannot be scrolled.",
+        tree[container].name()
+    ))
+    .hint("Close what lies over it first."))
 }

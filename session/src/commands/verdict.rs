@@ -23,7 +23,8 @@ impl Verdict {
     pub fn of_typing(old: &str, text: &str, held: &str) -> Self {
         let is_masked = || {
             let (old, text, held) = (significant(old), significant(text), significant(held));
-            is_inserted(&old, &text, &held) || held.matches(&text).count() > old.matches(&text).count()
+            is_inserted(&old, &text, &held)
+                || held.matches(&text).count() > old.matches(&text).count()
         };
         match held {
             _ if held == old => Self::Lost,
@@ -37,9 +38,12 @@ impl Verdict {
 /// A browser respells what goes into some types of field.
 pub fn as_kept_by(field_type: &str, text: &str) -> String {
     match (field_type, text.rsplit_once('@')) {
-        ("datetime-local", _) if text.matches(':').count() == 2 => text.strip_suffix(":00").unwrap_or(text).into(),
+        ("datetime-local", _) if text.matches(':').count() == 2 => {
+            text.strip_suffix(":00").unwrap_or(text).into()
+        }
         ("email", Some((name, domain))) if !domain.is_ascii() && name.is_ascii() => {
-            url::Host::parse(domain).map_or_else(|_| text.into(), |domain| format!("{name}@{domain}"))
+            url::Host::parse(domain)
+                .map_or_else(|_| text.into(), |domain| format!("{name}@{domain}"))
         }
         _ => text.into(),
     }
@@ -47,7 +51,10 @@ pub fn as_kept_by(field_type: &str, text: &str) -> String {
 
 /// The text without the spacing, punctuation and letter case that a mask may change.
 fn significant(text: &str) -> String {
-    text.chars().filter(|c| !c.is_ascii_punctuation() && !c.is_whitespace()).flat_map(char::to_lowercase).collect()
+    text.chars()
+        .filter(|c| !c.is_ascii_punctuation() && !c.is_whitespace())
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 /// Whether `held` is `old` with `text` put in, perhaps in place of a selection.
@@ -63,9 +70,12 @@ fn is_reformatted(old: &str, wanted: &str, held: &str) -> bool {
     if wanted_core.is_empty() {
         return core.is_empty() && (wanted.trim().is_empty() || held.contains(wanted.trim()));
     }
-    // What a mask adds is told from what was left over by not having been there as the whole old text.
+    // What a mask adds is told from what was left over by not having been there as the whole old
+    // text.
     let added = core.replacen(&wanted_core, "", 1);
-    core.contains(&wanted_core) && added.chars().count() <= MASK_ADDS && (added.is_empty() || added != significant(old))
+    core.contains(&wanted_core)
+        && added.chars().count() <= MASK_ADDS
+        && (added.is_empty() || added != significant(old))
 }
 
 /// A number that has lost its sign or its decimal mark is another number.
@@ -77,7 +87,8 @@ fn keeps_amount(wanted: &str, held: &str) -> bool {
     }
     // Three digits after the mark may as well be thousands.
     let has_fraction = !matches!(fraction.len(), 0 | 3);
-    let mut groups = held.split(|c: char| !c.is_ascii_digit()).filter(|group| !group.is_empty()).skip(1);
+    let mut groups =
+        held.split(|c: char| !c.is_ascii_digit()).filter(|group| !group.is_empty()).skip(1);
     (unsigned == wanted.trim() || held.contains(['-', '−', '(']))
         && (!has_fraction || groups.any(|group| group.starts_with(fraction)))
 }

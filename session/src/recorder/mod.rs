@@ -77,15 +77,22 @@ impl Recorder {
     }
 
     /// Gives the line that holds the step, if one does, and whether the script is on disk.
-    pub fn take(&mut self, TakenStep { line, source, failed, typing }: TakenStep) -> (Option<u64>, Result<()>) {
-        let continues = |(earlier, _): &(Typing, _)| typing.as_ref().is_some_and(|now| now.step == earlier.step);
+    pub fn take(
+        &mut self,
+        TakenStep { line, source, failed, typing }: TakenStep,
+    ) -> (Option<u64>, Result<()>) {
+        let continues = |(earlier, _): &(Typing, _)| {
+            typing.as_ref().is_some_and(|now| now.step == earlier.step)
+        };
         let continued = self.typing.take().filter(continues).and_then(|(_, line)| line);
         let (id, saved) = match (source, failed) {
             (StepSource::Script(id), _) => (Some(id), Ok(())),
             (_, Some(Delivery::NotSent)) => (None, Ok(())),
             _ if !self.wants(source, line) => (None, Ok(())),
             // It may have changed the app, so a reader must know of it, but it would fail a replay.
-            (_, Some(delivery)) => (None, self.script.record(&format!("# failed ({delivery}): {line}")).1),
+            (_, Some(delivery)) => {
+                (None, self.script.record(&format!("# failed ({delivery}): {line}")).1)
+            }
             (_, None) if let Some(id) = continued => {
                 (continued, self.script.edit(&Edit::Replace(id, line.into()), false))
             }
@@ -111,23 +118,27 @@ impl Recorder {
         self.script.document().steps().next_back().map(|last| last.text.trim())
     }
 
-    /// Ends a script that this session has made. If that cannot be written, closing tries once more.
+    /// Ends a script that this session has made. If that cannot be written, closing tries once
+    /// more.
     pub fn record_close(&mut self) {
         if self.script.is_own() && self.last_step().is_some_and(|last| last != "close") {
             let _ = self.script.record_last("close");
         }
     }
 
-    /// Takes a new secret out of what was written before it was known, as when it first went into the wrong field.
+    /// Takes a new secret out of what was written before it was known, as when it first went into
+    /// the wrong field.
     pub fn conceal(&mut self, secret: &str, secrets: &Secrets) {
         let entered = text::quote(&escape_variables(secret));
         if self.script.is_own() && self.script.document().contents().contains(&entered) {
-            self.script.rewrite(|line| if line.contains(&entered) { secrets.as_variables(line) } else { line.into() });
+            self.script.rewrite(|line| {
+                if line.contains(&entered) { secrets.as_variables(line) } else { line.into() }
+            });
         }
     }
 
-    /// Takes in an edit of a copy, and keeps the steps that were recorded while it was made. A script
-    /// that has changed in other ways meanwhile is first saved in `backups`.
+    /// Takes in an edit of a copy, and keeps the steps that were recorded while it was made. A
+    /// script that has changed in other ways meanwhile is first saved in `backups`.
     pub fn adopt(&mut self, copy: &EditedCopy, backups: &Path) -> Result<()> {
         let EditedCopy { of, base: (length, fingerprint), script } = copy;
         let (path, own) = (self.script.path().to_owned(), self.script.document().contents());
@@ -141,10 +152,18 @@ impl Recorder {
             .filter(|(base, _)| files::fingerprint(base.as_bytes()) == *fingerprint)
             .map(|(_, since)| since);
         if since.is_none() {
-            files::write_whole(&backups.join(format!("replaced-{}.ad", files::timestamp())), own.as_bytes(), true)?;
+            files::write_whole(
+                &backups.join(format!("replaced-{}.ad", files::timestamp())),
+                own.as_bytes(),
+                true,
+            )?;
         }
         let gap = if script.ends_with('\n') || since.is_none_or(str::is_empty) { "" } else { "\n" };
-        files::write_whole(&path, format!("{script}{gap}{}", since.unwrap_or_default()).as_bytes(), true)?;
+        files::write_whole(
+            &path,
+            format!("{script}{gap}{}", since.unwrap_or_default()).as_bytes(),
+            true,
+        )?;
         self.adopted = edit;
         self.script.take_in_outside_edit().map(drop)
     }

@@ -35,9 +35,12 @@ fn stamp_of(path: &Path) -> Option<Stamp> {
     path.metadata().ok().map(|found| (found.ino(), found.len(), found.modified().ok()))
 }
 
-/// By the time that we look, an editor may have added to what we wrote, and that must still show as an edit.
+/// By the time that we look, an editor may have added to what we wrote, and that must still show as
+/// an edit.
 fn stamp_at_length(path: &Path, length: usize) -> Option<Stamp> {
-    stamp_of(path).map(|(inode, found, modified)| (inode, if path.is_file() { length as u64 } else { found }, modified))
+    stamp_of(path).map(|(inode, found, modified)| {
+        (inode, if path.is_file() { length as u64 } else { found }, modified)
+    })
 }
 
 fn refuse_existing(path: &Path, force: bool) -> Result<()> {
@@ -49,7 +52,8 @@ fn refuse_existing(path: &Path, force: bool) -> Result<()> {
 }
 
 impl ScriptFile {
-    /// `chosen` is the user's own path, and whether it may be overwritten. Nothing is written until a first step.
+    /// `chosen` is the user's own path, and whether it may be overwritten. Nothing is written until
+    /// a first step.
     pub fn new(home: PathBuf, chosen: Option<(PathBuf, bool)>) -> Result<Self> {
         let (path, may_overwrite) = chosen.unwrap_or((home.clone(), false));
         refuse_existing(&path, may_overwrite)?;
@@ -96,15 +100,20 @@ impl ScriptFile {
     /// Makes an existing script the one that is shown, run and added to.
     pub fn load(&mut self, path: &Path) -> Result<()> {
         if files::is_flow(path) {
-            return Err(Failure::invalid("The console edits .ad scripts, and this is a Maestro flow.")
-                .hint("Run it with `tapdeck replay`."));
+            return Err(Failure::invalid(
+                "The console edits .ad scripts, and this is a Maestro flow.",
+            )
+            .hint("Run it with `tapdeck replay`."));
         }
         let contents = files::read_text(path, LARGEST_SCRIPT)?;
         let own_path = self.path.clone();
         self.finish()?;
         if self.path != own_path {
-            return Err(Failure::failed(format!("Unsaved steps were put in {}.", self.path.display()))
-                .hint("Load the script again."));
+            return Err(Failure::failed(format!(
+                "Unsaved steps were put in {}.",
+                self.path.display()
+            ))
+            .hint("Load the script again."));
         }
         self.document.load("");
         self.document.load(&contents);
@@ -114,7 +123,8 @@ impl ScriptFile {
         Ok(())
     }
 
-    /// The step is kept in memory even if it cannot be written, and goes out with the next one that can.
+    /// The step is kept in memory even if it cannot be written, and goes out with the next one that
+    /// can.
     pub(super) fn record(&mut self, line: &str) -> (u64, Result<()>) {
         let readable = self.take_in_outside_edit();
         let (id, appended) = self.document.record(line);
@@ -122,11 +132,12 @@ impl ScriptFile {
         for earlier in &mut self.undo {
             let _ = earlier.record(line);
         }
-        let written =
-            readable.and_then(|_| match appended.filter(|_| self.stamp.is_some() && self.unsaved.is_none()) {
+        let written = readable.and_then(|_| {
+            match appended.filter(|_| self.stamp.is_some() && self.unsaved.is_none()) {
                 Some(bytes) => self.append(&bytes),
                 None => self.save(),
-            });
+            }
+        });
         (id, self.note(written))
     }
 
@@ -166,7 +177,8 @@ impl ScriptFile {
 
     pub fn undo(&mut self) -> Result<()> {
         self.take_in_outside_edit()?;
-        let earlier = self.undo.pop().ok_or_else(|| Failure::failed("There is nothing to undo."))?;
+        let earlier =
+            self.undo.pop().ok_or_else(|| Failure::failed("There is nothing to undo."))?;
         self.document.restore(earlier);
         let saved = self.save();
         self.note(saved)
@@ -181,9 +193,9 @@ impl ScriptFile {
         let numbered = (2..).map(|count| self.home.with_file_name(format!("script-{count}.ad")));
         let free = [self.home.clone()].into_iter().chain(numbered).find(|path| !path.exists());
         (self.path, self.stamp) = (free.unwrap_or_default(), None);
-        let saved = self
-            .save()
-            .map_err(|failure| failure.hint(format!("These steps could not be saved:\n{}", self.document.contents())));
+        let saved = self.save().map_err(|failure| {
+            failure.hint(format!("These steps could not be saved:\n{}", self.document.contents()))
+        });
         self.note(saved)
     }
 
@@ -224,13 +236,20 @@ impl ScriptFile {
             file.write_all(bytes.as_bytes()).inspect_err(|_| drop(file.set_len(length)))
         });
         let added = if appending.is_ok() { bytes.len() } else { 0 };
-        self.stamp = stamp_at_length(&self.path, self.stamp.map_or(0, |(_, length, _)| length as usize) + added);
+        self.stamp = stamp_at_length(
+            &self.path,
+            self.stamp.map_or(0, |(_, length, _)| length as usize) + added,
+        );
         appending.map_err(|error| files::cannot("write", &self.path, &error))
     }
 
     fn save(&mut self) -> Result<()> {
         let contents = self.document.contents();
-        files::write_whole(&self.path, contents.as_bytes(), self.stamp.is_some() || self.may_overwrite)?;
+        files::write_whole(
+            &self.path,
+            contents.as_bytes(),
+            self.stamp.is_some() || self.may_overwrite,
+        )?;
         self.stamp = stamp_at_length(&self.path, contents.len());
         Ok(())
     }

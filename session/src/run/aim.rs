@@ -40,7 +40,8 @@ impl Session {
 
     async fn free_point(&self, found: &Found, approach: Approach) -> Result<Point, Stall> {
         let (backend, name) = (self.backend(), found.node().name());
-        let wait = |reason: &str, message: String| Stall::Wait(Failure::failed(message).reason(reason));
+        let wait =
+            |reason: &str, message: String| Stall::Wait(Failure::failed(message).reason(reason));
         let placement = backend
             .locate(found.node().key, approach)
             .await?
@@ -48,24 +49,31 @@ impl Session {
         if placement.moving {
             return Err(wait("moving", format!("{name} keeps moving.")));
         }
-        let visible = placement.boxes.iter().map(|rect| rect.intersection(found.tree.screen.viewport));
-        let visible: Vec<Rect> = visible.filter(|rect| rect.width >= 1.0 && rect.height >= 1.0).take(4).collect();
+        let visible =
+            placement.boxes.iter().map(|rect| rect.intersection(found.tree.screen.viewport));
+        let visible: Vec<Rect> =
+            visible.filter(|rect| rect.width >= 1.0 && rect.height >= 1.0).take(4).collect();
         let Some(first) = visible.first() else {
             let flat = placement.boxes.iter().all(|rect| rect.is_empty());
-            return Err(wait(OUT_OF_REACH, format!("{name} {}.", if flat { "has no size" } else { "is off screen" })));
+            return Err(wait(
+                OUT_OF_REACH,
+                format!("{name} {}.", if flat { "has no size" } else { "is off screen" }),
+            ));
         };
-        if placement
-            .boxes
-            .first()
-            .is_some_and(|whole| whole.area() - first.area() < 1.0 && whole.contains(first.center()))
-            && reaches(found, &placement, &placement.at_middle)
+        if placement.boxes.first().is_some_and(|whole| {
+            whole.area() - first.area() < 1.0 && whole.contains(first.center())
+        }) && reaches(found, &placement, &placement.at_middle)
         {
             return Ok(first.center());
         }
         let mut reached = Vec::new();
-        for points in [vec![first.center()], visible.iter().flat_map(|rect| rect.spread()).collect()] {
+        for points in
+            [vec![first.center()], visible.iter().flat_map(|rect| rect.spread()).collect()]
+        {
             reached = backend.hit(&points).await?.into_iter().zip(points).collect();
-            if let Some((_, point)) = reached.iter().find(|(chain, _)| reaches(found, &placement, chain)) {
+            if let Some((_, point)) =
+                reached.iter().find(|(chain, _)| reaches(found, &placement, chain))
+            {
                 return Ok(*point);
             }
         }
@@ -86,11 +94,14 @@ const OUT_OF_REACH: &str = "out_of_reach";
 
 /// Whether a press that reaches `chain` is one on the target, and not on another control inside it.
 fn reaches(found: &Found, placement: &Placement, chain: &[Key]) -> bool {
-    let Some(depth) = chain.iter().position(|key| placement.receivers.contains(key)) else { return false };
+    let Some(depth) = chain.iter().position(|key| placement.receivers.contains(key)) else {
+        return false;
+    };
     let Found { tree, index } = found;
     let mut inner = chain[..depth].iter().filter_map(|&key| tree.find_key(key)).map(|at| &tree[at]);
     inner.all(|node| {
-        !node.is_control() || !node.is(States::DISABLED) && node.rect.area() >= FILLS * tree[*index].rect.area()
+        !node.is_control()
+            || !node.is(States::DISABLED) && node.rect.area() >= FILLS * tree[*index].rect.area()
     })
 }
 
@@ -101,7 +112,11 @@ fn describe_cover(found: &Found, cover: usize) -> String {
         return format!("{name} is cut off by its container, or takes no pointer input.");
     }
     // The outermost part that the target is not in says more than the bit of it that was hit.
-    let outer = tree.lineage(cover).take_while(|&at| !tree.subtree(at).contains(index)).last().unwrap_or(cover);
+    let outer = tree
+        .lineage(cover)
+        .take_while(|&at| !tree.subtree(at).contains(index))
+        .last()
+        .unwrap_or(cover);
     let telling = |&at: &usize| !tree[at].label.is_empty() || !tree[at].id.is_empty();
     let named = tree
         .lineage(cover)
@@ -127,9 +142,12 @@ fn check_state(found: &Found, purpose: AimFor) -> Result<(), Stall> {
         ));
     }
     if purpose == AimFor::Fill && !node.is(States::EDITABLE) {
-        let failure = |why: &str| Failure::failed(format!("{} {why}.", node.name())).reason("not_editable");
+        let failure =
+            |why: &str| Failure::failed(format!("{} {why}.", node.name())).reason("not_editable");
         return Err(match node.holds_value() {
-            _ if !node.choices().is_empty() => failure("is a list of options").hint("Use `select`.").into(),
+            _ if !node.choices().is_empty() => {
+                failure("is a list of options").hint("Use `select`.").into()
+            }
             true => Stall::Wait(failure("is read-only")),
             false => failure("is not a text field").hint("`snapshot -i` lists the fields.").into(),
         });
@@ -145,7 +163,9 @@ impl Run<'_> {
         loop {
             match self.try_aim(operand, purpose, reveal.take()).await {
                 Ok(aimed) => return Ok(aimed),
-                Err(Stall::Wait(failure)) if failure.has_reason(OUT_OF_REACH) && edges.len() > 0 => {
+                Err(Stall::Wait(failure))
+                    if failure.has_reason(OUT_OF_REACH) && edges.len() > 0 =>
+                {
                     reveal = edges.next()
                 }
                 Err(stall) => {
@@ -160,7 +180,11 @@ impl Run<'_> {
     }
 
     /// The point for an element, if that can be reached without scrolling.
-    pub async fn aim_in_place(&mut self, operand: &Operand, purpose: AimFor) -> Result<Option<Point>> {
+    pub async fn aim_in_place(
+        &mut self,
+        operand: &Operand,
+        purpose: AimFor,
+    ) -> Result<Option<Point>> {
         loop {
             match self.try_aim(operand, purpose, None).await {
                 Ok((_, point)) => return Ok(Some(point)),
@@ -177,10 +201,16 @@ impl Run<'_> {
         reveal: Option<Edge>,
     ) -> Result<(Found, Point), Stall> {
         let named = self.try_find(operand, Scrutiny::Content).await?;
-        let found = if purpose == AimFor::Fill { named.clone().narrowed(Node::holds_value) } else { named.clone() };
+        let found = if purpose == AimFor::Fill {
+            named.clone().narrowed(Node::holds_value)
+        } else {
+            named.clone()
+        };
         check_state(&found, purpose)?;
-        let approach =
-            Approach { reveal, prove_rest: reveal.is_some() || matches!(purpose, AimFor::Press | AimFor::Hover) };
+        let approach = Approach {
+            reveal,
+            prove_rest: reveal.is_some() || matches!(purpose, AimFor::Press | AimFor::Hover),
+        };
         let point = self.unless_cancelled(self.session.free_point(&found, approach)).await??;
         // Scrolling, or the frame that we waited for, may have given the row to another item.
         if reveal.is_some() || self.stirred.has_changed().unwrap_or(false) {

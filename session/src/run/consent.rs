@@ -17,13 +17,18 @@ impl Run<'_> {
         let status = control.status();
         let wipes = self.policy.agent == AgentAccess::WithConsent;
         let theirs = control.opener.role == Role::Person || status.consoles > 0;
-        if !(self.client.role.is_agent() && status.approving || self.client.role == Role::Guarded && wipes && theirs) {
+        if !(self.client.role.is_agent() && status.approving
+            || self.client.role == Role::Guarded && wipes && theirs)
+        {
             return Ok(());
         }
-        let refused = |message: String| Failure::new(Code::Unauthorized, message).reason("not_allowed");
+        let refused =
+            |message: String| Failure::new(Code::Unauthorized, message).reason("not_allowed");
         if status.consoles == 0 {
-            return Err(refused("This needs the person's consent, and no console is attached.".into())
-                .hint("Ask them to run `tapdeck attach`."));
+            return Err(refused(
+                "This needs the person's consent, and no console is attached.".into(),
+            )
+            .hint("Ask them to run `tapdeck attach`."));
         }
         self.approved = self.preview_target(command).await;
         let question = Question {
@@ -43,12 +48,15 @@ impl Run<'_> {
         }
     }
 
-    pub async fn ask(&self, question: Question, deadline: Instant) -> Result<control::PersonsAnswer> {
+    pub async fn ask(
+        &self,
+        question: Question,
+        deadline: Instant,
+    ) -> Result<control::PersonsAnswer> {
         let (_waiting, answer) = self.session.control.ask(question);
         let answer = self.unless_cancelled(tokio::time::timeout_at(deadline, answer)).await?;
-        answer
-            .ok()
-            .and_then(Result::ok)
-            .ok_or_else(|| Failure::failed("The person did not answer.").hint("Ask again, or go on without them."))
+        answer.ok().and_then(Result::ok).ok_or_else(|| {
+            Failure::failed("The person did not answer.").hint("Ask again, or go on without them.")
+        })
     }
 }

@@ -20,7 +20,11 @@ impl Draft {
     }
 
     /// For a command that has turned out to be another, as `find` does.
-    pub fn replace<'a>(&mut self, name: &str, fields: impl IntoIterator<Item = (&'a str, String)>) -> Result<()> {
+    pub fn replace<'a>(
+        &mut self,
+        name: &str,
+        fields: impl IntoIterator<Item = (&'a str, String)>,
+    ) -> Result<()> {
         self.action = Action::new(name, fields)?;
         self.hides_text = self.action.has(Action::TEXT);
         Ok(())

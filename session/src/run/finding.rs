@@ -25,7 +25,8 @@ impl Found {
         &self.tree[self.index]
     }
 
-    /// The node itself if it passes `test`, else its only descendant that does. A test id is often on a wrapper.
+    /// The node itself if it passes `test`, else its only descendant that does. A test id is often
+    /// on a wrapper.
     pub fn narrowed(self, test: impl Fn(&Node) -> bool) -> Self {
         let mut inside = self.tree.subtree(self.index).filter(|&at| test(&self.tree[at]));
         match (inside.next(), inside.next()) {
@@ -37,8 +38,9 @@ impl Found {
 
 pub fn ambiguous(what: &dyn std::fmt::Display, tree: &Tree, found: &[usize]) -> Failure {
     let listed = found.iter().take(CANDIDATES_LISTED);
-    let lines: Vec<String> =
-        listed.map(|&at| format!("{}  ←  {}", tree[at], selector::durable(tree, at, &|_| true))).collect();
+    let lines: Vec<String> = listed
+        .map(|&at| format!("{}  ←  {}", tree[at], selector::durable(tree, at, &|_| true)))
+        .collect();
     Failure::new(Code::AmbiguousMatch, format!("{} elements match {what}.", found.len()))
         .hint("Use one of these refs, or the selector beside it.")
         .detail("matches", found.len())
@@ -94,20 +96,30 @@ impl Session {
             None if refs.was_issued(reference) => format!("{reference} is gone."),
             None => format!("{reference} is not a ref of this session."),
         };
-        Failure::failed(message).hint("Take a new `snapshot`, or use a selector.").reason("ref_gone")
+        Failure::failed(message)
+            .hint("Take a new `snapshot`, or use a selector.")
+            .reason("ref_gone")
     }
 }
 
 /// An annotation in a script says what its step was recorded on.
 fn check_annotation(operand: &Operand, node: &Node) -> Result<(), Stall> {
     let Some(expected) = &operand.annotation else { return Ok(()) };
-    let same = |wanted: &Option<String>, own: &str| wanted.as_ref().map(|wanted| text::fold(wanted) == text::fold(own));
-    let role = Selector::from(vec![selector::Term::Equals(selector::TextKey::Role, expected.role.clone())]);
+    let same = |wanted: &Option<String>, own: &str| {
+        wanted.as_ref().map(|wanted| text::fold(wanted) == text::fold(own))
+    };
+    let role = Selector::from(vec![selector::Term::Equals(
+        selector::TextKey::Role,
+        expected.role.clone(),
+    )]);
     let has_role = !role.matches(&Tree::new(Default::default(), vec![node.clone()])).is_empty();
-    if same(&expected.id, &node.id).unwrap_or_else(|| has_role && same(&expected.label, &node.label).unwrap_or(true)) {
+    if same(&expected.id, &node.id)
+        .unwrap_or_else(|| has_role && same(&expected.label, &node.label).unwrap_or(true))
+    {
         return Ok(());
     }
-    let message = format!("{} is not the element that the step's annotation describes.", node.name());
+    let message =
+        format!("{} is not the element that the step's annotation describes.", node.name());
     Err(Stall::Wait(
         Failure::failed(message)
             .hint("If the app changed on purpose, remove the annotation.")
@@ -117,13 +129,19 @@ fn check_annotation(operand: &Operand, node: &Node) -> Result<(), Stall> {
 
 impl Run<'_> {
     /// One attempt at finding the element that an argument names.
-    pub async fn try_find(&mut self, operand: &Operand, scrutiny: Scrutiny) -> Result<Found, Stall> {
+    pub async fn try_find(
+        &mut self,
+        operand: &Operand,
+        scrutiny: Scrutiny,
+    ) -> Result<Found, Stall> {
         let target = &operand.target;
         let tree = match scrutiny {
             Scrutiny::Everything => self.look_at(|tree| only_match(target, tree)).await?,
             _ => self.look(scrutiny).await?,
         };
-        if let Some(obstruction) = self.backend().obstruction().filter(|_| self.category() == Category::Acts) {
+        if let Some(obstruction) =
+            self.backend().obstruction().filter(|_| self.category() == Category::Acts)
+        {
             return Err(obstruction.into());
         }
         let found = match self.session.resolve(target, tree).await {
@@ -134,13 +152,14 @@ impl Run<'_> {
             found => found,
         }?;
         check_annotation(operand, found.node())?;
-        if self
-            .approved
-            .is_some_and(|(field, allowed)| operand.field == Some(field) && allowed != found.node().reference)
-        {
-            return Err(Failure::failed("The target is no longer the element that the person allowed.")
-                .hint("Send the action again.")
-                .into());
+        if self.approved.is_some_and(|(field, allowed)| {
+            operand.field == Some(field) && allowed != found.node().reference
+        }) {
+            return Err(Failure::failed(
+                "The target is no longer the element that the person allowed.",
+            )
+            .hint("Send the action again.")
+            .into());
         }
         Ok(found)
     }
@@ -158,12 +177,18 @@ impl Run<'_> {
         }
     }
 
-    /// A selector that the user wrote is kept, unless it shows a secret. Anything else is replaced by a durable one.
+    /// A selector that the user wrote is kept, unless it shows a secret. Anything else is replaced
+    /// by a durable one.
     pub fn write_selector(&mut self, operand: &Operand, found: &Found) {
         let Some(field) = operand.field else { return };
         let secrets = self.session.store.secrets.read();
-        if !matches!(operand.target, Target::Selector(_)) || secrets.appear_in(self.draft.field(field)) {
-            self.draft.set(field, selector::durable(&found.tree, found.index, &|text| !secrets.appear_in(text)));
+        if !matches!(operand.target, Target::Selector(_))
+            || secrets.appear_in(self.draft.field(field))
+        {
+            self.draft.set(
+                field,
+                selector::durable(&found.tree, found.index, &|text| !secrets.appear_in(text)),
+            );
         }
     }
 
@@ -181,12 +206,16 @@ impl Run<'_> {
     }
 
     /// The element that the action would act on now, for the person to see.
-    pub(super) async fn preview_target(&mut self, command: &Command) -> Option<(&'static str, Ref)> {
+    pub(super) async fn preview_target(
+        &mut self,
+        command: &Command,
+    ) -> Option<(&'static str, Ref)> {
         let operand = command.target()?;
         let found = self.try_find(operand, Scrutiny::Everything).await.ok()?;
         self.write_selector(operand, &found);
-        let is_secret = found.tree.subtree(found.index).any(|at| found.tree[at].is(States::PASSWORD))
-            || matches!(command, Command::Fill(_, entry) if entry.record_as.is_some());
+        let is_secret =
+            found.tree.subtree(found.index).any(|at| found.tree[at].is(States::PASSWORD))
+                || matches!(command, Command::Fill(_, entry) if entry.record_as.is_some());
         self.draft.show_text(!is_secret);
         Some((operand.field?, found.node().reference))
     }
@@ -197,7 +226,11 @@ impl Run<'_> {
         let tree = self.session.store.tree();
         let nearest: Vec<String> =
             selector::nearest(&tree, &wanted).into_iter().map(|at| tree[at].to_string()).collect();
-        let hint = if nearest.is_empty() { "The screen is empty." } else { "Those are the nearest things on screen." };
+        let hint = if nearest.is_empty() {
+            "The screen is empty."
+        } else {
+            "Those are the nearest things on screen."
+        };
         failure.detail("candidates", nearest).hint(hint)
     }
 }

@@ -84,7 +84,9 @@ impl Stall {
     }
 
     pub fn absent_saying(selector: Selector, message: String) -> Self {
-        let failure = Failure::failed(message).reason("wait_target_absent").detail("selector", selector.to_string());
+        let failure = Failure::failed(message)
+            .reason("wait_target_absent")
+            .detail("selector", selector.to_string());
         Self::Absent(selector, failure)
     }
 
@@ -101,7 +103,12 @@ impl From<Failure> for Stall {
 }
 
 impl Session {
-    pub async fn run(self: &Arc<Self>, sent: &ParsedOrder, client: &Identity, cancel: &CancellationToken) -> Reply {
+    pub async fn run(
+        self: &Arc<Self>,
+        sent: &ParsedOrder,
+        client: &Identity,
+        cancel: &CancellationToken,
+    ) -> Reply {
         self.control.greet(client);
         let ParsedOrder { order, invocation } = sent;
         let (mut policy, started) = (invocation.policy(), Instant::now());
@@ -112,7 +119,12 @@ impl Session {
         let mut run = Run {
             session: self,
             draft: Draft::new(written, matches!(policy.secrecy, Secrecy::Entered { .. })),
-            progress: Progress { delivery: Delivery::NotSent, step: None, before: None, earlier_dialog: None },
+            progress: Progress {
+                delivery: Delivery::NotSent,
+                step: None,
+                before: None,
+                earlier_dialog: None,
+            },
             approved: None,
             deadline: started + invocation.timeout.unwrap_or(policy.timeout),
             held: Duration::ZERO,
@@ -140,8 +152,10 @@ impl Run<'_> {
     async fn handle(&mut self) -> Result<Handled> {
         let name = self.sent.order.action.name();
         if let Some(Err(reason)) = self.policy.needs.map(|needed| self.backend().supports(needed)) {
-            return Err(Failure::unsupported(format!("This device cannot run `{name}`: {reason}."))
-                .hint("`capabilities` lists what it can."));
+            return Err(Failure::unsupported(format!(
+                "This device cannot run `{name}`: {reason}."
+            ))
+            .hint("`capabilities` lists what it can."));
         }
         let filled = self.fill_in_secrets()?;
         let (action, command) = match &filled {
@@ -150,8 +164,11 @@ impl Run<'_> {
         };
         match self.category() {
             Category::Person if self.client.role != Role::Person => {
-                return Err(Failure::new(Code::Unauthorized, format!("Only the person at a console can `{name}`."))
-                    .hint("Open one with `tapdeck attach`."));
+                return Err(Failure::new(
+                    Code::Unauthorized,
+                    format!("Only the person at a console can `{name}`."),
+                )
+                .hint("Open one with `tapdeck attach`."));
             }
             Category::Acts => {
                 self.seek_consent(command).await?;
@@ -241,14 +258,20 @@ impl Run<'_> {
         self.unless_cancelled(async {}).await
     }
 
-    /// Between two inputs of a long action, gives way to `stop`, `takeover` and a client that hung up.
+    /// Between two inputs of a long action, gives way to `stop`, `takeover` and a client that hung
+    /// up.
     pub async fn checkpoint(&mut self) -> Result<()> {
         self.wait_out_stop().await?;
         self.session.control.admit(self.client.role)
     }
 
     pub async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        let budget = self.sent.order.options.budget_ms.map(|ms| self.started + self.held + Duration::from_millis(ms));
+        let budget = self
+            .sent
+            .order
+            .options
+            .budget_ms
+            .map(|ms| self.started + self.held + Duration::from_millis(ms));
         tokio::select! {
             biased;
             () = self.cancel.cancelled() => Err(Failure::cancelled()),
@@ -265,14 +288,17 @@ impl Run<'_> {
         self.unless_cancelled(self.session.look(scrutiny)).await?
     }
 
-    /// A tree that is true of the node which `pick` chooses in it. Only if there is none is everything reread.
+    /// A tree that is true of the node which `pick` chooses in it. Only if there is none is
+    /// everything reread.
     pub async fn look_at(&mut self, pick: impl Fn(&Tree) -> Option<usize>) -> Result<Arc<Tree>> {
         let picked = |tree: &Tree| pick(tree).map(|at| tree[at].key);
         let mut expected = picked(&self.session.store.tree());
         for _ in 0..2 {
             let tree = self.look(expected.map_or(Scrutiny::Content, Scrutiny::Around)).await?;
             match picked(&tree) {
-                found if !tree.screen.skimmed || found.is_some() && found == expected => return Ok(tree),
+                found if !tree.screen.skimmed || found.is_some() && found == expected => {
+                    return Ok(tree);
+                }
                 None => break,
                 found => expected = found,
             }
@@ -280,7 +306,8 @@ impl Run<'_> {
         self.look(Scrutiny::Everything).await
     }
 
-    /// Decides what a failed attempt means: `Ok` to try again, after a pause in which others may act.
+    /// Decides what a failed attempt means: `Ok` to try again, after a pause in which others may
+    /// act.
     pub async fn retry_after(&mut self, stall: Stall) -> Result<()> {
         match stall {
             Stall::Stop(failure) => Err(failure),
@@ -308,7 +335,10 @@ impl Run<'_> {
     pub async fn pause(&mut self, longest: Duration) -> Result<()> {
         let mut stirred = self.stirred.clone();
         let pausing = async {
-            tokio::join!(tokio::time::sleep(SHORTEST_PAUSE), tokio::time::timeout(longest, stirred.changed()))
+            tokio::join!(
+                tokio::time::sleep(SHORTEST_PAUSE),
+                tokio::time::timeout(longest, stirred.changed())
+            )
         };
         self.unless_cancelled(pausing).await.map(drop)
     }
@@ -344,7 +374,11 @@ impl Run<'_> {
         if self.progress.step.is_none() {
             self.progress.earlier_dialog = self.backend().dialog();
             let (line, number) = (self.line(), self.enter_in_journal(true));
-            store.log(LogLine::new(tapdeck_backends::now(), Level::Mark, format!("{number} {line}")));
+            store.log(LogLine::new(
+                tapdeck_backends::now(),
+                Level::Mark,
+                format!("{number} {line}"),
+            ));
         }
         std::mem::replace(&mut self.progress.delivery, Delivery::MaybeSent)
     }
@@ -365,7 +399,9 @@ impl Run<'_> {
             line_id: self.sent.order.options.line,
             ..Step::default()
         };
-        *self.progress.step.get_or_insert_with(|| self.session.store.change(|history| history.begin_step(step, acts)))
+        *self.progress.step.get_or_insert_with(|| {
+            self.session.store.change(|history| history.begin_step(step, acts))
+        })
     }
 }
 

@@ -1,4 +1,5 @@
-//! The end of a command: looking again, choosing the delivery word, recording, and saying what followed.
+//! The end of a command: looking again, choosing the delivery word, recording, and saying what
+//! followed.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -53,7 +54,10 @@ pub enum Evidence {
 
 impl Handled {
     pub fn confirmed_if(is_confirmed: bool, output: Output) -> Self {
-        Self { output, evidence: if is_confirmed { Evidence::Confirmed } else { Evidence::OnScreen } }
+        Self {
+            output,
+            evidence: if is_confirmed { Evidence::Confirmed } else { Evidence::OnScreen },
+        }
     }
 
     pub fn unconfirmed(output: Output) -> Self {
@@ -91,13 +95,18 @@ impl Run<'_> {
     pub(super) async fn conclude(&mut self, mut handled: Result<Handled>) -> Result<Output> {
         // The console keeps this in its history, in place of what was typed.
         if matches!(self.client.role, Role::Person | Role::Lessee) {
-            handled = handled.map(|handled| Handled { output: handled.output.of_step(self.line()), ..handled });
+            handled = handled
+                .map(|handled| Handled { output: handled.output.of_step(self.line()), ..handled });
         }
         let output = |handled: Handled| handled.output;
         match self.category() {
             Category::Reads | Category::Person | Category::Local => return handled.map(output),
-            _ if self.session.closed.is_cancelled() && handled.is_ok() => return handled.map(output),
-            Category::Checks => return self.record(handled.as_ref().err()).and(handled).map(output),
+            _ if self.session.closed.is_cancelled() && handled.is_ok() => {
+                return handled.map(output);
+            }
+            Category::Checks => {
+                return self.record(handled.as_ref().err()).and(handled).map(output);
+            }
             Category::Acts => {}
         }
         if handled.as_ref().is_ok_and(|handled| handled.evidence == Evidence::Confirmed) {
@@ -107,7 +116,9 @@ impl Run<'_> {
         let recorded = self.record(handled.as_ref().err());
         let result = match recorded.and(handled) {
             Ok(handled) => Ok(self.report(handled).await),
-            Err(failure) => Err(failure.detail("delivery", self.progress.delivery).in_step(&self.line())),
+            Err(failure) => {
+                Err(failure.detail("delivery", self.progress.delivery).in_step(&self.line()))
+            }
         };
         let delivery = self.progress.delivery;
         self.amend(|step| step.delivery = Some(delivery));
@@ -129,7 +140,12 @@ impl Run<'_> {
         let typing = self.draft.typing.take().zip(self.progress.step);
         let (line_id, saved) = self.session.recorder.lock().take(TakenStep {
             line: &line,
-            source: self.sent.order.options.line.map_or(StepSource::Order(self.policy.recorded), StepSource::Script),
+            source: self
+                .sent
+                .order
+                .options
+                .line
+                .map_or(StepSource::Order(self.policy.recorded), StepSource::Script),
             failed: failure.map(|_| self.progress.delivery),
             typing: typing.map(|((field, text), step)| Typing { field, text, step }),
         });
@@ -139,8 +155,11 @@ impl Run<'_> {
         let failure = failure.map(ToString::to_string);
         self.amend(|step| (step.line, step.line_id, step.failure) = (line, line_id, failure));
         saved.map_err(|failure| {
-            Failure { message: format!("The step ran, but is not yet in the script. {failure}"), ..failure }
-                .reason(interruption::NOT_RECORDED)
+            Failure {
+                message: format!("The step ran, but is not yet in the script. {failure}"),
+                ..failure
+            }
+            .reason(interruption::NOT_RECORDED)
         })
     }
 
@@ -149,19 +168,25 @@ impl Run<'_> {
         let mut lines = Vec::new();
         let switched = self.session.follow_window(Some(self.client)).await;
         let settles = self.sent.invocation.settle;
-        if self.progress.delivery == Delivery::Sent && evidence != Evidence::Unconfirmed || settles {
-            let _ = tokio::time::timeout(LOOKS_AGAIN_WITHIN, self.look_again(settles, evidence)).await;
+        if self.progress.delivery == Delivery::Sent && evidence != Evidence::Unconfirmed || settles
+        {
+            let _ =
+                tokio::time::timeout(LOOKS_AGAIN_WITHIN, self.look_again(settles, evidence)).await;
         }
         if let Some(line) = switched.or(self.session.follow_window(Some(self.client)).await) {
             self.progress.delivery = Delivery::Checked;
             lines.push(format!("A tab opened and is now in front (`{line}`)."));
             output.data["openedTab"] = true.into();
         }
-        if let Some(dialog) =
-            self.backend().dialog().filter(|dialog| self.progress.earlier_dialog.as_ref() != Some(dialog))
+        if let Some(dialog) = self
+            .backend()
+            .dialog()
+            .filter(|dialog| self.progress.earlier_dialog.as_ref() != Some(dialog))
         {
             self.progress.delivery = Delivery::Checked;
-            lines.push(format!("A dialog opened: {dialog}. Answer it with `alert accept` or `alert dismiss`."));
+            lines.push(format!(
+                "A dialog opened: {dialog}. Answer it with `alert accept` or `alert dismiss`."
+            ));
             output.data["dialog"] = json!(dialog);
         }
         if settles {
@@ -179,7 +204,11 @@ impl Run<'_> {
         }
         let line = self.line();
         let headline = format!("{}: {line}", self.progress.delivery);
-        output.text = [headline, output.text].into_iter().filter(|part| !part.is_empty()).chain(lines).join("\n");
+        output.text = [headline, output.text]
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .chain(lines)
+            .join("\n");
         output.delivered(self.progress.delivery).of_step(line)
     }
 
@@ -213,14 +242,21 @@ impl Run<'_> {
                 self.progress.delivery = Delivery::Checked;
             }
             if settles {
-                if self.session.store.history().is_loading() || Diff::between(&last, &tree).shows_effect(&last, &tree) {
+                if self.session.store.history().is_loading()
+                    || Diff::between(&last, &tree).shows_effect(&last, &tree)
+                {
                     quiet_since = Instant::now();
                 }
                 last = tree;
             }
-            let end =
-                if settles { (quiet_since + SETTLED_AFTER).min(started + SETTLES_WITHIN) } else { started + patience };
-            if scrutiny == Scrutiny::Everything || !settles && self.progress.delivery == Delivery::Checked {
+            let end = if settles {
+                (quiet_since + SETTLED_AFTER).min(started + SETTLES_WITHIN)
+            } else {
+                started + patience
+            };
+            if scrutiny == Scrutiny::Everything
+                || !settles && self.progress.delivery == Delivery::Checked
+            {
                 return Ok(());
             }
             self.pause(end.saturating_duration_since(Instant::now())).await?;
@@ -231,16 +267,23 @@ impl Run<'_> {
     }
 
     fn changes(&self) -> Vec<String> {
-        let (Some(before), after) = (&self.progress.before, self.session.store.tree()) else { return Vec::new() };
+        let (Some(before), after) = (&self.progress.before, self.session.store.tree()) else {
+            return Vec::new();
+        };
         let mut diff = Diff::between(before, &after).shown(before, &after, Shown::Content);
         if let Command::Scroll(_) = self.sent.invocation.command {
-            let was_on_screen = |at: usize| before.find(after[at].reference).is_some_and(|old| before.on_screen(old));
+            let was_on_screen = |at: usize| {
+                before.find(after[at].reference).is_some_and(|old| before.on_screen(old))
+            };
             diff.added = after
                 .indices()
-                .filter(|&at| after.on_screen(at) && Shown::Content.includes(&after, at) && !was_on_screen(at))
+                .filter(|&at| {
+                    after.on_screen(at) && Shown::Content.includes(&after, at) && !was_on_screen(at)
+                })
                 .collect();
         }
-        let moved = (before.screen.url != after.screen.url).then(|| format!("Now at {}", after.screen.url));
+        let moved =
+            (before.screen.url != after.screen.url).then(|| format!("Now at {}", after.screen.url));
         moved.into_iter().chain(diff.lines(before, &after, CHANGES_LISTED)).collect()
     }
 
@@ -255,12 +298,16 @@ impl Run<'_> {
             .filter(|request| request.failed())
             .map(|request| format!("{} {} {}", request.outcome(), request.method, request.url));
         // The browser also logs each failed request, which would say it twice.
-        let errors = history
-            .fresh_logs()
-            .filter(|line| line.level == Level::Error && !line.text.starts_with("Failed to load resource"));
+        let errors = history.fresh_logs().filter(|line| {
+            line.level == Level::Error && !line.text.starts_with("Failed to load resource")
+        });
         requests
             .take(TROUBLES_LISTED)
-            .chain(errors.take(TROUBLES_LISTED).map(|line| line.text.lines().next().unwrap_or_default().into()))
+            .chain(
+                errors
+                    .take(TROUBLES_LISTED)
+                    .map(|line| line.text.lines().next().unwrap_or_default().into()),
+            )
             .collect()
     }
 }

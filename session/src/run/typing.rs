@@ -10,7 +10,9 @@ impl Run<'_> {
     /// What the last step has typed into this field, if this command continues it.
     pub fn typed_so_far(&self, field: &Found) -> Option<String> {
         let recorder = self.session.recorder.lock();
-        let typing = recorder.typing_in(field.node().reference).filter(|_| self.sent.order.options.merge_typing)?;
+        let typing = recorder
+            .typing_in(field.node().reference)
+            .filter(|_| self.sent.order.options.merge_typing)?;
         Some(typing.text.clone())
     }
 

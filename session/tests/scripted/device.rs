@@ -7,8 +7,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use tapdeck_backends::{
-    Answer, Approach, Backend, Device, DeviceRequest, Framing, Input, Placement, Receipt, Scrutiny, Sensing,
-    SharedSink, Support, Traits, WireLog,
+    Answer, Approach, Backend, Device, DeviceRequest, Framing, Input, Placement, Receipt, Scrutiny,
+    Sensing, SharedSink, Support, Traits, WireLog,
 };
 use tapdeck_core::commands::Capability;
 use tapdeck_core::failure::{Failure, Result, interruption};
@@ -67,7 +67,9 @@ impl Stage {
         for node in &mut self.nodes {
             node.states.set(States::FOCUSED, Some(node.key) == focus);
         }
-        let Some(node) = self.nodes.iter_mut().find(|node| node.is(States::FOCUSED)) else { return };
+        let Some(node) = self.nodes.iter_mut().find(|node| node.is(States::FOCUSED)) else {
+            return;
+        };
         let text = match input {
             Input::Fill { text, .. } => (*text).to_owned(),
             Input::Type(text) => format!("{}{text}", node.raw_value()),
@@ -84,7 +86,13 @@ fn lost() -> Failure {
 
 #[async_trait]
 impl Connector for ScriptedDevice {
-    async fn connect(&self, _: &str, _: &ParsedOrder, _: SharedSink, _: WireLog) -> Result<Connected> {
+    async fn connect(
+        &self,
+        _: &str,
+        _: &ParsedOrder,
+        _: SharedSink,
+        _: WireLog,
+    ) -> Result<Connected> {
         let mut stage = self.0.lock();
         (stage.is_lost, stage.connections) = (false, stage.connections + 1);
         Ok(Connected { backend: Arc::new(self.clone()), claim: None })
@@ -124,18 +132,31 @@ impl Backend for ScriptedDevice {
         }
         let viewport = Rect::new(0.0, 0.0, 100.0, 1_000.0);
         let root = Node { key: 1, role: "document".into(), rect: viewport, ..Node::default() };
-        Ok(Some(Tree::new(Screen { viewport, ..Screen::default() }, [vec![root], stage.nodes.clone()].concat())))
+        Ok(Some(Tree::new(
+            Screen { viewport, ..Screen::default() },
+            [vec![root], stage.nodes.clone()].concat(),
+        )))
     }
 
     async fn locate(&self, key: Key, _: Approach) -> Result<Option<Placement>> {
         let rect = self.0.lock().nodes.iter().find(|node| node.key == key).map(|node| node.rect);
-        Ok(rect.map(|rect| Placement { boxes: vec![rect], receivers: vec![key], ..Placement::default() }))
+        Ok(rect.map(|rect| Placement {
+            boxes: vec![rect],
+            receivers: vec![key],
+            ..Placement::default()
+        }))
     }
 
     async fn hit(&self, points: &[Point]) -> Result<Vec<Vec<Key>>> {
         let stage = self.0.lock();
-        let at =
-            |&point: &Point| stage.nodes.iter().filter(|node| node.rect.contains(point)).map(|node| node.key).collect();
+        let at = |&point: &Point| {
+            stage
+                .nodes
+                .iter()
+                .filter(|node| node.rect.contains(point))
+                .map(|node| node.key)
+                .collect()
+        };
         Ok(points.iter().map(at).collect())
     }
 

@@ -24,7 +24,9 @@ struct Bench {
 }
 
 fn order(line: &str) -> ParsedOrder {
-    Order::new(script::read_line(line, &Variables::default(), Dialect::Typed).unwrap()).parse().unwrap()
+    Order::new(script::read_line(line, &Variables::default(), Dialect::Typed).unwrap())
+        .parse()
+        .unwrap()
 }
 
 fn identity(role: Role) -> Identity {
@@ -38,8 +40,12 @@ impl Bench {
         for (kind, label) in elements {
             device.0.lock().show(kind, label);
         }
-        let (open, opener, connector) = (order("open app.test"), identity(Role::Person), Arc::new(device.clone()));
-        let session = Session::start("test", home.path(), &open, &opener, connector, Default::default()).await.unwrap();
+        let (open, opener, connector) =
+            (order("open app.test"), identity(Role::Person), Arc::new(device.clone()));
+        let session =
+            Session::start("test", home.path(), &open, &opener, connector, Default::default())
+                .await
+                .unwrap();
         let bench = Self { session, device, _home: home };
         bench.run(Role::Person, "open app.test").await.unwrap();
         bench
@@ -50,9 +56,15 @@ impl Bench {
     }
 
     /// Returns once the command has got as far as it can without time passing.
-    async fn start(&self, role: Role, line: &str, cancel: &CancellationToken) -> JoinHandle<Result<Output>> {
+    async fn start(
+        &self,
+        role: Role,
+        line: &str,
+        cancel: &CancellationToken,
+    ) -> JoinHandle<Result<Output>> {
         let (session, order, cancel) = (self.session.clone(), order(line), cancel.clone());
-        let running = tokio::spawn(async move { session.run(&order, &identity(role), &cancel).await.result });
+        let running =
+            tokio::spawn(async move { session.run(&order, &identity(role), &cancel).await.result });
         // A paused clock moves only when every task is waiting.
         tokio::time::sleep(std::time::Duration::from_millis(1)).await;
         running

@@ -105,13 +105,19 @@ async fn a_device_that_is_lost_in_mid_step_is_not_tried_again_until_open() {
     bench.stage().fates.push_back(Fate::Lost);
     let failure = bench.run(Agent, "press label=A").await.unwrap_err();
     assert_eq!(failure.delivery(), Some(Delivery::MaybeSent));
-    assert_eq!(bench.run(Agent, "press label=B").await.unwrap_err().delivery(), Some(Delivery::NotSent));
+    assert_eq!(
+        bench.run(Agent, "press label=B").await.unwrap_err().delivery(),
+        Some(Delivery::NotSent)
+    );
 
     bench.run(Agent, "open app.test").await.unwrap();
     bench.run(Agent, "press label=C").await.unwrap();
     assert_eq!(bench.stage().connections, 2);
     assert_eq!(bench.stage().received, ["C"]);
-    assert_eq!(bench.steps(), [r#"# failed (maybeSent): press "label=A""#, r#"open "app.test""#, r#"press "label=C""#]);
+    assert_eq!(
+        bench.steps(),
+        [r#"# failed (maybeSent): press "label=A""#, r#"open "app.test""#, r#"press "label=C""#]
+    );
 }
 
 /// It hangs if `open` and `adopt` take two locks in opposite orders.
@@ -119,8 +125,11 @@ async fn a_device_that_is_lost_in_mid_step_is_not_tried_again_until_open() {
 async fn opening_and_adopting_at_once_both_finish() {
     let bench = Bench::showing(BUTTONS).await;
     let (session, (path, script)) = (bench.session.clone(), bench.session.script());
-    let copy =
-        EditedCopy { of: path, base: (script.len(), tapdeck_session::files::fingerprint(script.as_bytes())), script };
+    let copy = EditedCopy {
+        of: path,
+        base: (script.len(), tapdeck_session::files::fingerprint(script.as_bytes())),
+        script,
+    };
     let opened = CancellationToken::new();
     let has_opened = opened.clone();
     let adopting = std::thread::spawn(move || {

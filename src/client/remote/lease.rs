@@ -28,17 +28,22 @@ const SILENT_FOR: Duration = Duration::from_secs(20);
 
 /// Runs work on a thread that the whole program shares, whatever thread asks.
 fn run<T: Send + 'static>(work: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
-    static RUNTIME: LazyLock<std::io::Result<tokio::runtime::Runtime>> =
-        LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build());
+    static RUNTIME: LazyLock<std::io::Result<tokio::runtime::Runtime>> = LazyLock::new(|| {
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()
+    });
     let (done, result) = mpsc::channel();
-    RUNTIME.as_ref().map_err(crate::runtime::cannot_start)?.spawn(async move { done.send(work.await) });
+    RUNTIME
+        .as_ref()
+        .map_err(crate::runtime::cannot_start)?
+        .spawn(async move { done.send(work.await) });
     result.recv().map_err(|error| Failure::unexpected(error.to_string()))?
 }
 
 /// The name by which the server knows us.
 pub fn agent_of(address: &Address) -> String {
-    paths::variable("TAPDECK_AGENT_ID")
-        .unwrap_or_else(|| format!("{}-{}", paths::variable("USER").unwrap_or("tapdeck".into()), address.session))
+    paths::variable("TAPDECK_AGENT_ID").unwrap_or_else(|| {
+        format!("{}-{}", paths::variable("USER").unwrap_or("tapdeck".into()), address.session)
+    })
 }
 
 #[derive(Clone)]
@@ -53,7 +58,8 @@ impl Lessee {
     fn of(address: &Address, url: &str) -> Result<Self> {
         let token = paths::variable("TAPDECK_TOKEN").map(|token| token.trim().to_owned());
         let token = token.ok_or_else(|| {
-            Failure::new(Code::Unauthorized, "--remote needs the server's token.").hint("Set TAPDECK_TOKEN.")
+            Failure::new(Code::Unauthorized, "--remote needs the server's token.")
+                .hint("Set TAPDECK_TOKEN.")
         })?;
         let agent = agent_of(address);
         Ok(Self {
@@ -75,7 +81,9 @@ impl Lessee {
             .request(method, format!("{}{path}", self.url))
             .bearer_auth(&self.token)
             .header("X-Agent-Id", &self.agent);
-        let asking = async { request.timeout(ANSWERS_WITHIN).json(&body).send().await?.json::<Value>().await };
+        let asking = async {
+            request.timeout(ANSWERS_WITHIN).json(&body).send().await?.json::<Value>().await
+        };
         let mut answer = asking.await.map_err(|error| match error.is_decode() {
             true => self.unreachable(&"what answers there is not tapdeck"),
             false => self.unreachable(&http::reason(error)),
@@ -95,19 +103,26 @@ impl Lessee {
 }
 
 pub fn ended(session: &str) -> Failure {
-    no_session(session)
-        .hint("`tapdeck open` starts one. An earlier one ends when its lease runs out or is released, or the owner closes it.")
+    no_session(session).hint(
+        "`tapdeck open` starts one. An earlier one ends when its lease runs out or is released, \
+         or the owner closes it.",
+    )
 }
 
 /// What can be answered without taking a device.
-pub fn answer_without_one(address: &Address, url: &str, command: &Command) -> Result<Option<Output>> {
+pub fn answer_without_one(
+    address: &Address,
+    url: &str,
+    command: &Command,
+) -> Result<Option<Output>> {
     let lessee = Lessee::of(address, url)?;
     match command {
         Command::ListDevices => run(lessee.ask(Method::GET, "/api/devices".into(), json!({})))
             .map(|answer| Some(Output::new(text_of(&answer["text"])).with(&answer["data"]))),
         Command::ListSessions
             if lessee.lease.is_none()
-                || run(lessee.renew()).is_err_and(|failure| failure.code == Code::SessionNotFound) =>
+                || run(lessee.renew())
+                    .is_err_and(|failure| failure.code == Code::SessionNotFound) =>
         {
             Ok(Some(Output::new("No sessions are open.").with(json!({ "sessions": [] }))))
         }
@@ -115,7 +130,8 @@ pub fn answer_without_one(address: &Address, url: &str, command: &Command) -> Re
     }
 }
 
-/// Takes a lease on the device that a command means, unless the session has one. Says whether it did.
+/// Takes a lease on the device that a command means, unless the session has one. Says whether it
+/// did.
 pub fn ensure(address: &Address, url: &str, invocation: &Invocation) -> Result<bool> {
     let lessee = Lessee::of(address, url)?;
     match lessee.lease.is_some().then(|| run(lessee.renew())) {
@@ -125,8 +141,12 @@ pub fn ensure(address: &Address, url: &str, invocation: &Invocation) -> Result<b
     }
     let wanted = json!(LeaseRequest::of(invocation));
     let lease = run(lessee.ask(Method::POST, "/api/lease".into(), wanted))?;
-    files::write_whole(&ledger::folder_of(address).join("lease"), text_of(&lease["lease_id"]).as_bytes(), true)
-        .map(|()| true)
+    files::write_whole(
+        &ledger::folder_of(address).join("lease"),
+        text_of(&lease["lease_id"]).as_bytes(),
+        true,
+    )
+    .map(|()| true)
 }
 
 /// Each lease that this program has used is renewed until it ends or the program does.
@@ -185,7 +205,9 @@ pub fn connect(address: &Address, url: &str) -> Result<UnixStream> {
         let (near, remote) = tokio::net::UnixStream::pair().map_err(|error| broken(&error))?;
         tokio::spawn(keep_renewing(lessee.clone()));
         tokio::spawn(carry(socket, remote));
-        near.into_std().and_then(|near| near.set_nonblocking(false).map(|()| near)).map_err(|error| broken(&error))
+        near.into_std()
+            .and_then(|near| near.set_nonblocking(false).map(|()| near))
+            .map_err(|error| broken(&error))
     })
 }
 
@@ -194,7 +216,8 @@ async fn carry(
     socket: WebSocketStream<MaybeTlsStream<tokio::net::TcpStream>>,
     client: tokio::net::UnixStream,
 ) -> Option<()> {
-    let ((mut to_server, mut from_server), (from_client, mut to_client)) = (socket.split(), client.into_split());
+    let ((mut to_server, mut from_server), (from_client, mut to_client)) =
+        (socket.split(), client.into_split());
     let (mut calls, mut is_calling) = (BufReader::new(from_client).lines(), true);
     loop {
         tokio::select! {

@@ -42,17 +42,23 @@ impl Ledger {
     pub fn open(address: &Address) -> Result<Self> {
         let folder = folder_of(address);
         files::make_dir(&folder)?;
-        let locking = files::open_to_append(&folder.join("lock")).and_then(|lock| lock.lock().map(|()| lock));
+        let locking =
+            files::open_to_append(&folder.join("lock")).and_then(|lock| lock.lock().map(|()| lock));
         let lock = locking.map_err(|error| files::cannot("write", &folder, &error))?;
-        let entries =
-            std::fs::read(folder.join("ledger.json")).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        let entries = std::fs::read(folder.join("ledger.json"))
+            .ok()
+            .and_then(|json| serde_json::from_slice(&json).ok());
         Ok(Self { entries: entries.unwrap_or_default(), folder, _lock: lock })
     }
 
     /// A script that is new to us gets a new file, so that no earlier recording is overwritten.
     pub fn copy_of(&mut self, remote_script: &str) -> &Path {
         if self.remote_script != remote_script {
-            let name = format!("{}-{:04x}.ad", files::timestamp(), files::fingerprint(remote_script.as_bytes()) >> 48);
+            let name = format!(
+                "{}-{:04x}.ad",
+                files::timestamp(),
+                files::fingerprint(remote_script.as_bytes()) >> 48
+            );
             (self.entries.remote_script, self.entries.copy, self.entries.written) =
                 (remote_script.into(), self.folder.join(name), None);
         }
@@ -72,7 +78,11 @@ impl Ledger {
     pub fn edited_copy(&self) -> Result<Option<EditedCopy>> {
         let Some(base) = self.written.filter(|_| self.copy.exists()) else { return Ok(None) };
         let script = files::read_text(&self.copy, LARGEST_SCRIPT)?;
-        Ok((measure(&script) != base).then(|| EditedCopy { of: self.remote_script.clone(), base, script }))
+        Ok((measure(&script) != base).then(|| EditedCopy {
+            of: self.remote_script.clone(),
+            base,
+            script,
+        }))
     }
 
     /// Only once the remote side has the edit may the copy be written again.
@@ -101,8 +111,12 @@ impl Ledger {
         if !self.remote_script.is_empty() {
             output.text = output.text.replace(&self.remote_script, &copy);
             rename(&mut output.data);
-            for session in
-                output.data.get_mut("sessions").and_then(|sessions| sessions.as_array_mut()).into_iter().flatten()
+            for session in output
+                .data
+                .get_mut("sessions")
+                .and_then(|sessions| sessions.as_array_mut())
+                .into_iter()
+                .flatten()
             {
                 rename(session);
             }

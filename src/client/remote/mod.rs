@@ -1,4 +1,5 @@
-//! Sessions on another machine. Builds go there, scripts and films come here, and nothing is sent twice.
+//! Sessions on another machine. Builds go there, scripts and films come here, and nothing is sent
+//! twice.
 
 mod lease;
 mod ledger;
@@ -51,16 +52,22 @@ impl Place {
         };
         match chosen {
             (None, None) => Ok(Self::Here),
-            (Some(host), None) if !host.is_empty() && !host.starts_with('-') => Ok(Self::Host(host)),
+            (Some(host), None) if !host.is_empty() && !host.starts_with('-') => {
+                Ok(Self::Host(host))
+            }
             (None, Some(url)) if url.contains('@') => {
-                Err(Failure::invalid("--remote takes no name or password.").hint("Put the token in TAPDECK_TOKEN."))
+                Err(Failure::invalid("--remote takes no name or password.")
+                    .hint("Put the token in TAPDECK_TOKEN."))
             }
             (None, Some(url)) if url.starts_with("http://") || url.starts_with("https://") => {
                 Ok(Self::Server(url.trim_end_matches('/').into()))
             }
-            (None, Some(_)) => Err(Failure::invalid("--remote must begin with http:// or https://.")),
+            (None, Some(_)) => {
+                Err(Failure::invalid("--remote must begin with http:// or https://."))
+            }
             _ => Err(Failure::invalid(
-                "Give either --host with a name that ssh knows, or --remote with an http or https address.",
+                "Give either --host with a name that ssh knows, or --remote with an http or https \
+                 address.",
             )),
         }
     }
@@ -102,7 +109,11 @@ pub fn bring_home(address: &Address, updates: &mut [Update]) -> Result<()> {
         }
     }
     updates.iter().try_for_each(|update| {
-        if let Update::Script(script) = update { ledger.take_script(&script.contents()) } else { Ok(()) }
+        if let Update::Script(script) = update {
+            ledger.take_script(&script.contents())
+        } else {
+            Ok(())
+        }
     })
 }
 
@@ -164,7 +175,10 @@ impl Client {
         if let Place::Server(url) = &self.address.place {
             match lease::answer_without_one(&self.address, url, &invocation.command)? {
                 Some(answer) => return Ok(Ok(answer).into()),
-                None => is_new_lease = order.action.can_run_alone() && lease::ensure(&self.address, url, &invocation)?,
+                None => {
+                    is_new_lease = order.action.can_run_alone()
+                        && lease::ensure(&self.address, url, &invocation)?
+                }
             }
         }
         if is_new_lease {
@@ -188,23 +202,28 @@ impl Client {
         self.take_home(reply, chosen)
     }
 
-    /// Sends an order with its files and any edit of the script, and learns its outcome even after a drop.
+    /// Sends an order with its files and any edit of the script, and learns its outcome even after
+    /// a drop.
     fn deliver(&mut self, order: Order, command: &Command, starts_daemon: bool) -> Result<Reply> {
         let action = &order.action;
-        let (id, is_step) = (fastrand::u64(..), matches!(action.category(), Category::Acts | Category::Checks));
+        let (id, is_step) =
+            (fastrand::u64(..), matches!(action.category(), Category::Acts | Category::Checks));
         let uploads = command
             .input_files()
             .iter()
             .map(|path| Ok((path.clone(), self.upload(Path::new(&path))?)))
             .collect::<Result<_>>()?;
         // A test's script is the one that it runs.
-        let wants_script =
-            (is_step || matches!(command, Command::SaveScript(_) | Command::Export)) && !order.options.share_browser;
+        let wants_script = (is_step || matches!(command, Command::SaveScript(_) | Command::Export))
+            && !order.options.share_browser;
         let edit = if wants_script { Ledger::open(&self.address)?.edited_copy()? } else { None };
         let remote = Some(RemoteOrder { id, uploads, edit: edit.clone(), wants_script });
         let mut reply = self.exchange_once(Op::Run(order.clone().into(), remote), starts_daemon);
-        let was_cut =
-            is_step && reply.result.as_ref().is_err_and(|failure| failure.has_reason(interruption::CONNECTION_LOST));
+        let was_cut = is_step
+            && reply
+                .result
+                .as_ref()
+                .is_err_and(|failure| failure.has_reason(interruption::CONNECTION_LOST));
         if was_cut {
             reply = self.ask_after(id).unwrap_or(reply);
         }
@@ -216,13 +235,17 @@ impl Client {
             failure.has_reason(interruption::CANCELLED)
                 && failure.delivery().is_none_or(|delivery| delivery == Delivery::NotSent)
         };
-        match reply.result.as_ref().is_err_and(only_waited) && was_cut && !self.hangup.is_cancelled() {
+        match reply.result.as_ref().is_err_and(only_waited)
+            && was_cut
+            && !self.hangup.is_cancelled()
+        {
             true => self.deliver(order, command, starts_daemon),
             false => Ok(reply),
         }
     }
 
-    /// What became of an order whose answer was lost. Asking also keeps it from running if it has yet to arrive.
+    /// What became of an order whose answer was lost. Asking also keeps it from running if it has
+    /// yet to arrive.
     fn ask_after(&mut self, id: u64) -> Option<Reply> {
         let deadline = Instant::now() + RECONNECTS_WITHIN;
         while Instant::now() < deadline && !self.hangup.is_cancelled() {
@@ -244,7 +267,9 @@ impl Client {
             }
             ledger.take_script(&contents).map_err(|failure| {
                 Failure {
-                    message: format!("The step ran, but is not in this machine's copy of the script. {failure}"),
+                    message: format!(
+                        "The step ran, but is not in this machine's copy of the script. {failure}"
+                    ),
                     ..failure
                 }
                 .detail("delivery", "sent")
@@ -254,7 +279,10 @@ impl Client {
         match (&mut reply.result, &self.address.place) {
             (Ok(output), _) => ledger.name_the_copy(output),
             (Err(failure), Place::Server(_)) if failure.code == Code::SessionNotFound => {
-                *failure = Failure { details: failure.details.clone(), ..lease::ended(&self.address.session) };
+                *failure = Failure {
+                    details: failure.details.clone(),
+                    ..lease::ended(&self.address.session)
+                };
             }
             (Err(failure), Place::Host(host))
                 if failure.code == Code::SessionNotFound && !ledger.remote_script.is_empty() =>
@@ -276,7 +304,8 @@ impl Client {
         let mut ledger = Ledger::open(&self.address)?;
         let (address, name) = (self.address.clone(), path.file_name().unwrap_or_default().into());
         let mut connection = super::Connection::open(&address, false)?;
-        connection.send(&address.call(Op::Script(ScriptOp::LoadCopy { name, script: script.clone() })))?;
+        connection
+            .send(&address.call(Op::Script(ScriptOp::LoadCopy { name, script: script.clone() })))?;
         let reply: Reply = connection.receive()?;
         if let Ok(Output { path: Some(remote_path), .. }) = &reply.result {
             ledger.adopt(&remote_path.to_string_lossy(), path.into(), &script);
@@ -299,18 +328,27 @@ impl Client {
             ))
             .hint("Copy it to that machine, and run the command there."));
         }
-        let name = format!("{:016x}/{}", fastrand::u64(..), path.file_name().unwrap_or_default().display());
+        let name = format!(
+            "{:016x}/{}",
+            fastrand::u64(..),
+            path.file_name().unwrap_or_default().display()
+        );
         for _ in 0..size.div_ceil(CHUNK).max(1) {
             let mut chunk = Vec::new();
             (&mut file).take(CHUNK).read_to_end(&mut chunk).map_err(cannot)?;
-            let sent =
-                self.exchange_once(Op::Put { name: name.clone(), chunk: BASE64_STANDARD.encode(chunk) }, true).result;
+            let sent = self
+                .exchange_once(
+                    Op::Put { name: name.clone(), chunk: BASE64_STANDARD.encode(chunk) },
+                    true,
+                )
+                .result;
             sent.map_err(tapdeck_backends::unsent)?;
         }
         Ok(name)
     }
 
-    /// Where the film goes is remembered here, so that no other machine chooses what is written on this one.
+    /// Where the film goes is remembered here, so that no other machine chooses what is written on
+    /// this one.
     fn note_film(&mut self, path: &str) -> Result<Output> {
         Ledger::open(&self.address)?.film = Some(path.into());
         Ok(Answer::film(format!("Filming to {path}"), path).into())
@@ -318,11 +356,21 @@ impl Client {
 
     fn fetch_film(&mut self, stopped: Output) -> Result<Output> {
         let noted = Ledger::open(&self.address)?.film.take();
-        let path = noted.map_or_else(|| paths::absolute(&format!("recording-{}.mp4", files::timestamp())), Ok)?;
-        let remote_path = stopped.path.unwrap_or_default();
-        self.download(&format!("out/{}", remote_path.file_name().unwrap_or_default().display()), &path).map_err(
-            |failure| failure.hint(format!("Until `close`, the film is {} on that machine.", remote_path.display())),
+        let path = noted.map_or_else(
+            || paths::absolute(&format!("recording-{}.mp4", files::timestamp())),
+            Ok,
         )?;
+        let remote_path = stopped.path.unwrap_or_default();
+        self.download(
+            &format!("out/{}", remote_path.file_name().unwrap_or_default().display()),
+            &path,
+        )
+        .map_err(|failure| {
+            failure.hint(format!(
+                "Until `close`, the film is {} on that machine.",
+                remote_path.display()
+            ))
+        })?;
         Ok(Answer::film(format!("Saved {}", path.display()), path).into())
     }
 
@@ -331,8 +379,11 @@ impl Client {
         let cannot = |error: std::io::Error| files::cannot("write", path, &error);
         let mut draft = files::draft_beside(path)?;
         for offset in (0..).step_by(CHUNK as usize) {
-            let encoded = self.exchange_once(Op::Get { name: name.into(), offset }, false).result?.text;
-            let chunk = BASE64_STANDARD.decode(encoded).map_err(|_| Failure::unexpected("The download is damaged."))?;
+            let encoded =
+                self.exchange_once(Op::Get { name: name.into(), offset }, false).result?.text;
+            let chunk = BASE64_STANDARD
+                .decode(encoded)
+                .map_err(|_| Failure::unexpected("The download is damaged."))?;
             draft.write_all(&chunk).map_err(cannot)?;
             if (chunk.len() as u64) < CHUNK {
                 break;

@@ -44,8 +44,17 @@ pub fn connect(host: &str, start_daemon: bool) -> Result<UnixStream> {
         "ssh",
         "-T",
     ]);
-    command.args(options.into_iter().chain((!may_ask).then_some("BatchMode=yes")).flat_map(|option| ["-o", option]));
-    command.args(["--", host, &format!("sh -c 'PATH=\"$PATH:{USUAL_FOLDERS}\"; exec tapdeck {RELAY} {start_daemon}'")]);
+    command.args(
+        options
+            .into_iter()
+            .chain((!may_ask).then_some("BatchMode=yes"))
+            .flat_map(|option| ["-o", option]),
+    );
+    command.args([
+        "--",
+        host,
+        &format!("sh -c 'PATH=\"$PATH:{USUAL_FOLDERS}\"; exec tapdeck {RELAY} {start_daemon}'"),
+    ]);
     if !may_ask {
         command.process_group(0);
     }
@@ -59,16 +68,19 @@ pub fn connect(host: &str, start_daemon: bool) -> Result<UnixStream> {
         std::io::Result::Ok((near, errors, child))
     };
     let (stream, mut errors, mut child) = start(command).map_err(|error| {
-        Failure::failed(format!("ssh did not start: {error}.")).hint("Install OpenSSH, or set TAPDECK_SSH.")
+        Failure::failed(format!("ssh did not start: {error}."))
+            .hint("Install OpenSSH, or set TAPDECK_SSH.")
     })?;
     // Byte by byte, since what follows the greeting is the caller's to read.
-    let banner = std::io::BufReader::with_capacity(1, (&stream).take(LONGEST_BANNER as u64)).split(b'\n');
+    let banner =
+        std::io::BufReader::with_capacity(1, (&stream).take(LONGEST_BANNER as u64)).split(b'\n');
     let greeting = banner
         .map_while(Result::ok)
         .find_map(|line| Some(String::from_utf8_lossy(&line).split_once(GREETING)?.1.to_owned()));
     let Some(greeting) = greeting else {
         drop(stream);
-        let (is_missing, mut said) = (child.wait().is_ok_and(|status| status.code() == Some(127)), String::new());
+        let (is_missing, mut said) =
+            (child.wait().is_ok_and(|status| status.code() == Some(127)), String::new());
         let _ = errors.rewind().and_then(|()| errors.read_to_string(&mut said));
         let hint = if is_missing {
             format!("Install tapdeck on {host}, and check that `ssh` is installed here.")
@@ -86,12 +98,15 @@ pub fn connect(host: &str, start_daemon: bool) -> Result<UnixStream> {
     serde_json::from_str::<Result<()>>(&greeting).unwrap_or(Ok(())).map(|()| stream)
 }
 
-/// Joins the standard streams to this machine's daemon. Programs there get this machine's environment.
+/// Joins the standard streams to this machine's daemon. Programs there get this machine's
+/// environment.
 pub fn relay(start_daemon: bool) -> std::io::Result<()> {
-    let connected = paths::state_dir(None).and_then(|state_dir| connection::dial(&state_dir, start_daemon));
+    let connected =
+        paths::state_dir(None).and_then(|state_dir| connection::dial(&state_dir, start_daemon));
     let connected = connected.and_then(|stream| {
         stream.ok_or_else(|| {
-            Failure::new(Code::SessionNotFound, "No session is open on that machine.").hint("Start one with `open`.")
+            Failure::new(Code::SessionNotFound, "No session is open on that machine.")
+                .hint("Start one with `open`.")
         })
     });
     writeln!(std::io::stdout(), "{GREETING}{}", serde_json::json!(connected.as_ref().map(drop)))?;

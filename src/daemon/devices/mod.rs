@@ -8,8 +8,8 @@ use std::sync::{Arc, Weak};
 use async_trait::async_trait;
 use tapdeck_backends::web::{self, Browser, Web};
 use tapdeck_backends::{
-    Answer, Backend, Device, DeviceRequest, Environment, Nowhere, SharedSink, WireLog, android, bridge, choice, grid,
-    ios,
+    Answer, Backend, Device, DeviceRequest, Environment, Nowhere, SharedSink, WireLog, android,
+    bridge, choice, grid, ios,
 };
 use tapdeck_core::commands::device::{DeviceCommand, Open};
 use tapdeck_core::commands::{Action, Category, Command, Invocation};
@@ -28,7 +28,11 @@ pub struct Devices {
 
 impl Devices {
     pub fn new(state_dir: &Path) -> Self {
-        Self { profiles: state_dir.join("profiles"), shared: Mutex::default(), demo: OnceCell::new() }
+        Self {
+            profiles: state_dir.join("profiles"),
+            shared: Mutex::default(),
+            demo: OnceCell::new(),
+        }
     }
 
     pub async fn list(&self, ParsedOrder { order, invocation }: &ParsedOrder) -> Result<Output> {
@@ -36,16 +40,19 @@ impl Devices {
         if choice::wants_bridge(wanted) {
             return bridge::visit(&order.action, &environment).await.map(Output::from);
         }
-        let (mut devices, mut failures) = choice::phones(wanted, wanted.named_platform.is_some(), &environment).await;
+        let (mut devices, mut failures) =
+            choice::phones(wanted, wanted.named_platform.is_some(), &environment).await;
         if wanted.named_platform.is_none_or(Platform::is_browser) {
             match web::find_browser(&environment) {
-                Ok(path) => devices.insert(0, Device::ready(Platform::Web, "web", &path.display().to_string())),
+                Ok(path) => devices
+                    .insert(0, Device::ready(Platform::Web, "web", &path.display().to_string())),
                 Err(failure) => failures.insert(0, failure),
             }
         }
         let reasons: Vec<String> = failures.iter().map(Failure::message_and_hint).collect();
         let none = format!("No devices were found. {}", reasons.join(" "));
-        Ok(Output::lines(devices.iter().map(Device::to_string), none.trim_end()).with(DeviceList { devices }))
+        Ok(Output::lines(devices.iter().map(Device::to_string), none.trim_end())
+            .with(DeviceList { devices }))
     }
 
     pub async fn boot(&self, ParsedOrder { order, invocation }: &ParsedOrder) -> Result<Output> {
@@ -56,7 +63,11 @@ impl Devices {
         delivered(&order.action, Ok(power_state(started(invocation, &environment).await?, true)))
     }
 
-    pub async fn shut_down(&self, session: &str, ParsedOrder { order, invocation }: &ParsedOrder) -> Result<Output> {
+    pub async fn shut_down(
+        &self,
+        session: &str,
+        ParsedOrder { order, invocation }: &ParsedOrder,
+    ) -> Result<Output> {
         let environment = order.environment(WireLog::default());
         if choice::wants_bridge(&invocation.device) {
             return delivered(&order.action, bridge::visit(&order.action, &environment).await);
@@ -73,14 +84,22 @@ impl Devices {
     }
 
     /// Runs a command that needs a device but no session, such as `install`.
-    pub async fn visit(&self, session: &str, parsed: &ParsedOrder, command: &DeviceCommand) -> Result<Output> {
+    pub async fn visit(
+        &self,
+        session: &str,
+        parsed: &ParsedOrder,
+        command: &DeviceCommand,
+    ) -> Result<Output> {
         let ParsedOrder { order, invocation } = parsed;
         let answer = if choice::wants_bridge(&invocation.device) {
             bridge::visit(&order.action, &order.environment(WireLog::default())).await
         } else {
-            let connected = self.connect(session, parsed, Arc::new(Nowhere), WireLog::default()).await?;
-            let answer =
-                connected.backend.perform(DeviceRequest::new(command, invocation.timeout, &order.action)).await;
+            let connected =
+                self.connect(session, parsed, Arc::new(Nowhere), WireLog::default()).await?;
+            let answer = connected
+                .backend
+                .perform(DeviceRequest::new(command, invocation.timeout, &order.action))
+                .await;
             let _ = connected.backend.close().await;
             answer
         };
@@ -93,18 +112,26 @@ impl Devices {
         environment: Environment,
         sink: SharedSink,
     ) -> Result<Arc<dyn Backend>> {
-        let browser = match (&parsed.invocation.device.route.cdp, parsed.invocation.command.as_open()) {
-            (Some(address), _) => Browser::attach(address, &environment.wire).await?,
-            (None, Some(open)) if open.app.is_some() => self.launch(parsed, open, environment).await?,
-            (None, _) => {
-                return Err(Failure::invalid("`open` needs something to open.")
-                    .hint("For example: tapdeck open localhost:3000"));
-            }
-        };
+        let browser =
+            match (&parsed.invocation.device.route.cdp, parsed.invocation.command.as_open()) {
+                (Some(address), _) => Browser::attach(address, &environment.wire).await?,
+                (None, Some(open)) if open.app.is_some() => {
+                    self.launch(parsed, open, environment).await?
+                }
+                (None, _) => {
+                    return Err(Failure::invalid("`open` needs something to open.")
+                        .hint("For example: tapdeck open localhost:3000"));
+                }
+            };
         Ok(Web::start(browser, sink).await?)
     }
 
-    async fn launch(&self, parsed: &ParsedOrder, open: &Open, mut environment: Environment) -> Result<Arc<Browser>> {
+    async fn launch(
+        &self,
+        parsed: &ParsedOrder,
+        open: &Open,
+        mut environment: Environment,
+    ) -> Result<Arc<Browser>> {
         files::make_dir(&self.profiles)?;
         let options = parsed.order.options;
         // A wire log must not show another session's messages, whose secrets it does not know.
@@ -133,17 +160,30 @@ impl Devices {
 
 #[async_trait]
 impl Connector for Devices {
-    async fn connect(&self, session: &str, parsed: &ParsedOrder, sink: SharedSink, wire: WireLog) -> Result<Connected> {
+    async fn connect(
+        &self,
+        session: &str,
+        parsed: &ParsedOrder,
+        sink: SharedSink,
+        wire: WireLog,
+    ) -> Result<Connected> {
         let ParsedOrder { order, invocation } = parsed;
         let (wanted, environment) = (&invocation.device, order.environment(wire));
         let unclaimed = |backend| Connected { backend, claim: None };
         if let Some(url) = &wanted.route.grid {
-            return grid::connect(url, wanted.grid_capabilities.as_deref(), sink, &environment.wire)
-                .await
-                .map(unclaimed);
+            return grid::connect(
+                url,
+                wanted.grid_capabilities.as_deref(),
+                sink,
+                &environment.wire,
+            )
+            .await
+            .map(unclaimed);
         }
         if choice::wants_bridge(wanted) {
-            return bridge::connect(session, &order.action, &environment, sink).await.map(unclaimed);
+            return bridge::connect(session, &order.action, &environment, sink)
+                .await
+                .map(unclaimed);
         }
         if choice::wants_web(invocation) {
             return self.connect_web(parsed, environment, sink).await.map(unclaimed);
@@ -160,9 +200,12 @@ impl Connector for Devices {
                 let on_ios = order.action.clone().with("platform", Platform::Ios);
                 bridge::connect(session, &on_ios, &environment, sink).await?
             }
-            (_, true, Some(address)) => {
-                ios::connect(&ios::behind(address, &environment.wire).await?, wda, &environment, sink)?
-            }
+            (_, true, Some(address)) => ios::connect(
+                &ios::behind(address, &environment.wire).await?,
+                wda,
+                &environment,
+                sink,
+            )?,
             (_, false, _) => ios::connect(&device, wda, &environment, sink)?,
         };
         Ok(Connected { backend, claim: Some(claim) })
@@ -184,7 +227,9 @@ async fn started(invocation: &Invocation, environment: &Environment) -> Result<D
 }
 
 fn power_state(device: Device, is_reached: bool) -> Answer {
-    Answer::new(device.to_string()).with(serde_json::json!({ "device": device })).confirmed(is_reached)
+    Answer::new(device.to_string())
+        .with(serde_json::json!({ "device": device }))
+        .confirmed(is_reached)
 }
 
 /// Gives a command outside any session its delivery word.

@@ -11,7 +11,12 @@ use crate::web::{names, roles};
 
 const KEPT_ATTRIBUTES: [&str; 5] = ["type", "name", "placeholder", "href", "multiple"];
 
-pub(super) fn describe(document: &FrameDocument, id: Id, element: &DomNode, around: &Around) -> Node {
+pub(super) fn describe(
+    document: &FrameDocument,
+    id: Id,
+    element: &DomNode,
+    around: &Around,
+) -> Node {
     let FrameDocument { dom_copy, names, .. } = document;
     // A label whose checkbox or file input is not drawn is all that a user has of that control.
     let control = dom_copy.controls.get(&id).and_then(|&control| dom_copy.get(control));
@@ -40,17 +45,22 @@ pub(super) fn describe(document: &FrameDocument, id: Id, element: &DomNode, arou
         && !matches!(&*element.tag, "html" | "body");
     node.states = own_states(around) | states_of(source, around.states);
     node.states.set(States::CLICKABLE, clickable);
-    node.states.set(States::FOCUSED, around.has_focus && dom_copy.page.focused == id && role != "iframe");
+    node.states
+        .set(States::FOCUSED, around.has_focus && dom_copy.page.focused == id && role != "iframe");
     node.states.set(States::CLIPS, element.is(Flags::CLIPS) || role == "iframe");
     node.states.set(
         States::FLOATS,
-        element.is(Flags::FIXED | Flags::MODAL) || element.is(Flags::ABSOLUTE) && around.loosely_clipped,
+        element.is(Flags::FIXED | Flags::MODAL)
+            || element.is(Flags::ABSOLUTE) && around.loosely_clipped,
     );
     if !node.is_control() && !element.says("aria-disabled", "true") {
         node.states -= States::DISABLED;
     }
 
-    if !around.decorative && (role != "generic" || clickable || !is_bare(element)) && role != "document" {
+    if !around.decorative
+        && (role != "generic" || clickable || !is_bare(element))
+        && role != "document"
+    {
         let name = names.of(id, element, clickable || roles::is_named_by_content(role));
         node.states.set(States::NAMED_BY_CONTENT, name.from_content);
         node.label = name.text;
@@ -64,7 +74,9 @@ pub(super) fn describe(document: &FrameDocument, id: Id, element: &DomNode, arou
         .into();
     let class = element.attribute("class").and_then(|classes| classes.split_whitespace().next());
     node.template = class.map_or(0, |class| FxBuildHasher.hash_one(class) as u16 | 1);
-    if role != "generic" && (!source.text.is_empty() || source.attributes().next().is_some() || node.holds_value()) {
+    if role != "generic"
+        && (!source.text.is_empty() || source.attributes().next().is_some() || node.holds_value())
+    {
         add_value(&mut node, source);
     }
     if stands_for.is_some() || element.tag == "select" {
@@ -80,7 +92,9 @@ pub(super) fn describe(document: &FrameDocument, id: Id, element: &DomNode, arou
             .and_then(|&label| dom_copy.get(label))
             .map_or(node.rect, |label| around.place(label.rect));
     }
-    if let Some(scroll) = element.scroll.filter(|scroll| scroll.range.x >= 1.0 || scroll.range.y >= 1.0) {
+    if let Some(scroll) =
+        element.scroll.filter(|scroll| scroll.range.x >= 1.0 || scroll.range.y >= 1.0)
+    {
         node.extra_mut().scroll = Some(scroll);
     }
     node
@@ -114,10 +128,15 @@ fn states_of(element: &DomNode, inherited: States) -> States {
 }
 
 fn add_value(node: &mut Node, field: &DomNode) {
-    let takes_text = matches!(&*field.tag, "input" | "textarea") && node.holds_value() || roles::is_rich_text(field);
-    node.states.set(States::EDITABLE, takes_text && !field.has("readonly") && !field.says("aria-readonly", "true"));
+    let takes_text = matches!(&*field.tag, "input" | "textarea") && node.holds_value()
+        || roles::is_rich_text(field);
+    node.states.set(
+        States::EDITABLE,
+        takes_text && !field.has("readonly") && !field.says("aria-readonly", "true"),
+    );
     // A field that shows its password on request is still a password field.
-    let autofills_password = field.attribute("autocomplete").is_some_and(|kind| kind.ends_with("-password"));
+    let autofills_password =
+        field.attribute("autocomplete").is_some_and(|kind| kind.ends_with("-password"));
     if takes_text && (field.has("concealing") || autofills_password) {
         node.set_password(&field.text);
     } else {
@@ -126,7 +145,9 @@ fn add_value(node: &mut Node, field: &DomNode) {
     if field.tag == "select" {
         node.extra_mut().choices = names::choices(field);
     }
-    for (name, value) in field.attributes().filter(|(name, _)| KEPT_ATTRIBUTES.contains(name) && field.tag != "button")
+    for (name, value) in field
+        .attributes()
+        .filter(|(name, _)| KEPT_ATTRIBUTES.contains(name) && field.tag != "button")
     {
         node.extra_mut().attributes.push((name.into(), value.into()));
     }

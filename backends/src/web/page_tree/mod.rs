@@ -1,4 +1,4 @@
-//! Turns the mirrors of a page and its frames into the common tree.
+//! Turns the copies of a page and its frames into the common tree.
 
 mod element;
 
@@ -29,11 +29,16 @@ pub fn split(key: Key) -> (Serial, Id) {
 }
 
 /// `frames` gives the document inside each `<iframe>`.
-pub fn tree(main: Serial, documents: &FxHashMap<Serial, DomCopy>, frames: &FxHashMap<Key, Serial>) -> Tree {
+pub fn tree(
+    main: Serial,
+    documents: &FxHashMap<Serial, DomCopy>,
+    frames: &FxHashMap<Key, Serial>,
+) -> Tree {
     let Some(dom_copy) = documents.get(&main) else { return Tree::default() };
     let page = &dom_copy.page;
     let viewport = Rect::new(0.0, 0.0, page.width, page.height);
-    let mut builder = Builder { documents, frames, nodes: Vec::with_capacity(dom_copy.len()), truncated: false };
+    let mut builder =
+        Builder { documents, frames, nodes: Vec::with_capacity(dom_copy.len()), truncated: false };
     builder.document(main, Around { scale: 1.0, has_focus: true, ..Around::default() });
     let screen = Screen {
         viewport,
@@ -63,7 +68,7 @@ struct FrameDocument<'a> {
 #[derive(Clone, Copy, Default)]
 struct Around {
     depth: u16,
-    /// Where the mirror's (0, 0) is on the screen, and how large its pixels are.
+    /// Where the copy's (0, 0) is on the screen, and how large its pixels are.
     origin: Point,
     scale: f32,
     states: States,
@@ -109,12 +114,19 @@ impl<'a> Builder<'a> {
             );
         }
         if let Some(root) = self.nodes.get_mut(root) {
-            root.rect = around.place(Rect::new(0.0, 0.0, dom_copy.page.width, dom_copy.page.height));
+            root.rect =
+                around.place(Rect::new(0.0, 0.0, dom_copy.page.width, dom_copy.page.height));
             root.extra_mut().attributes.push(("url".into(), dom_copy.page.url.as_str().into()));
         }
     }
 
-    fn element(&mut self, document: &FrameDocument<'a>, id: Id, element: &'a DomNode, mut around: Around) {
+    fn element(
+        &mut self,
+        document: &FrameDocument<'a>,
+        id: Id,
+        element: &'a DomNode,
+        mut around: Around,
+    ) {
         if element.is(Flags::UNRENDERED) || element.tag == "br" {
             return;
         }
@@ -124,7 +136,8 @@ impl<'a> Builder<'a> {
         }
         inherit(document, id, element, &mut around);
         let index = self.nodes.len();
-        let listed = !(element.is(Flags::INVISIBLE) || element.is(Flags::BOXLESS) && is_bare(element));
+        let listed =
+            !(element.is(Flags::INVISIBLE) || element.is(Flags::BOXLESS) && is_bare(element));
         if listed {
             let node = describe(document, id, element, &around);
             around.in_control |= node.is_control() && !node.is(States::CLICKABLE);
@@ -138,7 +151,10 @@ impl<'a> Builder<'a> {
             self.frame(
                 frame,
                 around.place(element.rect),
-                Around { has_focus: around.has_focus && document.dom_copy.page.focused == id, ..inner },
+                Around {
+                    has_focus: around.has_focus && document.dom_copy.page.focused == id,
+                    ..inner
+                },
             );
         } else if !roles::is_rich_text(element) || !element.text.is_empty() {
             let is_prose = self.contents(document, id, element, around.place(element.rect), inner);
@@ -154,17 +170,26 @@ impl<'a> Builder<'a> {
     fn frame(&mut self, serial: Serial, outer: Rect, around: Around) {
         let Some(page) = self.documents.get(&serial).map(|dom_copy| &dom_copy.page) else { return };
         // The difference in size is a border if it is the same both ways, and else a transform.
-        let (spare_x, spare_y) = (outer.width - page.width * around.scale, outer.height - page.height * around.scale);
+        let (spare_x, spare_y) =
+            (outer.width - page.width * around.scale, outer.height - page.height * around.scale);
         let (scale, border) = if spare_x >= 0.0 && (spare_x - spare_y).abs() < 2.0 {
             (around.scale, spare_x / 2.0)
         } else {
             (outer.width / page.width.max(1.0), 0.0)
         };
         let origin = Point::new(outer.x + border, outer.y + border);
-        let states = around.states | if around.behind_modal { States::INERT } else { States::empty() };
+        let states =
+            around.states | if around.behind_modal { States::INERT } else { States::empty() };
         self.document(
             serial,
-            Around { depth: around.depth, origin, scale, states, has_focus: around.has_focus, ..Around::default() },
+            Around {
+                depth: around.depth,
+                origin,
+                scale,
+                states,
+                has_focus: around.has_focus,
+                ..Around::default()
+            },
         );
     }
 
@@ -177,15 +202,25 @@ impl<'a> Builder<'a> {
         rect: Rect,
         around: Around,
     ) -> bool {
-        let children = || element.children.iter().filter_map(|&child| Some((child, document.dom_copy.get(child)?)));
+        let children = || {
+            element
+                .children
+                .iter()
+                .filter_map(|&child| Some((child, document.dom_copy.get(child)?)))
+        };
         let speaks = !around.silent && !element.is(Flags::INVISIBLE);
-        let is_prose = speaks && children().any(|(_, child)| child.is_text() && !child.text.trim().is_empty());
-        let mut run =
-            TextRun { text: element.before().into(), ticking: element.is(Flags::TICKING), ..TextRun::default() };
+        let is_prose =
+            speaks && children().any(|(_, child)| child.is_text() && !child.text.trim().is_empty());
+        let mut run = TextRun {
+            text: element.before().into(),
+            ticking: element.is(Flags::TICKING),
+            ..TextRun::default()
+        };
         // Generated text has no node, so it borrows its element's id with the top bit set.
         let mut spare_id = id | 1 << 31;
         for (child_id, child) in children() {
-            if child.is_text() || is_prose && is_plain_inline(document, child_id, child, &around, 0) {
+            if child.is_text() || is_prose && is_plain_inline(document, child_id, child, &around, 0)
+            {
                 run.take_in(document.dom_copy, child_id, child);
             } else if !child.is(Flags::UNRENDERED) {
                 self.end_run(&mut run, key(document.serial, spare_id), rect, &around, speaks);
@@ -198,7 +233,14 @@ impl<'a> Builder<'a> {
         is_prose
     }
 
-    fn end_run(&mut self, run: &mut TextRun, spare_key: Key, owner: Rect, around: &Around, speaks: bool) {
+    fn end_run(
+        &mut self,
+        run: &mut TextRun,
+        spare_key: Key,
+        owner: Rect,
+        around: &Around,
+        speaks: bool,
+    ) {
         if run.text.is_empty() {
             return;
         }
@@ -246,7 +288,9 @@ impl<'a> Builder<'a> {
         }
         if node.is(States::NAMED_BY_CONTENT) || node.is_control() && !node.label.is_empty() {
             let repeats = |child: &Node| {
-                child.id.is_empty() && !child.is_control() && (child.label.is_empty() || child.label == node.label)
+                child.id.is_empty()
+                    && !child.is_control()
+                    && (child.label.is_empty() || child.label == node.label)
             };
             kept = if inner.iter().all(repeats) { 0 } else { kept };
             if inner.iter().take(50).any(|child| child.is(States::TICKING)) {
@@ -274,8 +318,12 @@ impl<'a> Builder<'a> {
             && !matches!(&*element.tag, "input" | "textarea")
             && !roles::is_rich_text(element)
         {
-            node.value =
-                inner.iter().filter(|child| child.role == "text").map(|child| child.label.as_str()).join(" ").into();
+            node.value = inner
+                .iter()
+                .filter(|child| child.role == "text")
+                .map(|child| child.label.as_str())
+                .join(" ")
+                .into();
         }
         self.nodes.truncate(index + 1 + kept);
     }
@@ -307,18 +355,27 @@ impl TextRun {
 /// It has no role, id or name, and takes no input.
 fn is_bare(element: &DomNode) -> bool {
     element.role == "generic"
-        && element.attributes().all(|(name, _)| matches!(name, "class" | "name" | "title" | "role" | "aria-hidden"))
+        && element
+            .attributes()
+            .all(|(name, _)| matches!(name, "class" | "name" | "title" | "role" | "aria-hidden"))
 }
 
 /// Markup inside a sentence, such as `<b>`, that is read as part of it.
-fn is_plain_inline(document: &FrameDocument, id: Id, node: &DomNode, around: &Around, depth: usize) -> bool {
+fn is_plain_inline(
+    document: &FrameDocument,
+    id: Id,
+    node: &DomNode,
+    around: &Around,
+    depth: usize,
+) -> bool {
     let plain = || {
         node.is(Flags::INLINE)
             && is_bare(node)
             && !node.is(Flags::TRANSPARENT)
             && (around.has_pointer || !node.is(Flags::POINTER))
     };
-    let children = || node.children.iter().filter_map(|&child| Some((child, document.dom_copy.get(child)?)));
+    let children =
+        || node.children.iter().filter_map(|&child| Some((child, document.dom_copy.get(child)?)));
     node.is_text()
         || node.is(Flags::UNRENDERED)
         || depth < 8
@@ -335,9 +392,12 @@ fn inherit(document: &FrameDocument, id: Id, element: &DomNode, around: &mut Aro
     if element.is(Flags::TRANSPARENT) {
         around.states |= States::TRANSPARENT;
     }
-    // Libraries hide the page behind their dialogs with `aria-hidden`, and everyone hides icons with it.
+    // Libraries hide the page behind their dialogs with `aria-hidden`, and everyone hides icons
+    // with it.
     let hidden = element.says("aria-hidden", "true");
-    if element.has("inert") || hidden && !around.in_control && holds_control(document.dom_copy, element, &mut 200) {
+    if element.has("inert")
+        || hidden && !around.in_control && holds_control(document.dom_copy, element, &mut 200)
+    {
         around.states |= States::INERT;
     } else {
         around.decorative |= hidden;
@@ -362,11 +422,14 @@ fn holds_control(dom_copy: &DomCopy, element: &DomNode, budget: &mut u32) -> boo
 /// What an element's children take from it.
 fn inside(element: &DomNode, mut around: Around) -> Around {
     if let Some(scroll) = element.scroll {
-        around.origin = around.origin.offset(-scroll.offset.x * around.scale, -scroll.offset.y * around.scale);
+        around.origin =
+            around.origin.offset(-scroll.offset.x * around.scale, -scroll.offset.y * around.scale);
     }
     around.has_pointer = element.is(Flags::POINTER);
-    around.loosely_clipped = !element.is(Flags::POSITIONED) && (around.loosely_clipped || element.is(Flags::CLIPS));
-    // A disabled fieldset spares its legend, and the browser has said which of its fields are disabled.
+    around.loosely_clipped =
+        !element.is(Flags::POSITIONED) && (around.loosely_clipped || element.is(Flags::CLIPS));
+    // A disabled fieldset spares its legend, and the browser has said which of its fields are
+    // disabled.
     if element.tag == "fieldset" {
         around.states -= States::DISABLED;
     }
@@ -374,5 +437,6 @@ fn inside(element: &DomNode, mut around: Around) -> Around {
 }
 
 fn own_states(around: &Around) -> States {
-    (around.states - States::DISABLED) | if around.behind_modal { States::INERT } else { States::empty() }
+    (around.states - States::DISABLED)
+        | if around.behind_modal { States::INERT } else { States::empty() }
 }

@@ -1,4 +1,5 @@
-// Follows what stirs the page: to prompt a look, to know when things are at rest, and to time frames.
+// Follows what stirs the page: to prompt a look, to know when things are at rest, and to time
+// frames.
 
 /** Frames are timed for this long after the page stirs, so that an idle page stays idle. */
 const FRAMES_AFTER_STIR_MS = 600;
@@ -26,7 +27,9 @@ let reportedAt = 0;
 
 /** @param {object} message */
 function tell(message) {
-  /** @type {{tapdeckTell?: (json: string) => void}} */ (globalThis).tapdeckTell?.(JSON.stringify(message));
+  /** @type {{tapdeckTell?: (json: string) => void}} */ (globalThis).tapdeckTell?.(
+    JSON.stringify(message),
+  );
 }
 
 function stir() {
@@ -41,11 +44,15 @@ function stir() {
   }
 }
 
-/** @param {boolean} first The wait for a first frame is only part of a frame, and counts only if it is long. */
+/**
+ * @param {boolean} first The wait for a first frame is only part of a frame, and counts only if it
+ *   is long.
+ */
 function timeFrame(first) {
   const now = performance.now();
   const took = now - lastFrameAt;
-  if (window === top && !document.hidden && (!first || took > 33)) frameTimes.push(performance.timeOrigin + now, took);
+  if (window === top && !document.hidden && (!first || took > 33))
+    frameTimes.push(performance.timeOrigin + now, took);
   unsettled = false;
   const active = now - stirredAt < FRAMES_AFTER_STIR_MS;
   lastFrameAt = active ? now : 0;
@@ -62,7 +69,11 @@ function reportTimes() {
 function tick(node, parts = []) {
   const now = performance.now();
   const last = ticks.get(node);
-  if (!last || now - last.at > CLOCK_FORGOTTEN_MS || (last.input !== inputs && last.count < TICKS_OF_A_CLOCK)) {
+  if (
+    !last ||
+    now - last.at > CLOCK_FORGOTTEN_MS ||
+    (last.input !== inputs && last.count < TICKS_OF_A_CLOCK)
+  ) {
     ticks.set(node, { at: now, input: inputs, count: 1, batch: batches });
   } else if (last.batch !== batches && now - last.at > 10) {
     Object.assign(last, { at: now, count: last.count + 1, batch: batches });
@@ -73,7 +84,11 @@ function tick(node, parts = []) {
 /** @param {Node} node */
 function isTicking(node) {
   const last = ticks.get(node);
-  return last !== undefined && last.count >= TICKS_OF_A_CLOCK && performance.now() - last.at < CLOCK_FORGOTTEN_MS;
+  return (
+    last !== undefined &&
+    last.count >= TICKS_OF_A_CLOCK &&
+    performance.now() - last.at < CLOCK_FORGOTTEN_MS
+  );
 }
 
 /** @param {MutationRecord[]} mutations */
@@ -85,11 +100,19 @@ function noteMutations(mutations) {
     const known = knownByNode.get(owner);
     if (known && type !== 'childList') known.edited = true;
     if (known && (type === 'childList' || attributeName === 'open')) known.regrown = true;
-    for (let outer = known?.parent; outer && !outer.stirredInside; outer = outer.parent) outer.stirredInside = true;
-    unsettled ||= type === 'attributes' || [...addedNodes, ...removedNodes].some((node) => node.nodeType === Node.ELEMENT_NODE);
+    for (let outer = known?.parent; outer && !outer.stirredInside; outer = outer.parent)
+      outer.stirredInside = true;
+    unsettled ||=
+      type === 'attributes' ||
+      [...addedNodes, ...removedNodes].some((node) => node.nodeType === Node.ELEMENT_NODE);
     if (attributeName === 'style') styledAt.set(owner, performance.now());
     if (type === 'characterData' && owner.parentNode) tick(owner.parentNode);
-    if (removedNodes.length > 0 && addedNodes.length > 0 && [...addedNodes].every((node) => !node.firstChild?.firstChild)) tick(owner, addedNodes);
+    if (
+      removedNodes.length > 0 &&
+      addedNodes.length > 0 &&
+      [...addedNodes].every((node) => !node.firstChild?.firstChild)
+    )
+      tick(owner, addedNodes);
   }
   stir();
 }
@@ -114,13 +137,17 @@ function noteInput() {
 function watchActivity() {
   observe(document);
   const options = { capture: true, passive: true };
-  for (const type of ['pointerdown', 'pointerup', 'keydown', 'input']) addEventListener(type, noteInput, options);
-  for (const type of ['focusin', 'change', 'pointerover', 'transitionend', 'animationend']) addEventListener(type, stir, options);
-  for (const type of ['scroll', 'resize', 'toggle', 'animationstart']) addEventListener(type, unsettle, options);
+  for (const type of ['pointerdown', 'pointerup', 'keydown', 'input'])
+    addEventListener(type, noteInput, options);
+  for (const type of ['focusin', 'change', 'pointerover', 'transitionend', 'animationend'])
+    addEventListener(type, stir, options);
+  for (const type of ['scroll', 'resize', 'toggle', 'animationstart'])
+    addEventListener(type, unsettle, options);
 }
 
 new PerformanceObserver((list) => {
-  for (const task of list.getEntries()) longTasks.push(performance.timeOrigin + task.startTime + task.duration, task.duration);
+  for (const task of list.getEntries())
+    longTasks.push(performance.timeOrigin + task.startTime + task.duration, task.duration);
   if (window === top) reportTimes();
   longTasks = [];
 }).observe({ type: 'longtask' });

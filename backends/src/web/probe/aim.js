@@ -5,10 +5,24 @@ const WATCHED_MS = 50;
 /** Scripts that move things on a timer rarely pause for longer. */
 const RESTYLED_MS = 120;
 const GUARD_EXPIRES_MS = 15_000;
-const GUARDED = ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'touchend', 'click', 'auxclick', 'dblclick', 'contextmenu', 'beforeinput'];
+const GUARDED = [
+  'pointerdown',
+  'mousedown',
+  'pointerup',
+  'mouseup',
+  'touchend',
+  'click',
+  'auxclick',
+  'dblclick',
+  'contextmenu',
+  'beforeinput',
+];
 const TYPED_AS_A_WHOLE = /^(?:date|time|datetime-local|month|week|color|range)$/;
 
-/** @type {{receivers: Element[], armedAt: number, outcome: 'armed' | 'reached' | 'held' | 'cut'} | null} */
+/**
+ * @type {{receivers: Element[], armedAt: number, outcome: 'armed' | 'reached' | 'held' | 'cut'} |
+ *   null}
+ */
 let guard = null;
 
 /** @param {number} id */
@@ -18,14 +32,22 @@ function nodeById(id) {
 }
 
 /** Hidden frames draw nothing, so a timer stands by. @returns {Promise<unknown>} */
-const nextFrame = () => new Promise((resolve) => {
-  requestAnimationFrame(resolve);
-  setTimeout(resolve, 100);
-});
+const nextFrame = () =>
+  new Promise((resolve) => {
+    requestAnimationFrame(resolve);
+    setTimeout(resolve, 100);
+  });
 
-/** The elements on which a press counts as a press on this node. @param {Node} node @returns {Element[]} */
+/**
+ * The elements on which a press counts as a press on this node.
+ * @param {Node} node
+ * @returns {Element[]}
+ */
 function receiversOf(node) {
-  if (!(node instanceof Element)) return lineageOf(parentOf(node)).filter((outer) => getComputedStyle(outer).display !== 'contents').slice(0, 1);
+  if (!(node instanceof Element))
+    return lineageOf(parentOf(node))
+      .filter((outer) => getComputedStyle(outer).display !== 'contents')
+      .slice(0, 1);
   if (!(node instanceof HTMLInputElement)) return [node];
   const labels = [...(node.labels ?? [])];
   if (!/^(?:checkbox|radio|file)$/.test(node.type)) return [node, ...labels];
@@ -36,7 +58,10 @@ function receiversOf(node) {
 
 /** @param {Node} node @returns {DOMRect[]} */
 function boxesOf(node) {
-  const own = node instanceof Element ? receiversOf(node).flatMap((receiver) => [...receiver.getClientRects()]) : [];
+  const own =
+    node instanceof Element
+      ? receiversOf(node).flatMap((receiver) => [...receiver.getClientRects()])
+      : [];
   const sized = own.filter((box) => box.width * box.height > 1);
   if (sized.length > 0) return sized.slice(0, 8);
   // Text has no box of its own, nor has an element whose children all float.
@@ -52,10 +77,17 @@ function middleOf(node) {
 
 /** @param {Animation} animation */
 function mayMoveThings(animation) {
-  const paintOnly = /color$|^(?:opacity|boxShadow|filter|fill|stroke.*|background.*|outline.*|offset|computedOffset|easing|composite)$/i;
+  const paintOnly =
+    /color$|^(?:opacity|boxShadow|filter|fill|stroke.*|background.*|outline.*|offset|computedOffset|easing|composite)$/i;
   const { effect } = animation;
-  const moves = (/** @type {object} */ frame) => Object.keys(frame).some((property) => !paintOnly.test(property));
-  return animation.playState === 'running' && effect instanceof KeyframeEffect && !effect.pseudoElement && effect.getKeyframes().some(moves);
+  const moves = (/** @type {object} */ frame) =>
+    Object.keys(frame).some((property) => !paintOnly.test(property));
+  return (
+    animation.playState === 'running' &&
+    effect instanceof KeyframeEffect &&
+    !effect.pseudoElement &&
+    effect.getKeyframes().some(moves)
+  );
 }
 
 /** @param {Node} node @param {boolean} prove Wait a frame if the page is unsettled. */
@@ -63,7 +95,11 @@ async function isMoving(node, prove) {
   noteMutations(observer.takeRecords());
   const lineage = lineageOf(node instanceof Element ? node : parentOf(node));
   const start = performance.now();
-  const own = lineage.some((outer) => start - (styledAt.get(outer) ?? -Infinity) < RESTYLED_MS || outer.getAnimations().some(mayMoveThings));
+  const own = lineage.some(
+    (outer) =>
+      start - (styledAt.get(outer) ?? -Infinity) < RESTYLED_MS ||
+      outer.getAnimations().some(mayMoveThings),
+  );
   const others = prove && document.getAnimations().some(mayMoveThings);
   if (!own && !others && !(prove && unsettled)) return false;
   const before = middleOf(node);
@@ -83,14 +119,26 @@ async function locate(id, reveal, proveRest) {
   if (!node) return null;
   const receivers = receiversOf(node);
   if (reveal) {
-    const shown = receivers.find((receiver) => receiver.getBoundingClientRect().width > 1) ?? receivers[0];
+    const shown =
+      receivers.find((receiver) => receiver.getBoundingClientRect().width > 1) ?? receivers[0];
     shown?.scrollIntoView({ block: reveal, inline: reveal, behavior: 'instant' });
     unsettle();
   }
   const moving = await isMoving(node, proveRest);
-  const boxes = (node instanceof Element && isFrame(node) ? [contentBoxOf(node)] : boxesOf(node)).map(({ x, y, width, height }) => ({ x, y, width, height }));
-  const [middle] = hit(boxes.slice(0, 1).map(({ x, y, width, height }) => ({ x: x + width / 2, y: y + height / 2 })));
-  return node.isConnected ? { boxes, receivers: receivers.map((receiver) => know(receiver).id), moving, middle: middle?.lineage ?? [] } : null;
+  const boxes = (
+    node instanceof Element && isFrame(node) ? [contentBoxOf(node)] : boxesOf(node)
+  ).map(({ x, y, width, height }) => ({ x, y, width, height }));
+  const [middle] = hit(
+    boxes.slice(0, 1).map(({ x, y, width, height }) => ({ x: x + width / 2, y: y + height / 2 })),
+  );
+  return node.isConnected
+    ? {
+        boxes,
+        receivers: receivers.map((receiver) => know(receiver).id),
+        moving,
+        middle: middle?.lineage ?? [],
+      }
+    : null;
 }
 
 /** @param {Element} element */
@@ -100,11 +148,19 @@ const isFrame = (element) => element.localName === 'iframe' || element.localName
 function contentBoxOf(frame) {
   const outer = frame.getBoundingClientRect();
   const style = getComputedStyle(frame);
-  const scale = outer.width / (/** @type {HTMLElement} */ (frame).offsetWidth || 1);
-  const [left, top, right, bottom] = [style.paddingLeft, style.paddingTop, style.paddingRight, style.paddingBottom].map(parseFloat);
+  const scale = outer.width / /** @type {HTMLElement} */ (frame.offsetWidth || 1);
+  const [left, top, right, bottom] = [
+    style.paddingLeft,
+    style.paddingTop,
+    style.paddingRight,
+    style.paddingBottom,
+  ].map(parseFloat);
   return {
-    x: outer.x + (frame.clientLeft + left) * scale, y: outer.y + (frame.clientTop + top) * scale,
-    width: (frame.clientWidth - left - right) * scale, height: (frame.clientHeight - top - bottom) * scale, scale,
+    x: outer.x + (frame.clientLeft + left) * scale,
+    y: outer.y + (frame.clientTop + top) * scale,
+    width: (frame.clientWidth - left - right) * scale,
+    height: (frame.clientHeight - top - bottom) * scale,
+    scale,
   };
 }
 
@@ -123,7 +179,9 @@ function elementAt(x, y) {
 
 /** @param {ShadowRoot} shadow @param {number} x @param {number} y */
 function slotAt(shadow, x, y) {
-  const covers = (/** @type {Node} */ node) => node instanceof Text && boxesOf(node).some((box) => x >= box.left && x <= box.right && y >= box.top && y <= box.bottom);
+  const covers = (/** @type {Node} */ node) =>
+    node instanceof Text &&
+    boxesOf(node).some((box) => x >= box.left && x <= box.right && y >= box.top && y <= box.bottom);
   return [...shadow.querySelectorAll('slot')].find((slot) => slot.assignedNodes().some(covers));
 }
 
@@ -140,7 +198,11 @@ function hit(points) {
 /** With no id, any input that reaches this frame is a miss. @param {number | null} id */
 function arm(id) {
   const node = id === null ? null : nodeById(id);
-  guard = { receivers: node ? receiversOf(node) : [], armedAt: performance.now(), outcome: 'armed' };
+  guard = {
+    receivers: node ? receiversOf(node) : [],
+    armedAt: performance.now(),
+    outcome: 'armed',
+  };
 }
 
 function disarm() {
@@ -155,8 +217,14 @@ function judgeInput(event) {
   // The first of two presses may take the element away, and leave its neighbour under the pointer.
   if (guard.outcome === 'armed' || (guard.outcome === 'reached' && event.type === 'pointerdown')) {
     const missed = guard.outcome === 'armed' ? 'held' : 'cut';
-    const reached = lineageOf(event instanceof MouseEvent ? elementAt(event.clientX, event.clientY) : focusedElement());
-    guard.outcome = guard.receivers.some((receiver) => reached.includes(receiver) && !receiver.matches(':disabled')) ? 'reached' : missed;
+    const reached = lineageOf(
+      event instanceof MouseEvent ? elementAt(event.clientX, event.clientY) : focusedElement(),
+    );
+    guard.outcome = guard.receivers.some(
+      (receiver) => reached.includes(receiver) && !receiver.matches(':disabled'),
+    )
+      ? 'reached'
+      : missed;
   }
   if (guard.outcome === 'held' || guard.outcome === 'cut') {
     event.preventDefault();
@@ -192,7 +260,8 @@ function beginFill(id, text) {
   if (field instanceof HTMLInputElement && TYPED_AS_A_WHOLE.test(field.type)) {
     const trial = /** @type {HTMLInputElement} */ (field.cloneNode());
     trial.value = text.trim();
-    if (trial.value !== text.trim().toLowerCase() && trial.value !== text.trim()) return 'malformed';
+    if (trial.value !== text.trim().toLowerCase() && trial.value !== text.trim())
+      return 'malformed';
     field.focus();
     field.value = trial.value;
     announceChange(field);

@@ -10,7 +10,8 @@
  * @property {boolean} edited Its attributes or text changed.
  * @property {boolean} regrown Its children changed.
  * @property {boolean} stirredInside Something below it was edited or regrown.
- * @property {boolean} volatile It, or something below it, can change without a mutation in a way that a skim must see.
+ * @property {boolean} volatile It, or something below it, can change without a mutation in a way
+ *   that a skim must see.
  * @property {Known[]} children
  * @property {Known | null} parent
  * @property {CSSStyleDeclaration | null} style
@@ -29,7 +30,7 @@
  * @property {boolean} peeked It was offered for a look behind, as a frame or a closed shadow root.
  */
 
-// The same bits as `Flags` in mirror.rs.
+// The same bits as `Flags` in dom_copy.rs.
 const UNRENDERED = 1;
 const INVISIBLE = 2;
 const TRANSPARENT = 4;
@@ -49,9 +50,39 @@ const TICKING = 32768;
 
 const REPORTED =
   /^(?:id|role|class|type|name|href|title|alt|placeholder|tabindex|onclick|inert|readonly|open|multiple|size|list|scope|draggable|contenteditable|autocomplete|data-(?:testid|test-id|test|cy)|aria-.+)$/;
-const SILENT = new Set(['head', 'script', 'style', 'template', 'noscript', 'link', 'meta', 'defs', 'title', 'desc']);
-const CHILDLESS = new Set(['textarea', 'input', 'iframe', 'frame', 'canvas', 'video', 'audio', 'progress', 'meter']);
-const FIELDS = new Set(['input', 'textarea', 'select', 'option', 'button', 'fieldset', 'progress', 'meter']);
+const SILENT = new Set([
+  'head',
+  'script',
+  'style',
+  'template',
+  'noscript',
+  'link',
+  'meta',
+  'defs',
+  'title',
+  'desc',
+]);
+const CHILDLESS = new Set([
+  'textarea',
+  'input',
+  'iframe',
+  'frame',
+  'canvas',
+  'video',
+  'audio',
+  'progress',
+  'meter',
+]);
+const FIELDS = new Set([
+  'input',
+  'textarea',
+  'select',
+  'option',
+  'button',
+  'fieldset',
+  'progress',
+  'meter',
+]);
 const LONGEST_TEXT = 1_000_000;
 
 /** @type {WeakMap<Node, Known>} */
@@ -70,9 +101,29 @@ function know(node) {
   if (!known) {
     issued += 1;
     known = {
-      id: issued, node, epoch: 0, edited: true, regrown: true, stirredInside: false, volatile: true, children: [], parent: null, style: null, shadow: null,
-      seen: false, looks: 0, flags: 0, value: '', generated: '', links: '', scroll: '', box: [0, 0, 0, 0],
-      field: false, custom: false, linked: false, peeked: false,
+      id: issued,
+      node,
+      epoch: 0,
+      edited: true,
+      regrown: true,
+      stirredInside: false,
+      volatile: true,
+      children: [],
+      parent: null,
+      style: null,
+      shadow: null,
+      seen: false,
+      looks: 0,
+      flags: 0,
+      value: '',
+      generated: '',
+      links: '',
+      scroll: '',
+      box: [0, 0, 0, 0],
+      field: false,
+      custom: false,
+      linked: false,
+      peeked: false,
     };
     knownByNode.set(node, known);
   }
@@ -85,7 +136,11 @@ const sendable = (text) => text.slice(0, LONGEST_TEXT).toWellFormed();
 /** @param {Element} element */
 const shadowOf = (element) => element.shadowRoot ?? closedRoots.get(element) ?? null;
 
-/** The parent as rendered, through slots and shadow roots. @param {Node} node @returns {Element | null} */
+/**
+ * The parent as rendered, through slots and shadow roots.
+ * @param {Node} node
+ * @returns {Element | null}
+ */
 function parentOf(node) {
   const walked = knownByNode.get(node)?.parent?.node;
   const parent = (node instanceof Element && node.assignedSlot) || walked || node.parentNode;
@@ -101,18 +156,30 @@ function lineageOf(element) {
 }
 
 /** @param {Element} element */
-const isDropdown = (element) => element instanceof HTMLSelectElement && !element.multiple && element.size <= 1;
+const isDropdown = (element) =>
+  element instanceof HTMLSelectElement && !element.multiple && element.size <= 1;
 
-/** The children as rendered. @param {Element} element @param {ShadowRoot | null} shadow @returns {Node[]} */
+/**
+ * The children as rendered.
+ * @param {Element} element
+ * @param {ShadowRoot | null} shadow
+ * @returns {Node[]}
+ */
 function childrenOf(element, shadow) {
   if (CHILDLESS.has(element.localName) || isDropdown(element)) return [];
-  if (element instanceof HTMLDetailsElement && !element.open) return [...element.querySelectorAll(':scope > summary')];
+  if (element instanceof HTMLDetailsElement && !element.open)
+    return [...element.querySelectorAll(':scope > summary')];
   const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
   if (assigned.length > 0) return assigned;
   const children = [];
   for (let child = (shadow ?? element).firstChild; child; child = child.nextSibling) {
     const isElement = child.nodeType === Node.ELEMENT_NODE;
-    if (isElement ? !SILENT.has(/** @type {Element} */ (child).localName) : child.nodeType === Node.TEXT_NODE) children.push(child);
+    if (
+      isElement
+        ? !SILENT.has(/** @type {Element} */ (child).localName)
+        : child.nodeType === Node.TEXT_NODE
+    )
+      children.push(child);
   }
   return children;
 }
@@ -121,10 +188,17 @@ function childrenOf(element, shadow) {
 function attributesOf(element) {
   const pairs = [];
   for (const name of element.getAttributeNames()) {
-    if (REPORTED.test(name)) pairs.push(name, sendable((element.getAttribute(name) ?? '').slice(0, 2000)));
+    if (REPORTED.test(name))
+      pairs.push(name, sendable((element.getAttribute(name) ?? '').slice(0, 2000)));
   }
   if (element instanceof HTMLInputElement) {
-    if (/disc|circle|square/.test(getComputedStyle(element).getPropertyValue('-webkit-text-security')) || element.type === 'password') concealing.add(element);
+    if (
+      /disc|circle|square/.test(
+        getComputedStyle(element).getPropertyValue('-webkit-text-security'),
+      ) ||
+      element.type === 'password'
+    )
+      concealing.add(element);
     if (concealing.has(element)) pairs.push('concealing', '');
   }
   const title = element instanceof SVGElement && element.querySelector(':scope > title');
@@ -135,36 +209,54 @@ function attributesOf(element) {
 /** @param {Element} element @param {CSSStyleDeclaration} style @param {boolean} seen */
 function looksOf(element, style, seen) {
   const display = style.display;
-  if (!seen && (display === 'none' || (display !== 'contents' && !element.checkVisibility()))) return UNRENDERED;
+  if (!seen && (display === 'none' || (display !== 'contents' && !element.checkVisibility())))
+    return UNRENDERED;
   let looks = display === 'inline' ? INLINE : 0;
   if (display === 'contents') looks |= INLINE | BOXLESS;
   if (!seen && style.visibility !== 'visible') looks |= INVISIBLE;
   if (!seen && style.opacity === '0') looks |= TRANSPARENT;
   if (style.cursor === 'pointer') looks |= POINTER;
   const position = style.position;
-  if (position !== 'static') looks |= POSITIONED | (position === 'fixed' ? FIXED : 0) | (position === 'absolute' ? ABSOLUTE : 0);
+  if (position !== 'static')
+    looks |=
+      POSITIONED | (position === 'fixed' ? FIXED : 0) | (position === 'absolute' ? ABSOLUTE : 0);
   const overflow = looks & INLINE ? 'visible' : style.overflow;
-  if (overflow !== 'visible' && !scrollsThePage(element)) looks |= CLIPS | (/auto|scroll/.test(overflow) ? SCROLLS : 0);
+  if (overflow !== 'visible' && !scrollsThePage(element))
+    looks |= CLIPS | (/auto|scroll/.test(overflow) ? SCROLLS : 0);
   return looks;
 }
 
 /** The body's overflow belongs to the page unless the root has its own. @param {Element} element */
 function scrollsThePage(element) {
   const root = document.documentElement;
-  return element === root || (element === document.body && getComputedStyle(root).overflow === 'visible');
+  return (
+    element === root || (element === document.body && getComputedStyle(root).overflow === 'visible')
+  );
 }
 
-/** Offsets from the top left, then ranges. @param {Element} element @param {CSSStyleDeclaration} style */
+/**
+ * Offsets from the top left, then ranges.
+ * @param {Element} element
+ * @param {CSSStyleDeclaration} style
+ */
 function scrollOf(element, style) {
   const isPage = element === document.documentElement;
   const scroller = (isPage && document.scrollingElement) || element;
-  const own = isPage && style.overflow === 'visible' && document.body ? getComputedStyle(document.body) : style;
+  const own =
+    isPage && style.overflow === 'visible' && document.body
+      ? getComputedStyle(document.body)
+      : style;
   const across = scroller.scrollWidth - scroller.clientWidth;
   const down = scroller.scrollHeight - scroller.clientHeight;
   // Reversed containers count their offset backwards from the far end.
   const left = scroller.scrollLeft + (own.direction === 'rtl' ? across : 0);
   const top = scroller.scrollTop + (!isPage && own.flexDirection === 'column-reverse' ? down : 0);
-  return [left, top, /hidden|clip/.test(own.overflowX) ? 0 : across, /hidden|clip/.test(own.overflowY) ? 0 : down];
+  return [
+    left,
+    top,
+    /hidden|clip/.test(own.overflowX) ? 0 : across,
+    /hidden|clip/.test(own.overflowY) ? 0 : down,
+  ];
 }
 
 /** @param {Element} element */
@@ -177,7 +269,8 @@ function generatedOf(element) {
 /** @param {Element} element */
 function stateOf(element) {
   let state = element.matches(':disabled') ? DISABLED : 0;
-  if (element instanceof HTMLInputElement) state |= (element.checked ? CHECKED : 0) | (element.indeterminate ? INDETERMINATE : 0);
+  if (element instanceof HTMLInputElement)
+    state |= (element.checked ? CHECKED : 0) | (element.indeterminate ? INDETERMINATE : 0);
   if (element instanceof HTMLOptionElement && element.selected) state |= CHECKED;
   return state;
 }
@@ -186,28 +279,45 @@ function stateOf(element) {
 function valueOf(element) {
   if (element instanceof HTMLSelectElement) {
     const options = [...element.options].map((option) => ({
-      label: sendable(option.label), value: sendable(option.value), disabled: option.hidden || option.matches(':disabled'), selected: option.selected,
+      label: sendable(option.label),
+      value: sendable(option.value),
+      disabled: option.hidden || option.matches(':disabled'),
+      selected: option.selected,
     }));
     return JSON.stringify(options);
   }
-  if (element instanceof HTMLInputElement && element.type === 'file') return [...(element.files ?? [])].map((file) => file.name).join(', ');
-  if (element instanceof HTMLElement && element.isContentEditable && !FIELDS.has(element.localName)) {
+  if (element instanceof HTMLInputElement && element.type === 'file')
+    return [...(element.files ?? [])].map((file) => file.name).join(', ');
+  if (
+    element instanceof HTMLElement &&
+    element.isContentEditable &&
+    !FIELDS.has(element.localName)
+  ) {
     return element.textContent ? element.innerText.replace(/\n$/, '') : '';
   }
   return 'value' in element && !(element instanceof HTMLButtonElement) ? String(element.value) : '';
 }
 
 /**
- * The control that a label is for, and the elements that label this one, each with its text if it is not rendered.
+ * The control that a label is for, and the elements that label this one, each with its text if it
+ * is not rendered.
  * @param {Element} element
  */
 function linksOf(element) {
   const control = element instanceof HTMLLabelElement && element.control;
   const root = /** @type {Document | ShadowRoot} */ (element.getRootNode());
-  const names = (element.getAttribute('aria-labelledby') ?? '').split(/\s+/).flatMap((name) => root.getElementById?.(name) ?? []);
-  const shown = (/** @type {Element} */ name) => name.checkVisibility({ visibilityProperty: true }) || getComputedStyle(name).display === 'contents';
-  const hiddenText = (/** @type {Element} */ name) => sendable(name.getAttribute('aria-label') ?? name.textContent ?? '');
-  return [control ? know(control).id : 0, names.map((name) => [know(name).id, shown(name) ? null : hiddenText(name)])];
+  const names = (element.getAttribute('aria-labelledby') ?? '')
+    .split(/\s+/)
+    .flatMap((name) => root.getElementById?.(name) ?? []);
+  const shown = (/** @type {Element} */ name) =>
+    name.checkVisibility({ visibilityProperty: true }) ||
+    getComputedStyle(name).display === 'contents';
+  const hiddenText = (/** @type {Element} */ name) =>
+    sendable(name.getAttribute('aria-label') ?? name.textContent ?? '');
+  return [
+    control ? know(control).id : 0,
+    names.map((name) => [know(name).id, shown(name) ? null : hiddenText(name)]),
+  ];
 }
 
 function focusedElement() {

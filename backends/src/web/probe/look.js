@@ -1,5 +1,6 @@
-// Walks the page and reports only what differs from the last report. A skim of a large page visits only
-// what has mutated and what is volatile: hidden elements, fields, scrollers, slots and custom elements.
+// Walks the page and reports only what differs from the last report. A skim of a large page visits
+// only what has mutated and what is volatile: hidden elements, fields, scrollers, slots and custom
+// elements.
 
 const MOST_NODES = 200_000;
 const MOST_LEVELS = 2_000;
@@ -11,8 +12,21 @@ const GENERATED_PER_LOOK = 1500;
 const MOST_PEEKS = 200;
 const CAN_BE_SEEN = { visibilityProperty: true, opacityProperty: true };
 
-/** @returns {Record<'elements' | 'states' | 'links' | 'children' | 'texts' | 'scrolls' | 'boxes' | 'gone' | 'peek', unknown[]>} */
-const emptyReport = () => ({ elements: [], states: [], links: [], children: [], texts: [], scrolls: [], boxes: [], gone: [], peek: [] });
+/**
+ * @returns {Record<'elements' | 'states' | 'links' | 'children' | 'texts' | 'scrolls' | 'boxes' |
+ *   'gone' | 'peek', unknown[]>}
+ */
+const emptyReport = () => ({
+  elements: [],
+  states: [],
+  links: [],
+  children: [],
+  texts: [],
+  scrolls: [],
+  boxes: [],
+  gone: [],
+  peek: [],
+});
 
 const range = document.createRange();
 /** @type {Known[]} */
@@ -33,9 +47,12 @@ let examined = null;
 let examinedLineage = new Set();
 
 /**
- * @param {number} received How many reports the caller has applied. If it missed one, it gets everything again.
- * @param {boolean} thorough Reread every style and box, and not only where something is seen to have changed.
- * @param {number | null} examinedId Reread them for this node, what is inside it and what is around it.
+ * @param {number} received How many reports the caller has applied. If it missed one, it gets
+ *   everything again.
+ * @param {boolean} thorough Reread every style and box, and not only where something is seen to
+ *   have changed.
+ * @param {number | null} examinedId Reread them for this node, what is inside it and what is around
+ *   it.
  */
 function look(received, thorough, examinedId) {
   noteMutations(observer.takeRecords());
@@ -56,16 +73,27 @@ function look(received, thorough, examinedId) {
   for (const orphan of orphans) if (!orphan.parent) forget(orphan);
   orphans = [];
   pageSize = skimmed ? Math.max(pageSize, walked) : walked;
-  if (thorough) generatedFrom = generatedFrom + GENERATED_PER_LOOK < walked ? generatedFrom + GENERATED_PER_LOOK : 0;
+  if (thorough)
+    generatedFrom =
+      generatedFrom + GENERATED_PER_LOOK < walked ? generatedFrom + GENERATED_PER_LOOK : 0;
   const focused = focusedElement();
   const page = {
-    root: root?.id ?? 0, focused: focused ? know(focused).id : 0, title: sendable(document.title), url: location.href.slice(0, 8000),
-    width: innerWidth, height: innerHeight, truncated, skimmed,
+    root: root?.id ?? 0,
+    focused: focused ? know(focused).id : 0,
+    title: sendable(document.title),
+    url: location.href.slice(0, 8000),
+    width: innerWidth,
+    height: innerHeight,
+    truncated,
+    skimmed,
   };
   return JSON.stringify({ fresh, page, ...report });
 }
 
-/** A text runs on through its neighbours, so its element is examined. @param {Known | null} known */
+/**
+ * A text runs on through its neighbours, so its element is examined.
+ * @param {Known | null} known
+ */
 function examine(known) {
   examined = known?.node.nodeType === Node.TEXT_NODE ? known.parent : known;
   examinedLineage = new Set();
@@ -86,15 +114,28 @@ function forget(known) {
 /** Returns whether the node is new to the caller. @param {Known} known */
 function enrol(known) {
   if (known.epoch === epoch) return false;
-  Object.assign(known, { epoch, edited: true, regrown: true, flags: -1, links: '', scroll: '', peeked: false });
+  Object.assign(known, {
+    epoch,
+    edited: true,
+    regrown: true,
+    flags: -1,
+    links: '',
+    scroll: '',
+    peeked: false,
+  });
   known.box.fill(0);
   knownById.set(known.id, known);
   return true;
 }
 
 /**
- * Boxes are reported with the scrolling around them taken out, so that a scroll changes few of them.
- * @param {Known} known @param {number} left @param {number} top @param {boolean} reread @param {number} depth
+ * Boxes are reported with the scrolling around them taken out, so that a scroll changes few of
+ * them.
+ * @param {Known} known
+ * @param {number} left
+ * @param {number} top
+ * @param {boolean} reread
+ * @param {number} depth
  */
 function visitElement(known, left, top, reread, depth) {
   const element = /** @type {Element} */ (known.node);
@@ -116,13 +157,21 @@ function visitElement(known, left, top, reread, depth) {
     known.custom = element.localName.includes('-');
     known.linked = element.localName === 'label' || element.hasAttribute('aria-labelledby');
   }
-  if (deep || known.field || known.regrown || known.generated || known.flags & TICKING) reportState(known, element, isNew);
+  if (deep || known.field || known.regrown || known.generated || known.flags & TICKING)
+    reportState(known, element, isNew);
   [known.edited, known.stirredInside] = [false, false];
   const holdsState = known.field && element.localName !== 'button';
-  known.volatile = !seen || holdsState || known.linked || known.generated !== '' || (known.flags & (SCROLLS | TICKING)) !== 0 || known.custom;
+  known.volatile =
+    !seen ||
+    holdsState ||
+    known.linked ||
+    known.generated !== '' ||
+    (known.flags & (SCROLLS | TICKING)) !== 0 ||
+    known.custom;
   if (known.looks & UNRENDERED) return;
 
-  if (deep || known.regrown || isAround || known.scroll) reportBox(known, element.getBoundingClientRect(), left, top);
+  if (deep || known.regrown || isAround || known.scroll)
+    reportBox(known, element.getBoundingClientRect(), left, top);
   if (known.linked) reportLinks(known, element);
   if (known.looks & SCROLLS || depth === 0 || known.scroll) {
     const scroll = known.looks & SCROLLS || depth === 0 ? scrollOf(element, style) : [0, 0, 0, 0];
@@ -139,21 +188,32 @@ function visitElement(known, left, top, reread, depth) {
   deep ||= regrown && known.children.length < SMALL_PAGE;
   if (!known.peeked && known.children.length === 0) offerPeek(known, element);
   for (const child of known.children) {
-    if (!(deep || regrown || child.volatile || child.stirredInside || child.edited || child.regrown)) continue;
-    if (child.node.nodeType === Node.TEXT_NODE) visitText(child, left, top, deep, known.children.length === 1 && !(known.looks & BOXLESS));
+    if (
+      !(deep || regrown || child.volatile || child.stirredInside || child.edited || child.regrown)
+    )
+      continue;
+    if (child.node.nodeType === Node.TEXT_NODE)
+      visitText(child, left, top, deep, known.children.length === 1 && !(known.looks & BOXLESS));
     else visitElement(child, left, top, deep, depth + 1);
     known.volatile ||= child.volatile;
   }
 }
 
-/** @param {Known} known @param {number} left @param {number} top @param {boolean} reread @param {boolean} alone */
+/**
+ * @param {Known} known
+ * @param {number} left
+ * @param {number} top
+ * @param {boolean} reread
+ * @param {boolean} alone
+ */
 function visitText(known, left, top, reread, alone) {
   enrol(known);
   if (known.edited) {
     const text = /** @type {Text} */ (known.node).data;
     known.seen = /\S/.test(text);
     report.texts.push([known.id, known.seen ? sendable(text) : text.slice(0, 1)]);
-    if (known.parent && isTicking(known.parent.node)) reportState(known.parent, /** @type {Element} */ (known.parent.node), false);
+    if (known.parent && isTicking(known.parent.node))
+      reportState(known.parent, /** @type {Element} */ (known.parent.node), false);
   }
   // Text that is alone in its element takes that element's box.
   if ((reread || known.edited) && known.seen && !alone) {
@@ -165,11 +225,17 @@ function visitText(known, left, top, reread, alone) {
 
 /** @param {Known} known @param {Element} element @param {boolean} isNew */
 function reportState(known, element, isNew) {
-  let flags = known.looks | (known.field ? stateOf(element) : 0) | (isTicking(element) ? TICKING : 0);
+  let flags =
+    known.looks | (known.field ? stateOf(element) : 0) | (isTicking(element) ? TICKING : 0);
   if (element.localName === 'dialog' && element.matches(':modal')) flags |= MODAL;
   const value = known.field ? valueOf(element) : '';
-  const inTurn = pageSize < SMALL_PAGE || (walked >= generatedFrom && walked < generatedFrom + GENERATED_PER_LOOK);
-  const rereads = (isNew || known.edited || known.generated || inTurn || examined) && !(flags & UNRENDERED) && !CHILDLESS.has(element.localName);
+  const inTurn =
+    pageSize < SMALL_PAGE ||
+    (walked >= generatedFrom && walked < generatedFrom + GENERATED_PER_LOOK);
+  const rereads =
+    (isNew || known.edited || known.generated || inTurn || examined) &&
+    !(flags & UNRENDERED) &&
+    !CHILDLESS.has(element.localName);
   const generated = rereads ? generatedOf(element) : '';
   if (flags !== known.flags || value !== known.value || generated !== known.generated) {
     Object.assign(known, { flags, value, generated });
@@ -205,7 +271,9 @@ function reportChildren(known, element) {
   if (!known.regrown && !isSlot && shadow === known.shadow) return false;
   if (shadow && shadow !== known.shadow) observe(shadow);
   const children = childrenOf(element, shadow).map(know);
-  const same = children.length === known.children.length && children.every((child, at) => child === known.children[at]);
+  const same =
+    children.length === known.children.length &&
+    children.every((child, at) => child === known.children[at]);
   if (same && !known.regrown) return false;
   for (const child of known.children) {
     if (child.parent === known) child.parent = null;
@@ -218,11 +286,19 @@ function reportChildren(known, element) {
   return true;
 }
 
-/** Scripts cannot see into a closed shadow root, so the caller is asked to. @param {Known} known @param {Element} element */
+/**
+ * Scripts cannot see into a closed shadow root, so the caller is asked to.
+ * @param {Known} known
+ * @param {Element} element
+ */
 function offerPeek(known, element) {
   if (known.custom && !element.matches(':defined')) return;
   known.peeked = true;
-  const suspect = known.custom || ((element.localName === 'div' || element.localName === 'span') && known.box[3] >= 8 && known.box[2] >= 8);
+  const suspect =
+    known.custom ||
+    ((element.localName === 'div' || element.localName === 'span') &&
+      known.box[3] >= 8 &&
+      known.box[2] >= 8);
   if (suspect && !known.shadow && peeks < MOST_PEEKS) {
     peeks += 1;
     report.peek.push(known.id);
@@ -232,5 +308,6 @@ function offerPeek(known, element) {
 /** @param {ShadowRoot} root */
 function adopt(root) {
   closedRoots.set(root.host, root);
-  for (let outer = knownByNode.get(root.host) ?? null; outer; outer = outer.parent) outer.stirredInside = true;
+  for (let outer = knownByNode.get(root.host) ?? null; outer; outer = outer.parent)
+    outer.stirredInside = true;
 }

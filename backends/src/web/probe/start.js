@@ -2,4 +2,19 @@
 
 watchActivity();
 watchInput();
-Object.assign(globalThis, { tapdeck: { look, adopt, nodeById, locate, hit, arm, disarm, focusOn, beginFill, choose, nextFrame, reportTimes } });
+Object.assign(globalThis, {
+  tapdeck: {
+    look,
+    adopt,
+    nodeById,
+    locate,
+    hit,
+    arm,
+    disarm,
+    focusOn,
+    beginFill,
+    choose,
+    nextFrame,
+    reportTimes,
+  },
+});

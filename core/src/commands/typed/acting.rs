@@ -77,13 +77,45 @@ pub struct Gesture {
 /// Times are in ms.
 #[derive(Clone, Debug)]
 pub enum Motion {
-    Throw { from: Point, to: Point, in_percent: bool, ms: Option<u64> },
-    Across { preset: SwipePreset, from: Option<Operand> },
-    Fling { direction: Direction, from: Point, distance: Option<f32> },
-    Pan { from: Point, shift: Point, two_fingers: bool, ms: Option<u64> },
-    Drag { source: Operand, destination: Operand, hold: Option<u64>, moving: Option<u64>, rest: Option<u64> },
-    Transform { center: (Option<f32>, Option<f32>), shift: Point, scale: f32, degrees: f32, ms: Option<u64> },
-    Tap { coordinates: Vec<String>, hold: Option<u64> },
+    Throw {
+        from: Point,
+        to: Point,
+        in_percent: bool,
+        ms: Option<u64>,
+    },
+    Across {
+        preset: SwipePreset,
+        from: Option<Operand>,
+    },
+    Fling {
+        direction: Direction,
+        from: Point,
+        distance: Option<f32>,
+    },
+    Pan {
+        from: Point,
+        shift: Point,
+        two_fingers: bool,
+        ms: Option<u64>,
+    },
+    Drag {
+        source: Operand,
+        destination: Operand,
+        hold: Option<u64>,
+        moving: Option<u64>,
+        rest: Option<u64>,
+    },
+    Transform {
+        center: (Option<f32>, Option<f32>),
+        shift: Point,
+        scale: f32,
+        degrees: f32,
+        ms: Option<u64>,
+    },
+    Tap {
+        coordinates: Vec<String>,
+        hold: Option<u64>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
@@ -191,7 +223,10 @@ pub(crate) fn keyboard(arguments: &Arguments) -> Result<Command> {
 }
 
 pub(crate) fn select(arguments: &Arguments) -> Result<Command> {
-    Ok(Command::Select { target: arguments.operand("target")?, option: arguments.required("option")? })
+    Ok(Command::Select {
+        target: arguments.operand("target")?,
+        option: arguments.required("option")?,
+    })
 }
 
 pub(crate) fn upload(arguments: &Arguments) -> Result<Command> {
@@ -223,7 +258,11 @@ pub(crate) fn swipe(arguments: &Arguments) -> Result<Command> {
         ms: arguments.optional("duration-ms")?,
     };
     let back_and_forth = arguments.keyword("pattern") == "ping-pong";
-    Ok(Command::Swipe(Gesture { motion, repeats: Repeats::read(arguments, "pause-ms")?, back_and_forth }))
+    Ok(Command::Swipe(Gesture {
+        motion,
+        repeats: Repeats::read(arguments, "pause-ms")?,
+        back_and_forth,
+    }))
 }
 
 pub(crate) fn gesture(arguments: &Arguments) -> Result<Command> {
@@ -239,7 +278,10 @@ pub(crate) fn gesture(arguments: &Arguments) -> Result<Command> {
             from: arguments.point("x", "y")?,
             distance: arguments.optional("distance")?,
         },
-        "swipe" => Motion::Across { preset: arguments.required("preset")?, from: arguments.optional_operand("from")? },
+        "swipe" => Motion::Across {
+            preset: arguments.required("preset")?,
+            from: arguments.optional_operand("from")?,
+        },
         "drag" => Motion::Drag {
             source: arguments.operand("source")?,
             destination: arguments.operand("destination")?,
@@ -249,13 +291,23 @@ pub(crate) fn gesture(arguments: &Arguments) -> Result<Command> {
         },
         "pinch" | "rotate" | "transform" => Motion::Transform {
             center: (arguments.optional("x")?, arguments.optional("y")?),
-            shift: Point::new(arguments.optional("dx")?.unwrap_or(0.0), arguments.optional("dy")?.unwrap_or(0.0)),
+            shift: Point::new(
+                arguments.optional("dx")?.unwrap_or(0.0),
+                arguments.optional("dy")?.unwrap_or(0.0),
+            ),
             scale: arguments.optional("scale")?.unwrap_or(1.0),
             degrees: arguments.optional("degrees")?.unwrap_or(0.0),
             ms: arguments.optional("ms")?,
         },
-        "tap" => Motion::Tap { coordinates: arguments.list("points"), hold: arguments.optional("hold-ms")? },
+        "tap" => Motion::Tap {
+            coordinates: arguments.list("points"),
+            hold: arguments.optional("hold-ms")?,
+        },
         other => return arguments.unknown(other),
     };
-    Ok(Command::Gesture(Gesture { motion, repeats: Repeats::read(arguments, "pause-ms")?, back_and_forth: false }))
+    Ok(Command::Gesture(Gesture {
+        motion,
+        repeats: Repeats::read(arguments, "pause-ms")?,
+        back_and_forth: false,
+    }))
 }

@@ -70,7 +70,11 @@ impl<'a> Arguments<'a> {
 
     /// For a keyword that the table has and its parser does not.
     pub fn unknown<T>(&self, keyword: &str) -> Result<T> {
-        Err(Failure::unexpected(format!("`{}` has no {}.", self.action.name(), text::quote(keyword))))
+        Err(Failure::unexpected(format!(
+            "`{}` has no {}.",
+            self.action.name(),
+            text::quote(keyword)
+        )))
     }
 
     pub fn switch(&self, name: &str) -> bool {
@@ -79,7 +83,9 @@ impl<'a> Arguments<'a> {
 
     pub fn optional<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
         let read = |value: &str| {
-            value.parse().map_err(|_| Failure::invalid(format!("The {name} cannot be {}.", text::quote(value))))
+            value.parse().map_err(|_| {
+                Failure::invalid(format!("The {name} cannot be {}.", text::quote(value)))
+            })
         };
         self.get(name).map(read).transpose()
     }
@@ -102,7 +108,11 @@ impl<'a> Arguments<'a> {
 
     pub fn optional_operand(&self, field: &'static str) -> Result<Option<Operand>> {
         let Some(written) = self.get(field) else { return Ok(None) };
-        Ok(Some(Operand { field: Some(field), target: Target::parse(written)?, annotation: self.annotation(field) }))
+        Ok(Some(Operand {
+            field: Some(field),
+            target: Target::parse(written)?,
+            annotation: self.annotation(field),
+        }))
     }
 
     pub fn operand(&self, field: &'static str) -> Result<Operand> {

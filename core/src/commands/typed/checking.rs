@@ -56,7 +56,9 @@ pub enum ElementState {
 impl Condition {
     pub fn target(&self) -> Option<&Operand> {
         match self {
-            Self::Presence(_, target) | Self::State(_, target) | Self::HasText(target, _) => Some(target),
+            Self::Presence(_, target) | Self::State(_, target) | Self::HasText(target, _) => {
+                Some(target)
+            }
             Self::TextShown(_) | Self::Answered { .. } | Self::Logged(_) | Self::ErrorFree => None,
         }
     }
@@ -67,7 +69,11 @@ pub(crate) fn wait(arguments: &Arguments) -> Result<Command> {
         return Ok(Command::Wait(Wait::Time(time)));
     }
     let condition = match arguments.verb() {
-        "stable" => return Ok(Command::Wait(Wait::Stable(arguments.milliseconds("quiet")?.unwrap_or(QUIET)))),
+        "stable" => {
+            return Ok(Command::Wait(Wait::Stable(
+                arguments.milliseconds("quiet")?.unwrap_or(QUIET),
+            )));
+        }
         "handback" => return Ok(Command::WaitForHandback),
         "" => Condition::Presence(Presence::Exists, arguments.operand("target")?),
         "absent" => Condition::Presence(Presence::Absent, arguments.operand("target")?),
@@ -87,7 +93,9 @@ pub(crate) fn is(arguments: &Arguments) -> Result<Command> {
     Ok(Command::Is(match arguments.keyword("predicate") {
         "error-free" => Condition::ErrorFree,
         "text" => Condition::HasText(arguments.operand("target")?, arguments.required("text")?),
-        other if let Ok(presence) = other.parse() => Condition::Presence(presence, arguments.operand("target")?),
+        other if let Ok(presence) = other.parse() => {
+            Condition::Presence(presence, arguments.operand("target")?)
+        }
         _ => Condition::State(arguments.required("predicate")?, arguments.operand("target")?),
     }))
 }

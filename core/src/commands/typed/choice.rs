@@ -83,7 +83,8 @@ impl DeviceChoice {
             None
         };
         let named_platform = arguments.optional("platform")?;
-        let name = arguments.optional::<String>("device")?.filter(|name| name != Self::EMULATED_PHONE);
+        let name =
+            arguments.optional::<String>("device")?.filter(|name| name != Self::EMULATED_PHONE);
         Ok(Self {
             named_platform,
             platform: named_platform.or(implied),
@@ -101,7 +102,9 @@ impl Route {
     /// The first flag that this route has, and `other` lacks or has with another value.
     pub fn flag_not_in(&self, other: &Self) -> Option<&'static str> {
         let mut pairs = self.flags().into_iter().zip(other.flags());
-        pairs.find(|((_, own), (_, theirs))| own.is_some() && own != theirs).map(|((flag, _), _)| flag)
+        pairs
+            .find(|((_, own), (_, theirs))| own.is_some() && own != theirs)
+            .map(|((flag, _), _)| flag)
     }
 
     fn flags(&self) -> [(&'static str, Option<&str>); 5] {

@@ -103,5 +103,8 @@ pub(crate) fn perf(arguments: &Arguments) -> Result<Command> {
 }
 
 pub(crate) fn events(arguments: &Arguments) -> Result<Command> {
-    Ok(Command::Events(Events { limit: arguments.optional("limit")?, cursor: arguments.optional("cursor")? }))
+    Ok(Command::Events(Events {
+        limit: arguments.optional("limit")?,
+        cursor: arguments.optional("cursor")?,
+    }))
 }

@@ -155,7 +155,8 @@ pub(crate) fn serve(arguments: &Arguments) -> Result<Command> {
 }
 
 fn tunnel(arguments: &Arguments) -> Result<Option<TunnelChoice>> {
-    let flags @ [hostname, name, credentials] = ["tunnel-hostname", "tunnel-name", "tunnel-credentials"];
+    let flags @ [hostname, name, credentials] =
+        ["tunnel-hostname", "tunnel-name", "tunnel-credentials"];
     if !arguments.switch("tunnel") {
         return match flags.into_iter().find(|flag| arguments.switch(flag)) {
             Some(stray) => Err(Failure::invalid(format!("--{stray} needs --tunnel."))),
@@ -198,7 +199,11 @@ pub(crate) fn check(arguments: &Arguments) -> Result<Command> {
 }
 
 pub(crate) fn convert(arguments: &Arguments) -> Result<Command> {
-    Ok(Local::Convert(Convert { file: arguments.required("file")?, format: arguments.optional("to")? }).into())
+    Ok(Local::Convert(Convert {
+        file: arguments.required("file")?,
+        format: arguments.optional("to")?,
+    })
+    .into())
 }
 
 pub(crate) fn batch(arguments: &Arguments) -> Result<Command> {

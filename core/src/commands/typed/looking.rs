@@ -143,7 +143,12 @@ pub(crate) fn find(arguments: &Arguments) -> Result<Command> {
         (true, _) => Some(Pick::First),
         _ => None,
     };
-    Ok(Command::Find(Find { by: arguments.optional("by")?, query: arguments.required("query")?, pick, then }))
+    Ok(Command::Find(Find {
+        by: arguments.optional("by")?,
+        query: arguments.required("query")?,
+        pick,
+        then,
+    }))
 }
 
 pub(crate) fn screenshot(arguments: &Arguments) -> Result<Command> {
@@ -160,9 +165,10 @@ pub(crate) fn screenshot(arguments: &Arguments) -> Result<Command> {
 pub(crate) fn session(arguments: &Arguments) -> Result<Command> {
     match arguments.verb() {
         "list" => Ok(Command::ListSessions),
-        "save-script" => {
-            Ok(Command::SaveScript(StepRange { from: arguments.optional("from")?, to: arguments.optional("to")? }))
-        }
+        "save-script" => Ok(Command::SaveScript(StepRange {
+            from: arguments.optional("from")?,
+            to: arguments.optional("to")?,
+        })),
         other => arguments.unknown(other),
     }
 }

@@ -1,4 +1,5 @@
-//! Commands as types. An [`Action`] is parsed into one once, and nothing after that reads it by name.
+//! Commands as types. An [`Action`] is parsed into one once, and nothing after that reads it by
+//! name.
 
 pub mod acting;
 mod arguments;

@@ -20,7 +20,9 @@ pub(crate) fn ask(arguments: &Arguments) -> Result<Command> {
 }
 
 pub(crate) fn handback(arguments: &Arguments) -> Result<Command> {
-    Ok(Command::Supervise(Supervision::HandBack { note: arguments.optional("text")?.unwrap_or_default() }))
+    Ok(Command::Supervise(Supervision::HandBack {
+        note: arguments.optional("text")?.unwrap_or_default(),
+    }))
 }
 
 pub(crate) fn approval(arguments: &Arguments) -> Result<Command> {

@@ -9,7 +9,11 @@ use crate::text::quote;
 
 pub(super) fn file(plan: &Plan, body: &[String]) -> String {
     let app = first_app(plan).unwrap_or_default();
-    let key = if app.contains("://") || plan.platform.is_some_and(Platform::is_browser) { "url" } else { "appId" };
+    let key = if app.contains("://") || plan.platform.is_some_and(Platform::is_browser) {
+        "url"
+    } else {
+        "appId"
+    };
     let mut lines = vec![format!("{key}: {}", literal(app))];
     let defaults = || plan.env.iter().filter(|(name, _)| !name.starts_with("AD_"));
     lines.extend(defaults().next().map(|_| "env:".to_owned()));
@@ -48,18 +52,30 @@ pub(super) fn step(action: &Action, plan: &Plan, caveats: &mut Vec<String>) -> L
         element(&selector.alternatives[0], caveats)
     };
     let timeout = action.get("timeout").unwrap_or("10000");
-    let until =
-        |state: &str, element: String| format!("extendedWaitUntil: {{ {state}: {element}, timeout: {timeout} }}");
+    let until = |state: &str, element: String| {
+        format!("extendedWaitUntil: {{ {state}: {element}, timeout: {timeout} }}")
+    };
     let commands = match (action.name(), action.get("predicate").unwrap_or(action.verb())) {
-        ("open", _) if action.get("app") == first_app(plan) && !action.has("url") => vec!["launchApp".into()],
+        ("open", _) if action.get("app") == first_app(plan) && !action.has("url") => {
+            vec!["launchApp".into()]
+        }
         ("open", _) => {
             let target = action.get("url").unwrap_or(action.text("app"));
-            vec![format!("{}: {}", if target.contains("://") { "openLink" } else { "launchApp" }, literal(target))]
+            vec![format!(
+                "{}: {}",
+                if target.contains("://") { "openLink" } else { "launchApp" },
+                literal(target)
+            )]
         }
         ("close", _) => vec![format!("stopApp: {}", literal(action.text("app")))],
-        ("press", _) if action.has("double-tap") => vec![format!("doubleTapOn: {}", element("target")?)],
+        ("press", _) if action.has("double-tap") => {
+            vec![format!("doubleTapOn: {}", element("target")?)]
+        }
         ("press", _) => {
-            vec![format!("tapOn: {}", element("target")?); action.parsed("count").unwrap_or(1usize).min(200)]
+            vec![
+                format!("tapOn: {}", element("target")?);
+                action.parsed("count").unwrap_or(1usize).min(200)
+            ]
         }
         ("longpress", _) => vec![format!("longPressOn: {}", element("target")?)],
         ("fill", _) => {
@@ -74,7 +90,8 @@ pub(super) fn step(action: &Action, plan: &Plan, caveats: &mut Vec<String>) -> L
         ("keyboard", _) => vec!["pressKey: Enter".into()],
         ("key", _)
             if !action.has("count")
-                && ["enter", "backspace", "escape", "tab"].contains(&&*action.text("key").to_lowercase()) =>
+                && ["enter", "backspace", "escape", "tab"]
+                    .contains(&&*action.text("key").to_lowercase()) =>
         {
             vec![format!("pressKey: {}", action.text("key"))]
         }
@@ -82,15 +99,22 @@ pub(super) fn step(action: &Action, plan: &Plan, caveats: &mut Vec<String>) -> L
         ("home", _) => vec!["pressKey: Home".into()],
         ("scroll", _) if action.has("until") => {
             let direction = action.text("direction").to_uppercase();
-            vec![format!("scrollUntilVisible: {{ element: {}, direction: {direction} }}", element("until")?)]
+            vec![format!(
+                "scrollUntilVisible: {{ element: {}, direction: {direction} }}",
+                element("until")?
+            )]
         }
         ("scroll", _) if action.text("direction") == "down" => vec!["scroll".into()],
-        ("scroll", _) if action.text("direction") == "up" => vec!["swipe: { direction: DOWN }".into()],
+        ("scroll", _) if action.text("direction") == "up" => {
+            vec!["swipe: { direction: DOWN }".into()]
+        }
         ("swipe", _) if !action.has("count") => {
             let [x1, y1, x2, y2] = ["x1", "y1", "x2", "y2"].map(|name| action.number(name).round());
             vec![format!(r#"swipe: {{ start: "{x1}, {y1}", end: "{x2}, {y2}" }}"#)]
         }
-        ("wait", "text") => vec![until("visible", quote(&format!(".*{}.*", pattern(action.text("text")))))],
+        ("wait", "text") => {
+            vec![until("visible", quote(&format!(".*{}.*", pattern(action.text("text")))))]
+        }
         ("wait", "stable") => vec!["waitForAnimationToEnd".into()],
         ("wait", "") if action.has("target") => vec![until("visible", element("target")?)],
         ("is", "visible" | "exists") => vec![format!("assertVisible: {}", element("target")?)],
@@ -122,24 +146,38 @@ fn element(terms: &[Term], caveats: &mut Vec<String>) -> Result<String, String> 
         let key = |key: &TextKey| if *key == TextKey::Id { "id" } else { "text" };
         keys.push(match term {
             Term::Equals(TextKey::Role, _)
-            | Term::State(StateKey::Editable | StateKey::Hittable | StateKey::Visible | StateKey::OnScreen, true) => {
+            | Term::State(
+                StateKey::Editable | StateKey::Hittable | StateKey::Visible | StateKey::OnScreen,
+                true,
+            ) => {
                 caveats.push(format!("Maestro cannot ask for `{term}`, and takes the first match"));
                 continue;
             }
             Term::Equals(name, value) => format!("{}: {}", key(name), quote(&pattern(value))),
-            Term::Matches(name, regex) => format!("{}: {}", key(name), quote(&format!(".*(?:{}).*", regex.as_str()))),
+            Term::Matches(name, regex) => {
+                format!("{}: {}", key(name), quote(&format!(".*(?:{}).*", regex.as_str())))
+            }
             Term::State(
-                state @ (StateKey::Enabled | StateKey::Checked | StateKey::Focused | StateKey::Selected),
+                state @ (StateKey::Enabled
+                | StateKey::Checked
+                | StateKey::Focused
+                | StateKey::Selected),
                 wanted,
             ) => format!("{state}: {wanted}"),
-            Term::Nth(place) | Term::Place(place) => format!("index: {}", place - i32::from(*place > 0)),
+            Term::Nth(place) | Term::Place(place) => {
+                format!("index: {}", place - i32::from(*place > 0))
+            }
             Term::Within(title) => {
                 caveats.push(
-                    "`within` became a parent that directly holds that text; check that the row is built so".into(),
+                    "`within` became a parent that directly holds that text; check that the row \
+                     is built so"
+                        .into(),
                 );
                 format!("childOf: {{ containsChild: {} }}", quote(&pattern(title)))
             }
-            Term::Related(Relation::Inside, outer) => format!("childOf: {}", element(&outer.alternatives[0], caveats)?),
+            Term::Related(Relation::Inside, outer) => {
+                format!("childOf: {}", element(&outer.alternatives[0], caveats)?)
+            }
             _ => return Err(format!("Maestro cannot ask for `{term}`")),
         });
     }

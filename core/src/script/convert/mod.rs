@@ -31,11 +31,15 @@ pub fn convert(plan: &Plan, name: &str, format: Format) -> Converted {
         let mut caveats = Vec::new();
         let lines = match task {
             _ if *optional => Err("it is optional".into()),
-            Task::Do(action) if action.category() == Category::Reads && action.name() != "screenshot" => {
+            Task::Do(action)
+                if action.category() == Category::Reads && action.name() != "screenshot" =>
+            {
                 Err("it only prints".into())
             }
             Task::Do(action) if action.ends_session(plan.platform) => Ok(Vec::new()),
-            Task::Do(action) if format == Format::Maestro => maestro::step(action, plan, &mut caveats),
+            Task::Do(action) if format == Format::Maestro => {
+                maestro::step(action, plan, &mut caveats)
+            }
             Task::Do(action) => playwright::step(action, &mut caveats),
             _ => Err("conditions, loops and copied text are not converted".into()),
         };
@@ -64,8 +68,13 @@ fn selector_of(action: &Action, field: &str) -> Result<Selector, String> {
 }
 
 /// Rebuilds text from its literal pieces and the names of its variables.
-fn with_variables(text: &str, literal: impl Fn(&str) -> String, variable: impl Fn(&str) -> String) -> Vec<String> {
-    let pieces = text.split(UNSET).enumerate().filter(|(_, piece)| !piece.is_empty() || text.is_empty());
+fn with_variables(
+    text: &str,
+    literal: impl Fn(&str) -> String,
+    variable: impl Fn(&str) -> String,
+) -> Vec<String> {
+    let pieces =
+        text.split(UNSET).enumerate().filter(|(_, piece)| !piece.is_empty() || text.is_empty());
     pieces.map(|(at, piece)| if at % 2 == 1 { variable(piece) } else { literal(piece) }).collect()
 }
 

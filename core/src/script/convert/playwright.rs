@@ -44,22 +44,35 @@ const within = (page, title, find) =>
 
 /// Each fills a list from the start of the test, if a step reads that list.
 const LISTENERS: [(&str, &str); 3] = [
-    ("responses.some", "const responses = [];\npage.on('response', (response) => responses.push(response));"),
-    ("logs.some", "const logs = [];\npage.on('console', (message) => logs.push(message.text().toLowerCase()));"),
+    (
+        "responses.some",
+        "const responses = [];\npage.on('response', (response) => responses.push(response));",
+    ),
+    (
+        "logs.some",
+        "const logs = [];\npage.on('console', (message) => \
+         logs.push(message.text().toLowerCase()));",
+    ),
     (
         "expect(errors)",
-        "const errors = [];\npage.on('pageerror', (error) => errors.push(error.message));\n\
-         page.on('console', (message) => message.type() === 'error' && !message.location().url.endsWith('/favicon.ico') && errors.push(message.text()));",
+        "const errors = [];\npage.on('pageerror', (error) => \
+         errors.push(error.message));\npage.on('console', (message) => message.type() === 'error' \
+         && !message.location().url.endsWith('/favicon.ico') && errors.push(message.text()));",
     ),
 ];
 
 /// A click does not return while its dialog is open, so the answers are given beforehand.
 fn answers(plan: &Plan) -> Vec<String> {
-    let answers =
-        plan.actions().into_iter().filter(|action| action.name() == "alert" && action.category() == Category::Acts);
+    let answers = plan
+        .actions()
+        .into_iter()
+        .filter(|action| action.name() == "alert" && action.category() == Category::Acts);
     let answer = |action: &Action| match (action.verb(), action.get("text")) {
         ("accept", text) => {
-            format!("(dialog) => dialog.accept({})", text.map_or("dialog.defaultValue()".into(), string))
+            format!(
+                "(dialog) => dialog.accept({})",
+                text.map_or("dialog.defaultValue()".into(), string)
+            )
         }
         _ => "(dialog) => dialog.dismiss()".into(),
     };
@@ -73,7 +86,8 @@ fn answers(plan: &Plan) -> Vec<String> {
 }
 
 pub(super) fn file(plan: &Plan, name: &str, body: &[String]) -> String {
-    let listening = LISTENERS.iter().filter(|(list, _)| body.iter().any(|line| line.contains(list)));
+    let listening =
+        LISTENERS.iter().filter(|(list, _)| body.iter().any(|line| line.contains(list)));
     let listening = listening.flat_map(|(_, source)| source.lines().map(String::from));
     let body: Vec<String> = listening.chain(answers(plan)).chain(body.iter().cloned()).collect();
     let uses = |word: &str| body.iter().any(|line| line.contains(word));
@@ -82,7 +96,11 @@ pub(super) fn file(plan: &Plan, name: &str, body: &[String]) -> String {
         parts.push(format!("const defaults = {};", serde_json::json!(plan.env)));
     }
     parts.extend(HELPERS.iter().filter(|(call, _)| uses(call)).map(|(_, source)| (*source).into()));
-    parts.push(format!("test({}, async ({{ page }}) => {{\n  {}\n}});\n", quote(name), body.join("\n  ")));
+    parts.push(format!(
+        "test({}, async ({{ page }}) => {{\n  {}\n}});\n",
+        quote(name),
+        body.join("\n  ")
+    ));
     parts.join("\n\n")
 }
 
@@ -91,7 +109,19 @@ fn string(text: &str) -> String {
 }
 
 pub(super) fn step(action: &Action, caveats: &mut Vec<String>) -> Lines {
-    only(action, &["relaunch", "double-tap", "count", "button", "hold-ms", "until", "delay-ms", "fullscreen"])?;
+    only(
+        action,
+        &[
+            "relaunch",
+            "double-tap",
+            "count",
+            "button",
+            "hold-ms",
+            "until",
+            "delay-ms",
+            "fullscreen",
+        ],
+    )?;
     caveats.extend(match action.get("predicate").unwrap_or(action.verb()) {
         "absent" | "hidden" => Some("Playwright does not look into frames".into()),
         "visible" | "text" if action.get("predicate") != Some("text") => {
@@ -103,8 +133,9 @@ pub(super) fn step(action: &Action, caveats: &mut Vec<String>) -> Lines {
     let mut target = |field: &str| locator(&selector_of(action, field)?, caveats);
     let text = string(action.text("text"));
     let timeout = format!("{{ timeout: {} }}", action.get("timeout").unwrap_or("10000"));
-    let repeated =
-        |statement: String| Ok(vec![format!("await {statement};"); action.parsed("count").unwrap_or(1usize).min(200)]);
+    let repeated = |statement: String| {
+        Ok(vec![format!("await {statement};"); action.parsed("count").unwrap_or(1usize).min(200)])
+    };
     repeated(match (action.name(), action.get("predicate").unwrap_or(action.verb())) {
         ("open", _) if action.text("app").starts_with("tapdeck:") => {
             caveats.push("set DEMO_URL to the address that `tapdeck demo --serve` prints".into());
@@ -112,37 +143,59 @@ pub(super) fn step(action: &Action, caveats: &mut Vec<String>) -> Lines {
         }
         ("open", _) => format!("page.goto({})", string(action.text("app"))),
         ("viewport", _) => {
-            format!("page.setViewportSize({{ width: {}, height: {} }})", action.text("width"), action.text("height"))
+            format!(
+                "page.setViewportSize({{ width: {}, height: {} }})",
+                action.text("width"),
+                action.text("height")
+            )
         }
         ("press" | "longpress", _) => {
             let method = if action.has("double-tap") { "dblclick" } else { "click" };
-            let held = action.get("hold-ms").or(action.get("ms")).or((action.name() == "longpress").then_some("800"));
-            let button =
-                action.get("button").map(|button| button.replace("secondary", "right").replace("primary", "left"));
+            let held = action
+                .get("hold-ms")
+                .or(action.get("ms"))
+                .or((action.name() == "longpress").then_some("800"));
+            let button = action
+                .get("button")
+                .map(|button| button.replace("secondary", "right").replace("primary", "left"));
             let options: Vec<String> = held
                 .map(|ms| format!("delay: {ms}"))
                 .into_iter()
                 .chain(button.map(|button| format!("button: '{button}'")))
                 .collect();
-            let options = if options.is_empty() { String::new() } else { format!("{{ {} }}", options.join(", ")) };
+            let options = if options.is_empty() {
+                String::new()
+            } else {
+                format!("{{ {} }}", options.join(", "))
+            };
             format!("{}.{method}({options})", target("target")?)
         }
         (method @ ("hover" | "focus"), _) => format!("{}.{method}()", target("target")?),
         ("fill", _) if action.has("delay-ms") => {
             let field = target("target")?;
-            format!("{field}.clear().then(() => page.keyboard.type({text}, {{ delay: {} }}))", action.text("delay-ms"))
+            format!(
+                "{field}.clear().then(() => page.keyboard.type({text}, {{ delay: {} }}))",
+                action.text("delay-ms")
+            )
         }
         ("fill", _) => format!("{}.fill({text})", target("target")?),
-        ("type", _) => format!("page.keyboard.type({text}, {{ delay: {} }})", action.get("delay-ms").unwrap_or("0")),
+        ("type", _) => format!(
+            "page.keyboard.type({text}, {{ delay: {} }})",
+            action.get("delay-ms").unwrap_or("0")
+        ),
         ("keyboard", "enter" | "return") => "page.keyboard.press('Enter')".into(),
         ("key", _) => format!("page.keyboard.press({})", string(action.text("key"))),
-        ("select", _) => format!("{}.selectOption({})", target("target")?, string(action.text("option"))),
+        ("select", _) => {
+            format!("{}.selectOption({})", target("target")?, string(action.text("option")))
+        }
         ("upload", _) => {
             let files: Vec<String> = action.list("files").iter().map(|file| string(file)).collect();
             format!("{}.setInputFiles([{}])", target("target")?, files.join(", "))
         }
         ("gesture", "drag") => format!("{}.dragTo({})", target("source")?, target("destination")?),
-        ("scroll", _) if action.has("until") => format!("{}.scrollIntoViewIfNeeded()", target("until")?),
+        ("scroll", _) if action.has("until") => {
+            format!("{}.scrollIntoViewIfNeeded()", target("until")?)
+        }
         ("back", _) => "page.goBack()".into(),
         ("reload", _) => "page.reload()".into(),
         ("screenshot", _) => {
@@ -157,27 +210,44 @@ pub(super) fn step(action: &Action, caveats: &mut Vec<String>) -> Lines {
         }
         ("is", "error-free") => return Ok(vec!["expect(errors).toEqual([]);".into()]),
         ("wait", "log") => format!(
-            "expect.poll(() => logs.some((line) => line.includes(({text}).toLowerCase())), {timeout}).toBe(true)"
+            "expect.poll(() => logs.some((line) => line.includes(({text}).toLowerCase())), \
+             {timeout}).toBe(true)"
         ),
         ("wait", "") if action.has("ms") => format!("page.waitForTimeout({})", action.text("ms")),
         ("wait", "text") => {
-            format!("expect(page.getByText({text}).filter({{ visible: true }})).not.toHaveCount(0, {timeout})")
+            format!(
+                "expect(page.getByText({text}).filter({{ visible: true }})).not.toHaveCount(0, \
+                 {timeout})"
+            )
         }
         ("wait", "request") if !action.text("url").contains(['*', '?']) => {
-            let mut tests = vec![format!("response.url().split('?')[0].endsWith({})", string(action.text("url")))];
-            tests.extend(action.get("status").map(|status| format!("response.status() === {status}")));
+            let mut tests = vec![format!(
+                "response.url().split('?')[0].endsWith({})",
+                string(action.text("url"))
+            )];
+            tests.extend(
+                action.get("status").map(|status| format!("response.status() === {status}")),
+            );
             tests.extend(
                 action
                     .get("method")
                     .filter(|&method| method != "ANY")
                     .map(|method| format!("response.request().method() === '{method}'")),
             );
-            format!("expect.poll(() => responses.some((response) => {}), {timeout}).toBe(true)", tests.join(" && "))
+            format!(
+                "expect.poll(() => responses.some((response) => {}), {timeout}).toBe(true)",
+                tests.join(" && ")
+            )
         }
-        ("wait", "") | ("is", "exists") => format!("expect({}).not.toHaveCount(0, {timeout})", target("target")?),
-        ("wait" | "is", "absent") => format!("expect({}).toHaveCount(0, {timeout})", target("target")?),
+        ("wait", "") | ("is", "exists") => {
+            format!("expect({}).not.toHaveCount(0, {timeout})", target("target")?)
+        }
+        ("wait" | "is", "absent") => {
+            format!("expect({}).toHaveCount(0, {timeout})", target("target")?)
+        }
         ("is", "text") => {
-            let read = "(node) => (node.matches('input, textarea') ? node.value : node.innerText.replace(/\\s+/g, ' ').trim())";
+            let read = "(node) => (node.matches('input, textarea') ? node.value : \
+                        node.innerText.replace(/\\s+/g, ' ').trim())";
             format!("expect.poll(() => {}.evaluate({read})).toBe({text})", target("target")?)
         }
         ("is", predicate) => {
@@ -215,7 +285,11 @@ fn locator(selector: &Selector, caveats: &mut Vec<String>) -> Result<String, Str
         }
     }
     let found = match title {
-        Some(title) => format!("within({scope}, whole({}), (scope) => {})", string(title), own_traits(terms, "scope")?),
+        Some(title) => format!(
+            "within({scope}, whole({}), (scope) => {})",
+            string(title),
+            own_traits(terms, "scope")?
+        ),
         None => own_traits(terms, &scope)?,
     };
     Ok(found + &narrowed)
@@ -226,9 +300,12 @@ fn own_traits(terms: &[Term], scope: &str) -> Result<String, String> {
     for term in terms {
         match term {
             Term::Equals(TextKey::Role, own) => {
-                role = Some(own.replace("text-field", "textbox")).filter(|role| role != "text" && role != "generic")
+                role = Some(own.replace("text-field", "textbox"))
+                    .filter(|role| role != "text" && role != "generic")
             }
-            Term::Equals(TextKey::Label | TextKey::Text, label) => name = Some(format!("whole({})", string(label))),
+            Term::Equals(TextKey::Label | TextKey::Text, label) => {
+                name = Some(format!("whole({})", string(label)))
+            }
             Term::Matches(TextKey::Label | TextKey::Text, regex) => {
                 name = Some(format!("new RegExp({}, 'i')", string(regex.as_str())))
             }
@@ -242,7 +319,9 @@ fn own_traits(terms: &[Term], scope: &str) -> Result<String, String> {
         }
     }
     parts.extend(match (role, name) {
-        (Some(role), Some(name)) => Some(format!("{scope}.getByRole({}, {{ name: {name} }})", string(&role))),
+        (Some(role), Some(name)) => {
+            Some(format!("{scope}.getByRole({}, {{ name: {name} }})", string(&role)))
+        }
         (Some(role), None) => Some(format!("{scope}.getByRole({})", string(&role))),
         (None, Some(name)) => Some(format!("named({scope}, {name})")),
         (None, None) => None,

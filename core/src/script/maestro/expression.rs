@@ -24,8 +24,8 @@ impl Reader<'_> {
             format!("{UNSET}{name}{UNSET}")
         })?;
         for name in unset {
-            let failure =
-                Failure::invalid(format!("The variable {name} has no value.")).hint(format!("Pass -e {name}=…."));
+            let failure = Failure::invalid(format!("The variable {name} has no value."))
+                .hint(format!("Pass -e {name}=…."));
             self.report(Severity::Unset, (value.clone(), failure));
         }
         Ok(text)
@@ -55,14 +55,22 @@ impl Reader<'_> {
                 text.push_str(&whole.as_str()[1..]);
                 continue;
             }
-            let Some(operation) = OPERATION.captures(&found[2]) else { return javascript(value, whole.as_str()) };
-            let (left, right) =
-                (self.operand(&operation[1]), operation.get(3).and_then(|right| self.operand(right.as_str())));
+            let Some(operation) = OPERATION.captures(&found[2]) else {
+                return javascript(value, whole.as_str());
+            };
+            let (left, right) = (
+                self.operand(&operation[1]),
+                operation.get(3).and_then(|right| self.operand(right.as_str())),
+            );
             let result = match operation.get(2).map(|operator| operator.as_str()) {
                 None => left,
-                Some(_) if left.as_deref() == Some(COPIED) => return javascript(value, whole.as_str()),
+                Some(_) if left.as_deref() == Some(COPIED) => {
+                    return javascript(value, whole.as_str());
+                }
                 Some("||") => left.filter(|left| !left.is_empty()).or(right),
-                Some(comparison) => Some(((left == right) == comparison.starts_with('=')).to_string()),
+                Some(comparison) => {
+                    Some(((left == right) == comparison.starts_with('=')).to_string())
+                }
             };
             text.push_str(&result.unwrap_or_else(|| undefined(&operation[1])));
         }

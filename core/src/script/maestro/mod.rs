@@ -29,10 +29,22 @@ const LOOKUP_MS: u32 = 17_000;
 pub type Loader<'a> = &'a dyn Fn(&str, &str) -> Result<(String, String), Failure>;
 
 /// `platform` decides `when: platform:`. Without one, a flow with a `url` is for the web.
-pub fn read(file: &str, flow: &str, variables: &Variables, platform: Option<Platform>, load: Loader) -> Plan {
+pub fn read(
+    file: &str,
+    flow: &str,
+    variables: &Variables,
+    platform: Option<Platform>,
+    load: Loader,
+) -> Plan {
     let plan = Plan { platform, ..Plan::default() };
-    let mut reader =
-        Reader { plan, load, files: Vec::new(), env: variables.given.clone(), commands_read: 0, too_deep: false };
+    let mut reader = Reader {
+        plan,
+        load,
+        files: Vec::new(),
+        env: variables.given.clone(),
+        commands_read: 0,
+        too_deep: false,
+    };
     let (items, finally) = reader.flow(file, flow);
     Plan { items, finally, ..reader.plan }
 }
@@ -41,7 +53,9 @@ pub fn read(file: &str, flow: &str, variables: &Variables, platform: Option<Plat
 pub fn paste_copied(action: &mut Action, copied: &str) {
     let quoted = text::quote(&regex::escape(copied));
     let in_pattern = &quoted[1..quoted.len() - 1];
-    action.rewrite(|_, kind, value| value.replace(COPIED, if kind == Kind::Target { in_pattern } else { copied }));
+    action.rewrite(|_, kind, value| {
+        value.replace(COPIED, if kind == Kind::Target { in_pattern } else { copied })
+    });
 }
 
 /// A mistake, and the value that holds it.
@@ -73,7 +87,11 @@ impl Reader<'_> {
     /// The commands of a file, and those that run after them whatever happens.
     fn flow(&mut self, name: &str, flow: &str) -> (Vec<Item>, Vec<Item>) {
         let flow = flow.trim_start_matches('\u{feff}');
-        self.files.push(FlowFile { name: name.into(), lines: flow.lines().map(Arc::from).collect(), app: None });
+        self.files.push(FlowFile {
+            name: name.into(),
+            lines: flow.lines().map(Arc::from).collect(),
+            app: None,
+        });
         let read = self.documents(flow);
         let items = self.or_report(read);
         self.files.pop();
@@ -97,7 +115,8 @@ impl Reader<'_> {
             return flaw(header, "The header names no app.", "Add `url:` or `appId:`.");
         };
         if self.plan.platform.is_none()
-            && (header.get("url").is_some() || app.scalar().is_some_and(|app| app.starts_with("http")))
+            && (header.get("url").is_some()
+                || app.scalar().is_some_and(|app| app.starts_with("http")))
         {
             self.plan.platform = Some(Platform::Web);
         }
@@ -105,14 +124,19 @@ impl Reader<'_> {
             file.app = Some(app.clone());
         }
         self.scoped(header.get("env"), |reader| {
-            let mut commands = |list: Option<&Yaml>| list.map_or(Ok(Vec::new()), |list| reader.commands(list));
+            let mut commands =
+                |list: Option<&Yaml>| list.map_or(Ok(Vec::new()), |list| reader.commands(list));
             let items = [commands(header.get("onFlowStart"))?, commands(Some(body))?].concat();
             Ok((items, commands(header.get("onFlowComplete"))?))
         })
     }
 
     /// Reads with more variables. Each sees only those from outside, and they win over `-e`.
-    fn scoped<T>(&mut self, env: Option<&Yaml>, read: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
+    fn scoped<T>(
+        &mut self,
+        env: Option<&Yaml>,
+        read: impl FnOnce(&mut Self) -> Read<T>,
+    ) -> Read<T> {
         let mut inner = self.env.clone();
         for (name, value) in env.map_or(&[][..], Yaml::entries) {
             let value = self.text(value);
@@ -157,22 +181,39 @@ impl Reader<'_> {
             }
         };
         let tasks = match name.scalar().unwrap_or_default() {
-            "runFlow" => self.block(options, &["file", "commands", "env", "when"], |reader, items| {
-                Ok(reader.condition(options.get("when"))?.map(|checks| Task::Repeat { times: Some(1), checks, items }))
-            })?,
+            "runFlow" => {
+                self.block(options, &["file", "commands", "env", "when"], |reader, items| {
+                    Ok(reader.condition(options.get("when"))?.map(|checks| Task::Repeat {
+                        times: Some(1),
+                        checks,
+                        items,
+                    }))
+                })?
+            }
             "repeat" => self.block(options, &["commands", "times", "while"], |reader, items| {
                 let times = options.get("times").map(|times| reader.whole(times)).transpose()?;
-                Ok(reader.condition(options.get("while"))?.map(|checks| Task::Repeat { times, checks, items }))
+                Ok(reader.condition(options.get("while"))?.map(|checks| Task::Repeat {
+                    times,
+                    checks,
+                    items,
+                }))
             })?,
-            "retry" => self.block(options, &["file", "commands", "env", "maxRetries"], |reader, items| {
-                let retries = options.get("maxRetries").map_or(Ok(1), |retries| reader.whole(retries))?;
-                Ok(Some(Task::Retry { attempts: retries.min(3) + 1, items }))
-            })?,
+            "retry" => {
+                self.block(options, &["file", "commands", "env", "maxRetries"], |reader, items| {
+                    let retries =
+                        options.get("maxRetries").map_or(Ok(1), |retries| reader.whole(retries))?;
+                    Ok(Some(Task::Retry { attempts: retries.min(3) + 1, items }))
+                })?
+            }
             _ => self.simple(name, options)?,
         };
         let is_optional = |options: &Yaml| options.is_true("optional");
-        let optional = is_optional(options) || options.entries().iter().any(|(_, inner)| is_optional(inner));
-        Ok(tasks.into_iter().map(|task| Item { source: self.source(name), optional, task }).collect())
+        let optional =
+            is_optional(options) || options.entries().iter().any(|(_, inner)| is_optional(inner));
+        Ok(tasks
+            .into_iter()
+            .map(|task| Item { source: self.source(name), optional, task })
+            .collect())
     }
 
     fn block(
@@ -183,20 +224,25 @@ impl Reader<'_> {
     ) -> Read<Vec<Task>> {
         only(options, known)?;
         let reported = self.plan.diagnostics.len();
-        let items =
-            self.scoped(options.get("env"), |reader| match (options.itself_or("file"), options.get("commands")) {
+        let items = self.scoped(options.get("env"), |reader| {
+            match (options.itself_or("file"), options.get("commands")) {
                 (Some(file), None) => reader.include(file),
                 (None, Some(commands)) => reader.commands(commands),
-                _ => flaw(options, "This needs either `file` or `commands`.", "Give exactly one of them."),
-            })?;
+                _ => flaw(
+                    options,
+                    "This needs either `file` or `commands`.",
+                    "Give exactly one of them.",
+                ),
+            }
+        })?;
         let inner = reported..self.plan.diagnostics.len();
         let task = wrap(self, items)?;
         if task.is_none() {
             // A block that cannot run needs no values for its variables.
             let skipped: Vec<Diagnostic> = self.plan.diagnostics.drain(inner).collect();
-            self.plan
-                .diagnostics
-                .extend(skipped.into_iter().filter(|diagnostic| diagnostic.severity != Severity::Unset));
+            self.plan.diagnostics.extend(
+                skipped.into_iter().filter(|diagnostic| diagnostic.severity != Severity::Unset),
+            );
         }
         Ok(task.into_iter().collect())
     }
@@ -206,14 +252,18 @@ impl Reader<'_> {
             return Ok(Vec::new());
         }
         let from = self.source(path).file;
-        let (name, flow) =
-            (self.load)(&from, path.scalar().unwrap_or_default()).map_err(|failure| (path.clone(), failure))?;
+        let (name, flow) = (self.load)(&from, path.scalar().unwrap_or_default())
+            .map_err(|failure| (path.clone(), failure))?;
         if self.files.iter().any(|file| *file.name == name) {
             return flaw(path, format!("{name} includes itself."), "Use `repeat` for a loop.");
         }
         if self.files.len() > DEEPEST_INCLUDE {
             self.too_deep = true;
-            return flaw(path, format!("Includes nest more than {DEEPEST_INCLUDE} deep."), "Flatten some of them.");
+            return flaw(
+                path,
+                format!("Includes nest more than {DEEPEST_INCLUDE} deep."),
+                "Flatten some of them.",
+            );
         }
         let (items, finally) = self.flow(&name, &flow);
         Ok([items, finally].concat())
@@ -226,10 +276,13 @@ impl Reader<'_> {
         let mut holds = condition.get("true").map_or(Ok(true), |value| self.truth(value))?;
         if let Some(wanted) = condition.get("platform") {
             match self.plan.platform {
-                Some(platform) => holds &= self.text(wanted)?.eq_ignore_ascii_case(&platform.to_string()),
+                Some(platform) => {
+                    holds &= self.text(wanted)?.eq_ignore_ascii_case(&platform.to_string())
+                }
                 None => {
                     let failure =
-                        Failure::invalid("This depends on the platform, which is not given.").hint("Pass --platform.");
+                        Failure::invalid("This depends on the platform, which is not given.")
+                            .hint("Pass --platform.");
                     self.report(Severity::Unset, (wanted.clone(), failure));
                 }
             }
@@ -247,7 +300,11 @@ impl Reader<'_> {
         match written.replace('_', "").trim().parse::<f64>() {
             Ok(number) if number >= 0.0 => Ok(number as u32),
             _ if written.contains(super::UNSET) => Ok(1),
-            _ => flaw(value, format!("{} is not a number of 0 or more.", text::quote(&written)), "Write digits."),
+            _ => flaw(
+                value,
+                format!("{} is not a number of 0 or more.", text::quote(&written)),
+                "Write digits.",
+            ),
         }
     }
 
@@ -269,7 +326,12 @@ impl Reader<'_> {
     fn report(&mut self, severity: Severity, (at, failure): Flaw) {
         let source = self.source(&at);
         let start = source.text.char_indices().nth(at.column).map_or(0, |(start, _)| start);
-        self.plan.diagnostics.push(Diagnostic { severity, span: start..source.text.len(), source, failure });
+        self.plan.diagnostics.push(Diagnostic {
+            severity,
+            span: start..source.text.len(),
+            source,
+            failure,
+        });
     }
 }
 
@@ -277,10 +339,15 @@ impl Reader<'_> {
 fn only(options: &Yaml, known: &[&str]) -> Read<()> {
     for (key, _) in options.entries() {
         let name = key.scalar().unwrap_or_default();
-        if !known.contains(&name) && !["label", "optional", "waitToSettleTimeoutMs"].contains(&name) {
+        if !known.contains(&name) && !["label", "optional", "waitToSettleTimeoutMs"].contains(&name)
+        {
             let hint = text::suggestion(name, known.iter().copied())
                 .unwrap_or_else(|| format!("It can have: {}.", known.join(", ")));
-            return flaw(key, format!("tapdeck cannot run the option {} here.", text::quote(name)), &hint);
+            return flaw(
+                key,
+                format!("tapdeck cannot run the option {} here.", text::quote(name)),
+                &hint,
+            );
         }
     }
     Ok(())

@@ -18,22 +18,30 @@ const RELATIONS: [(&str, Relation); 5] = [
 ];
 
 impl Reader<'_> {
-    /// The one element that Maestro would act on: the first control that matches, else the first node.
+    /// The one element that Maestro would act on: the first control that matches, else the first
+    /// node.
     pub(super) fn element(&mut self, options: &Yaml, own_keys: &[&str]) -> Read<String> {
         let terms = self.terms(options, own_keys)?;
         if options.get("index").is_some() {
             return Ok(Selector::from(terms).to_string());
         }
         let control = [&terms[..], &[Term::State(StateKey::Control, true), Term::Nth(1)]].concat();
-        Ok(Selector { alternatives: vec![control, [terms, vec![Term::Nth(1)]].concat()] }.to_string())
+        Ok(Selector { alternatives: vec![control, [terms, vec![Term::Nth(1)]].concat()] }
+            .to_string())
     }
 
     /// `own_keys` are the options that belong to the command and not to the selector.
     pub(super) fn terms(&mut self, options: &Yaml, own_keys: &[&str]) -> Read<Vec<Term>> {
         let keys = ["text", "id", "index", "containsChild", "containsDescendants"];
-        only(options, &[&keys[..], &STATES.map(|(key, _)| key), &RELATIONS.map(|(key, _)| key), own_keys].concat())?;
+        only(
+            options,
+            &[&keys[..], &STATES.map(|(key, _)| key), &RELATIONS.map(|(key, _)| key), own_keys]
+                .concat(),
+        )?;
         let mut terms = Vec::new();
-        for (key, value) in [(TextKey::Shows, options.itself_or("text")), (TextKey::Id, options.get("id"))] {
+        for (key, value) in
+            [(TextKey::Shows, options.itself_or("text")), (TextKey::Id, options.get("id"))]
+        {
             if let Some(value) = value {
                 terms.push(Term::Matches(key, whole_match(value, &self.text(value)?)?));
             }
@@ -41,9 +49,15 @@ impl Reader<'_> {
         for (name, key) in STATES {
             terms.extend(options.get(name).map(|_| Term::State(key, options.is_true(name))));
         }
-        let descendants = options.get("containsDescendants").and_then(Yaml::list).unwrap_or_default();
-        let contained = descendants.iter().chain(options.get("containsChild")).map(|inner| (inner, Relation::Has));
-        let related = RELATIONS.into_iter().filter_map(|(name, relation)| Some((options.get(name)?, relation)));
+        let descendants =
+            options.get("containsDescendants").and_then(Yaml::list).unwrap_or_default();
+        let contained = descendants
+            .iter()
+            .chain(options.get("containsChild"))
+            .map(|inner| (inner, Relation::Has));
+        let related = RELATIONS
+            .into_iter()
+            .filter_map(|(name, relation)| Some((options.get(name)?, relation)));
         for (other, relation) in related.chain(contained) {
             self.commands_read += 1;
             if self.commands_read > super::MOST_COMMANDS {

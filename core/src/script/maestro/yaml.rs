@@ -31,7 +31,8 @@ pub fn documents(text: &str) -> Result<Vec<Yaml>, (Yaml, String)> {
     let mut open: Vec<(Yaml, usize, Vec<Yaml>)> = Vec::new();
     let mut anchors: FxHashMap<usize, Rc<Value>> = FxHashMap::default();
     let mut documents = Vec::new();
-    let place = |at: &granit_parser::Marker| Yaml { line: at.line(), column: at.col(), ..Yaml::default() };
+    let place =
+        |at: &granit_parser::Marker| Yaml { line: at.line(), column: at.col(), ..Yaml::default() };
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| (place(error.marker()), error.info()))?;
         let here = place(&span.start);
@@ -45,16 +46,28 @@ pub fn documents(text: &str) -> Result<Vec<Yaml>, (Yaml, String)> {
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 let (start, anchor, items) = open.pop().unwrap_or_default();
-                let pairs = || items.chunks_exact(2).map(|pair| (pair[0].clone(), pair[1].clone())).collect();
-                let value =
-                    if matches!(event, Event::MappingEnd { .. }) { Value::Map(pairs()) } else { Value::List(items) };
+                let pairs = || {
+                    items.chunks_exact(2).map(|pair| (pair[0].clone(), pair[1].clone())).collect()
+                };
+                let value = if matches!(event, Event::MappingEnd { .. }) {
+                    Value::Map(pairs())
+                } else {
+                    Value::List(items)
+                };
                 (start, anchor, Rc::new(value))
             }
             Event::Scalar { value, style, anchor_id, .. } => {
-                let is_null = matches!(style, ScalarStyle::Plain { .. }) && matches!(&*value, "" | "~" | "null");
-                (here, anchor_id, Rc::new(if is_null { Value::Null } else { Value::Scalar(value.into()) }))
+                let is_null = matches!(style, ScalarStyle::Plain { .. })
+                    && matches!(&*value, "" | "~" | "null");
+                (
+                    here,
+                    anchor_id,
+                    Rc::new(if is_null { Value::Null } else { Value::Scalar(value.into()) }),
+                )
             }
-            Event::Alias { anchor_id, .. } => (here, 0, anchors.get(&anchor_id).cloned().unwrap_or_default()),
+            Event::Alias { anchor_id, .. } => {
+                (here, 0, anchors.get(&anchor_id).cloned().unwrap_or_default())
+            }
             _ => continue,
         };
         if anchor != 0 {

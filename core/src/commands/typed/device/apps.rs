@@ -151,11 +151,16 @@ pub(crate) fn prepare(arguments: &Arguments) -> Result<Command> {
 }
 
 pub(crate) fn push(arguments: &Arguments) -> Result<Command> {
-    Ok(DeviceCommand::Push { app: arguments.required("app")?, payload: arguments.required("payload")? }.into())
+    Ok(DeviceCommand::Push {
+        app: arguments.required("app")?,
+        payload: arguments.required("payload")?,
+    }
+    .into())
 }
 
 pub(crate) fn trigger_app_event(arguments: &Arguments) -> Result<Command> {
-    let event = AppEvent { name: arguments.required("event")?, payload: arguments.optional("payload")? };
+    let event =
+        AppEvent { name: arguments.required("event")?, payload: arguments.optional("payload")? };
     Ok(DeviceCommand::AppEvent(event).into())
 }
 

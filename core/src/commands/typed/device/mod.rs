@@ -112,13 +112,18 @@ impl DeviceCommand {
     pub fn may_show(&self) -> bool {
         !matches!(
             self,
-            Self::Install(_) | Self::Prepare(_) | Self::Setting(_) | Self::WriteClipboard(_) | Self::Close { .. }
+            Self::Install(_)
+                | Self::Prepare(_)
+                | Self::Setting(_)
+                | Self::WriteClipboard(_)
+                | Self::Close { .. }
         )
     }
 }
 
 pub(crate) fn back(arguments: &Arguments) -> Result<Command> {
-    Ok(DeviceCommand::Back(if arguments.switch("system") { BackBy::System } else { BackBy::App }).into())
+    Ok(DeviceCommand::Back(if arguments.switch("system") { BackBy::System } else { BackBy::App })
+        .into())
 }
 
 pub(crate) fn components(arguments: &Arguments) -> Result<Command> {
@@ -129,11 +134,13 @@ pub(crate) fn alert(arguments: &Arguments) -> Result<Command> {
     match arguments.verb() {
         "get" => Ok(Command::ReadDialog),
         "wait" => Ok(Command::WaitForDialog),
-        verb @ ("accept" | "dismiss") => Ok(Command::Device(DeviceCommand::AnswerDialog(DialogAnswer {
-            accepts: verb == "accept",
-            text: arguments.optional("text")?,
-            record_as: arguments.optional("record-as")?,
-        }))),
+        verb @ ("accept" | "dismiss") => {
+            Ok(Command::Device(DeviceCommand::AnswerDialog(DialogAnswer {
+                accepts: verb == "accept",
+                text: arguments.optional("text")?,
+                record_as: arguments.optional("record-as")?,
+            })))
+        }
         other => arguments.unknown(other),
     }
 }
@@ -161,18 +168,26 @@ pub(crate) fn record(arguments: &Arguments) -> Result<Command> {
 }
 
 pub(crate) fn hardware_button(arguments: &Arguments) -> Result<Command> {
-    let press = ButtonPress { button: arguments.required("button")?, is_long: arguments.verb() == "longpress" };
+    let press = ButtonPress {
+        button: arguments.required("button")?,
+        is_long: arguments.verb() == "longpress",
+    };
     Ok(DeviceCommand::HardwareButton(press).into())
 }
 
 pub(crate) fn tv_remote(arguments: &Arguments) -> Result<Command> {
     let is_held = arguments.milliseconds("duration-ms")?.is_some_and(|held| !held.is_zero());
     let is_long = is_held || arguments.verb() == "longpress";
-    Ok(DeviceCommand::RemoteButton(ButtonPress { button: arguments.required("button")?, is_long }).into())
+    Ok(DeviceCommand::RemoteButton(ButtonPress { button: arguments.required("button")?, is_long })
+        .into())
 }
 
 pub(crate) fn fold(arguments: &Arguments) -> Result<Command> {
-    Ok(DeviceCommand::Fold { pose: arguments.optional("pose")?, has_keyframes: arguments.switch("keyframes") }.into())
+    Ok(DeviceCommand::Fold {
+        pose: arguments.optional("pose")?,
+        has_keyframes: arguments.switch("keyframes"),
+    }
+    .into())
 }
 
 pub(crate) fn boot(arguments: &Arguments) -> Result<Command> {

@@ -162,9 +162,10 @@ pub(crate) fn settings(arguments: &Arguments) -> Result<Command> {
     let is_on = state == "on";
     let setting = match arguments.keyword("setting") {
         "appearance" => Setting::Appearance(arguments.required("state")?),
-        "location" if state == "set" => {
-            Setting::Place { latitude: arguments.required("latitude")?, longitude: arguments.required("longitude")? }
-        }
+        "location" if state == "set" => Setting::Place {
+            latitude: arguments.required("latitude")?,
+            longitude: arguments.required("longitude")?,
+        },
         "location" => Setting::Location(is_on),
         "animations" => Setting::Animations(is_on),
         "wifi" => Setting::Wifi(is_on),
@@ -201,7 +202,10 @@ pub(crate) fn storage(arguments: &Arguments) -> Result<Command> {
     let storage = match arguments.verb() {
         "list" => WebStorage::List,
         "get" => WebStorage::Get(arguments.required("name")?),
-        "set" => WebStorage::Set { name: arguments.required("name")?, value: arguments.required("value")? },
+        "set" => WebStorage::Set {
+            name: arguments.required("name")?,
+            value: arguments.required("value")?,
+        },
         "delete" => WebStorage::Delete(arguments.required("name")?),
         "clear" => WebStorage::Clear,
         other => return arguments.unknown(other),
