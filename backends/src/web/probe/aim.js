@@ -148,7 +148,8 @@ const isFrame = (element) => element.localName === 'iframe' || element.localName
 function contentBoxOf(frame) {
   const outer = frame.getBoundingClientRect();
   const style = getComputedStyle(frame);
-  const scale = outer.width / /** @type {HTMLElement} */ (frame.offsetWidth || 1);
+  const { offsetWidth } = /** @type {HTMLElement} */ (frame);
+  const scale = outer.width / (offsetWidth || 1);
   const [left, top, right, bottom] = [
     style.paddingLeft,
     style.paddingTop,
