@@ -50,6 +50,7 @@ pub struct Status {
     pub lacking: Vec<(String, String)>,
     /// Why a pane has no source, and how to get one.
     pub sourceless: BTreeMap<Stream, String>,
+    pub reports_long_tasks: bool,
     pub control: ControlStatus,
 }
 

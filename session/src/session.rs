@@ -191,6 +191,7 @@ impl Session {
                 .or(backend.obstruction().as_ref().map(Failure::message_and_hint)),
             lacking: lacking.collect(),
             sourceless: self.store.sourceless.lock().clone(),
+            reports_long_tasks: backend.traits().reports_long_tasks,
             control: self.control.status(),
             app,
             script_path,

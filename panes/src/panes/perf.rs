@@ -60,12 +60,13 @@ impl PerfPane {
         let mut tracks =
             vec![("frames", Metric::Frame), ("memory", Metric::Memory), ("cpu", Metric::Cpu)];
         if canvas.area.height > 4 {
-            let has_heap = recent.iter().any(|(_, sample)| sample.metric == Metric::Heap);
-            tracks.splice(
-                1..1,
-                (mirror.status.platform == "web").then_some(("tasks", Metric::LongTask)),
-            );
-            tracks.extend(has_heap.then_some(("heap", Metric::Heap)));
+            let has = |metric| recent.iter().any(|(_, sample)| sample.metric == metric);
+            if mirror.status.reports_long_tasks || has(Metric::LongTask) {
+                tracks.insert(1, ("tasks", Metric::LongTask));
+            }
+            if has(Metric::Heap) {
+                tracks.push(("heap", Metric::Heap));
+            }
         }
         let spare = usize::from(canvas.area.height).saturating_sub(tracks.len() + 1);
         let mut line = 0;
