@@ -261,8 +261,8 @@ fn dumpsys(service: &[&str], state: &State) -> String {
                 .collect();
             format!(
                 "Uptime: 0 Realtime: 0\nTotal frames rendered: \
-                 {}\n---PROFILEDATA---\nFlags,FrameTimelineVsyncId,IntendedVsync,FrameCompleted,\\
-                 n{rows}---PROFILEDATA---\n",
+                 {}\n---PROFILEDATA---\nFlags,FrameTimelineVsyncId,IntendedVsync,FrameCompleted,\n\
+                 {rows}---PROFILEDATA---\n",
                 state.frames
             )
         }
