@@ -20,6 +20,7 @@ lint: node_modules
 	npx prettier --check "**/*.{js,mjs}"
 	npx oxlint --deny-warnings
 	npx tsc -p backends/src/web/probe
+	npx tsc -p backends/src/web/page
 	npx tsc -p backends/src/react
 	npx tsc -p assets/demo
 	npx tsc -p tools

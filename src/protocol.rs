@@ -66,8 +66,10 @@ pub enum Op {
     },
     /// The reply to the remote order with this id.
     Outcome(u64),
-    /// Ends the session, and removes its files, when this connection ends.
-    Hold,
+    /// Ends the session when this connection ends, unless a further call has released it.
+    Hold {
+        erases: bool,
+    },
     Close,
     Stop,
 }

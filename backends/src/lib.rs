@@ -64,6 +64,22 @@ pub trait Backend: Send + Sync {
 
     async fn send(&self, input: Input<'_>) -> Result<Receipt>;
 
+    /// All the text of an editor that has only part of it in the tree. This moves its caret.
+    async fn read_editor(&self, _field: Key) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// Whether a change at any of these elements may be the latest input's doing.
+    async fn may_be_effect(&self, _changed: &[Key]) -> bool {
+        true
+    }
+
+    /// Returns once all that the app has logged so far has been reported.
+    async fn hear_out(&self) {}
+
+    /// Frees an app that is stuck, for a command that is about to replace it.
+    async fn revive(&self, _dismisses_dialog: bool) {}
+
     /// Runs a command that is wholly the device's business, such as `open` or `settings`.
     /// A failure that carries no delivery word counts as `maybeSent`.
     async fn perform(&self, request: DeviceRequest<'_>) -> Result<Answer>;
@@ -111,6 +127,8 @@ pub struct Traits {
     /// Every container that scrolls says so.
     pub knows_scrollers: bool,
     pub reports_long_tasks: bool,
+    /// A finger can stay down from one input to the next.
+    pub holds_fingers: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -185,6 +203,8 @@ pub enum Input<'a> {
     Fill {
         field: Key,
         text: &'a str,
+        /// For an editor that has changed the text when it was inserted.
+        pasting: bool,
     },
     /// Types at the focus.
     Type(&'a str),
@@ -203,6 +223,8 @@ pub enum Input<'a> {
         at: Option<Point>,
         files: &'a [String],
     },
+    /// Answers the file chooser that is open.
+    ChooseFiles(&'a [String]),
     Scroll {
         at: Point,
         by: Point,
@@ -211,7 +233,17 @@ pub enum Input<'a> {
     Fingers {
         poses: &'a [Pose],
         throw: bool,
+        part: StrokePart,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StrokePart {
+    Whole,
+    /// The fingers stay down afterwards.
+    Beginning,
+    /// They are down already.
+    End,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -47,6 +47,8 @@ pub struct Answer {
     pub data: Value,
     /// The device was read back, and had the state that was asked for.
     pub confirmed: bool,
+    /// A dialog holds the command back, so nothing on the screen is its effect.
+    pub is_held: bool,
     /// What to write to the file that the command names.
     pub file: Option<String>,
     /// The id of the app that `open` has opened, on a device that has apps.

@@ -45,8 +45,9 @@ pub mod interruption {
     pub const DEVICE_LOST: &str = "device_lost";
     pub const CONNECTION_LOST: &str = "connection_lost";
     pub const NOT_RECORDED: &str = "not_recorded";
-    pub const ALL: [&str; 5] =
-        [CANCELLED, TEST_TIMEOUT, DEVICE_LOST, CONNECTION_LOST, NOT_RECORDED];
+    pub const STUCK: &str = "app_stuck";
+    pub const ALL: [&str; 6] =
+        [CANCELLED, TEST_TIMEOUT, DEVICE_LOST, CONNECTION_LOST, NOT_RECORDED, STUCK];
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]

@@ -74,18 +74,38 @@ impl Status {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Dialog {
-    /// `alert`, `confirm`, `prompt` or `beforeunload`.
+    /// `alert`, `confirm`, `prompt` or `beforeunload`, or what a browser asks for by itself.
     pub kind: String,
     pub message: String,
 }
 
 impl Dialog {
     pub const REASON: &str = "dialog_open";
+    pub const FILE_CHOOSER: &str = "file-chooser";
+    pub const PASSKEY: &str = "passkey";
+    pub const SIGN_IN: &str = "sign-in";
+
+    /// What to type in the palette to accept it, if a yes is not enough.
+    pub fn answer_begins(&self) -> Option<&'static str> {
+        match &*self.kind {
+            Self::FILE_CHOOSER => Some("upload chooser "),
+            Self::SIGN_IN | "prompt" => Some("alert accept "),
+            _ => None,
+        }
+    }
+
+    pub fn advice(&self) -> &'static str {
+        match &*self.kind {
+            Self::FILE_CHOOSER => "Answer it with `upload chooser FILE` or `alert dismiss`.",
+            Self::SIGN_IN => "Answer it with `alert accept NAME:PASSWORD` or `alert dismiss`.",
+            _ => "Answer it with `alert accept` or `alert dismiss`.",
+        }
+    }
 
     /// Why a command cannot run now.
     pub fn in_the_way(&self) -> Failure {
         Failure::failed(format!("A dialog is open: {self}."))
-            .hint("Answer it with `alert accept` or `alert dismiss`.")
+            .hint(self.advice())
             .reason(Self::REASON)
             .detail("dialog", self)
     }
@@ -95,6 +115,14 @@ impl std::fmt::Display for Dialog {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} {}", self.kind, crate::text::quote(&self.message))
     }
+}
+
+/// The keys that a person types from one `t` to the next Esc.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KeyRun {
+    pub id: u32,
+    /// The field that they are meant for, if one was chosen.
+    pub field: Option<Ref>,
 }
 
 /// Who may act, and who is waiting for whom.

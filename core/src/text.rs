@@ -33,6 +33,14 @@ pub fn folds_to(text: &str, folded: &str) -> bool {
     !plain_start.zip(folded.bytes()).any(differs) && fold(text) == folded
 }
 
+/// Whether `word` stands in `text` with no letter or digit next to it.
+pub fn has_word(text: &str, word: &str) -> bool {
+    text.match_indices(word).any(|(at, _)| {
+        !text[..at].ends_with(char::is_alphanumeric)
+            && !text[at + word.len()..].starts_with(char::is_alphanumeric)
+    })
+}
+
 /// Control characters, and the marks that reorder or break a terminal line.
 pub(crate) fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -81,13 +89,27 @@ pub fn shell_quote(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
+pub(crate) const CUT_MARK: &str = "… [";
+
+/// A long text as a listing shows it. The cut falls between words, so that it leaves no half of a
+/// token.
+pub fn abridged(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes {
+        return text.into();
+    }
+    let in_token = |c: char| c.is_ascii_alphanumeric() || "-_.~+/=%".contains(c);
+    let kept = text[..text.floor_char_boundary(bytes)].trim_end_matches(in_token).trim_end();
+    let kept = if kept.is_empty() { &text[..text.floor_char_boundary(8)] } else { kept };
+    format!("{kept}{CUT_MARK}{} bytes cut; `get text` has all]", text.len() - kept.len()).into()
+}
+
 /// Cuts to at most `bytes` and leaves a visible mark.
 pub fn cut(text: &mut String, bytes: usize) {
     if text.len() > bytes {
         let kept = text.floor_char_boundary(bytes);
         let dropped = text.len() - kept;
         text.truncate(kept);
-        let _ = write!(text, "… [{dropped} bytes cut]");
+        let _ = write!(text, "{CUT_MARK}{dropped} bytes cut]");
     }
 }
 

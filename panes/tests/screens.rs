@@ -51,7 +51,6 @@ fn status(control: ControlStatus) -> Update {
     let [session, device, opened_by, script_path] = names;
     let lacking = vec![("home".into(), "a browser has no such hardware".into())];
     Update::Status(Box::new(Status {
-        reports_long_tasks: true,
         session,
         device,
         opened_by,

@@ -1,6 +1,7 @@
 //! The session as files for other eyes: an export for `tapdeck view`, and HAR.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use base64::prelude::*;
 use serde_json::{Value, json};
@@ -11,16 +12,20 @@ use tapdeck_core::tree::{Patch, Tree};
 
 use crate::{Session, history};
 
+const ANSWERS_WITHIN: Duration = Duration::from_secs(8);
+const STUCK_ANSWERS_WITHIN: Duration = Duration::from_millis(500);
+
 impl Session {
     /// A device that no longer answers still leaves everything up to then.
     pub(super) async fn export(&self) -> Export {
-        let _ = self.look(Scrutiny::Everything).await;
-        let picture = self
-            .backend()
-            .screenshot(Framing::default())
-            .await
-            .ok()
-            .map(|png| BASE64_STANDARD.encode(png).into());
+        // What the session has kept matters most when the app no longer answers.
+        let patience = if self.is_stuck() { STUCK_ANSWERS_WITHIN } else { ANSWERS_WITHIN };
+        let seeing = async {
+            let _ = self.look(Scrutiny::Everything).await;
+            self.backend().screenshot(Framing::default()).await.ok()
+        };
+        let picture = tokio::time::timeout(patience, seeing).await.ok().flatten();
+        let picture = picture.map(|png| BASE64_STANDARD.encode(png).into());
         let (status, script) = (self.status(), self.recorder.lock().script.document().clone());
         let mut history = self.store.history();
         history.count_changes();

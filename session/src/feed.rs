@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::time::Duration;
+use tapdeck_core::streams::Request;
 
 use tapdeck_core::feed::{Aftermath, Picture, Status, Update};
 use tapdeck_core::script::assertions;
@@ -17,6 +18,7 @@ use crate::Session;
 
 /// Changes that come faster than this share one batch.
 const SHORTEST_GAP: Duration = Duration::from_millis(8);
+const REQUESTS_COMPARED: u64 = 20;
 const LOG_LINES_AT_ONCE: usize = 2_000;
 
 pub struct Feed {
@@ -149,9 +151,18 @@ impl Feed {
         let (cause, requests) = {
             let mut history = store.history();
             let cause = history.cause.clone()?;
+            // One that the app was making anyway would come whatever the action did.
+            let is_news = |request: &&Request| {
+                let mut earlier = history
+                    .requests
+                    .since(cause.first_request.saturating_sub(REQUESTS_COMPARED))
+                    .take_while(|(number, _)| *number < cause.first_request);
+                request.method != "GET" || earlier.all(|(_, other)| other.url != request.url)
+            };
             let finished = history
                 .fresh_requests()
-                .filter(|request| request.is_call() && request.status.is_some());
+                .filter(|request| request.is_call() && request.status.is_some())
+                .filter(is_news);
             let requests: Vec<_> =
                 finished.take(3).map(|request| request.without_exchange()).collect();
             let basis = (cause.step, Arc::as_ptr(&cause.after) as usize, requests.len());
@@ -162,10 +173,12 @@ impl Feed {
             (cause, requests)
         };
         let diff = Diff::between(&cause.before, &cause.after);
+        let entered = self.session.entries.lock().texts.clone();
         let secrets = store.secrets.read();
-        let offers = assertions((&cause.before, &cause.after), &diff, requests.iter(), &|text| {
-            !secrets.appear_in(text)
-        });
+        let offers =
+            assertions((&cause.before, &cause.after), &diff, &entered, requests.iter(), &|text| {
+                secrets.hide(text) == text
+            });
         let refs =
             |indices: &[usize]| indices.iter().map(|&at| cause.after[at].reference).collect();
         // On a new page everything is new, and marking it all would say nothing.

@@ -1,9 +1,11 @@
 //! How tapdeck reads files, and how it writes them: owner-only, and whole or not at all.
 
+use std::collections::BTreeSet;
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, mpsc};
 
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::text;
@@ -18,7 +20,7 @@ pub fn fingerprint(bytes: &[u8]) -> u64 {
 pub fn cannot(verb: &str, path: &Path, error: &io::Error) -> Failure {
     let hint = match error.kind() {
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
-            "Free some space on that disk, then try again."
+            "Free some space on that disk."
         }
         io::ErrorKind::AlreadyExists => "Choose another name, or pass --force.",
         io::ErrorKind::InvalidData => "Save it as UTF-8.",
@@ -87,6 +89,26 @@ pub fn write_whole(path: &Path, contents: &[u8], overwrite: bool) -> Result<()> 
     draft.as_file_mut().write_all(contents).map_err(unwritten)?;
     let kept = if overwrite { draft.persist(&real) } else { draft.persist_noclobber(&real) };
     kept.map(drop).map_err(|failed| unwritten(failed.error))
+}
+
+/// Has a file and its folder written through to the disk, without keeping the caller waiting.
+pub fn sync_soon(path: &Path) {
+    static QUEUE: LazyLock<mpsc::Sender<PathBuf>> = LazyLock::new(|| {
+        let (queue, queued) = mpsc::channel::<PathBuf>();
+        std::thread::spawn(move || {
+            while let Ok(first) = queued.recv() {
+                let paths: BTreeSet<PathBuf> = queued.try_iter().chain([first]).collect();
+                for path in paths.iter().flat_map(|path| path.ancestors().take(2)) {
+                    // Opening a pipe would wait for its other end.
+                    if path.is_file() || path.is_dir() {
+                        let _ = File::open(path).and_then(|file| file.sync_all());
+                    }
+                }
+            }
+        });
+        queue
+    });
+    let _ = QUEUE.send(path.into());
 }
 
 /// A picture, film or report may replace an earlier one, but not a script that was named by

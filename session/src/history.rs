@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::time::Duration;
 
 use tapdeck_backends::now;
 use tapdeck_core::feed::Picture;
@@ -209,6 +210,15 @@ impl History {
     /// Whether the app still waits for something that it asked for since the latest action.
     pub fn is_loading(&self) -> bool {
         self.fresh_requests().any(|request| request.is_call() && request.is_pending())
+    }
+
+    /// The same, until the latest action is `patience` old. A stream that has begun does not count.
+    pub fn awaits_answer(&self, patience: Duration) -> bool {
+        let is_recent = |cause: &Cause| now() - cause.at < patience.as_millis() as Millis;
+        self.cause.as_ref().is_some_and(is_recent)
+            && self.fresh_requests().any(|request| {
+                request.is_call() && request.is_pending() && request.status.is_none()
+            })
     }
 
     pub fn fresh_requests(&self) -> impl Iterator<Item = &Request> {

@@ -58,7 +58,10 @@ impl Session {
         let edited = match op {
             ScriptOp::Edit(edit) => recorder.script.edit(&edit, true),
             ScriptOp::Undo => recorder.script.undo(),
-            ScriptOp::Load(path) => recorder.script.load(&path),
+            ScriptOp::Load(path) => {
+                recorder.follows_app = false;
+                recorder.script.load(&path)
+            }
             ScriptOp::LoadCopy { name, script } => {
                 let name = name.file_name().unwrap_or_default().display();
                 let path = self.dir.join(format!("{:08x}-{name}", fastrand::u32(..)));

@@ -13,9 +13,11 @@
 //!
 //! Every other lock guards one value, and is held only to read or replace it.
 
+mod baselines;
 mod commands;
 mod connector;
 mod control;
+mod entries;
 mod export;
 mod feed;
 pub mod files;

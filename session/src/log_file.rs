@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
+use tapdeck_core::secrets::Secrets;
 
 use jiff::tz::TimeZone;
 use tapdeck_core::streams::{LogLine, clock};
@@ -17,6 +18,8 @@ pub struct LogFile {
     path: PathBuf,
     file: Option<BufWriter<File>>,
     written: usize,
+    /// The revision of the secrets that every line is masked with.
+    masked_with: usize,
     zone: TimeZone,
 }
 
@@ -26,6 +29,7 @@ impl LogFile {
             file: files::open_to_append(&path).ok().map(BufWriter::new),
             path,
             written: 0,
+            masked_with: 0,
             zone: TimeZone::system(),
         }
     }
@@ -71,11 +75,14 @@ impl LogFile {
     }
 
     /// In place, so that `tail -f` and our own handle keep following the file.
-    pub fn rewrite(&mut self, rewrite: impl Fn(&str) -> Cow<str>) {
+    pub fn mask_anew(&mut self, secrets: &Secrets) {
+        if std::mem::replace(&mut self.masked_with, secrets.revision()) == secrets.revision() {
+            return;
+        }
         self.flush();
         for path in [self.path.clone(), self.rotated()] {
             if let Ok(log) = std::fs::read_to_string(&path)
-                && let Cow::Owned(rewritten) = rewrite(&log)
+                && let Cow::Owned(rewritten) = secrets.hide_values(&log)
             {
                 let _ = std::fs::write(&path, rewritten);
             }

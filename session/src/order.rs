@@ -4,11 +4,15 @@ use serde::{Deserialize, Serialize};
 use tapdeck_backends::{Environment, Variables, WireLog};
 use tapdeck_core::commands::{Action, Invocation};
 use tapdeck_core::failure::Result;
+use tapdeck_core::feed::KeyRun;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Identity {
     pub name: String,
     pub role: Role,
+    /// Tells apart programs that stay connected and go by the same name.
+    #[serde(default)]
+    pub instance: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,7 +85,7 @@ pub struct RunOptions {
     /// The line of the session's script that is being run.
     pub line: Option<u64>,
     /// Keys that follow one another in a field become one step.
-    pub merge_typing: bool,
+    pub key_run: Option<KeyRun>,
     /// The time left for a test.
     pub budget_ms: Option<u64>,
     /// Use one browser for all the sessions that ask so, for as long as their clients stay
@@ -97,4 +101,7 @@ pub struct NamedSecret {
     pub value: String,
     /// Where an agent may enter it, besides the app that the session was opened on.
     pub origins: Vec<String>,
+    /// An agent may also enter it in a field that is not meant for a secret.
+    #[serde(default)]
+    pub any_field: bool,
 }

@@ -1,5 +1,7 @@
 //! A session's parts, and its life from connecting to closing.
 
+use crate::baselines::Baselines;
+use crate::entries::Entries;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,7 +10,7 @@ use parking_lot::{Mutex, RwLock};
 use serde_json::json;
 use tapdeck_backends::{Backend, Scrutiny};
 use tapdeck_core::commands::{self, Route, Spec};
-use tapdeck_core::failure::{Failure, Result};
+use tapdeck_core::failure::{Failure, Result, interruption};
 use tapdeck_core::feed::Status;
 use tapdeck_core::tree::{Refs, Tree};
 use tokio::sync::watch;
@@ -38,8 +40,8 @@ pub struct Session {
     pub(crate) control: Control,
     pub(crate) audience: watch::Sender<Audience>,
     pub(crate) video: Mutex<Option<Video>>,
-    /// For `snapshot --diff`.
-    pub(crate) last_snapshot: Mutex<Option<Arc<Tree>>>,
+    pub(crate) baselines: Mutex<Baselines>,
+    pub(crate) entries: Mutex<Entries>,
     home: Mutex<Option<Home>>,
     /// Why the last look failed.
     blindness: Mutex<Option<String>>,
@@ -94,7 +96,8 @@ impl Session {
             turn: Default::default(),
             audience: Default::default(),
             video: Default::default(),
-            last_snapshot: Default::default(),
+            baselines: Default::default(),
+            entries: Default::default(),
             home: Default::default(),
             blindness: Default::default(),
             closed: CancellationToken::new(),
@@ -151,23 +154,29 @@ impl Session {
         let looking = async {
             let mut refs = self.refs.lock().await;
             if let Some(tree) = self.backend().look(scrutiny).await? {
+                refs.expect_edit(self.entries.lock().being_edited());
                 let tree = refs.assign(tree);
                 self.store.mask_passwords_in(&tree);
                 self.store.change(|history| history.see(Arc::new(tree)));
             }
             Ok(self.store.tree())
         };
-        let stuck = || {
-            Failure::failed("The app does not answer; it may be stuck.")
-                .hint("Wait for it, or `close` the session and open it again.")
-        };
         let seen =
             tokio::time::timeout(LOOK_WITHIN, looking).await.unwrap_or_else(|_| Err(stuck()));
-        let blindness = seen.as_ref().err().map(Failure::message_and_hint);
+        self.note_sight(seen.as_ref().err());
+        seen
+    }
+
+    /// Whether the last look went unanswered.
+    pub(crate) fn is_stuck(&self) -> bool {
+        *self.blindness.lock() == Some(stuck().message_and_hint())
+    }
+
+    pub(crate) fn note_sight(&self, blindness: Option<&Failure>) {
+        let blindness = blindness.map(Failure::message_and_hint);
         if std::mem::replace(&mut *self.blindness.lock(), blindness.clone()) != blindness {
             self.store.announce();
         }
-        seen
     }
 
     pub fn status(&self) -> Status {
@@ -208,7 +217,7 @@ impl Session {
             let _ = video.finish().await;
         }
         let released = self.release_device().await;
-        self.store.log_file.lock().flush();
+        self.store.flush_log();
         let (saved, path) = {
             let script = &mut self.recorder.lock().script;
             (script.finish(), script.path().display().to_string())
@@ -226,6 +235,12 @@ impl Session {
         self.closed.cancel();
         let _ = std::fs::remove_dir_all(&self.dir);
     }
+}
+
+pub(crate) fn stuck() -> Failure {
+    Failure::failed("The app does not answer; it may be stuck.")
+        .hint("Wait for it. `reload` ends a page's script, and `close` the session.")
+        .reason(interruption::STUCK)
 }
 
 /// Why a device cannot run a command of the table.

@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use tapdeck_core::secrets::Scanned;
 
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use tapdeck_backends::Sink;
 use tapdeck_core::failure::Delivery;
 use tapdeck_core::feed::{Picture, Stream};
-use tapdeck_core::secrets::{Mask, Secrets};
+use tapdeck_core::secrets::{Mask, SHORTEST_TOKEN, SecretKind, Secrets, Token};
 use tapdeck_core::streams::{LONGEST_LOG_LINE, Level, LogLine, Request, Sample, Step};
 use tapdeck_core::text;
-use tapdeck_core::tree::{States, Tree};
+use tapdeck_core::tree::Tree;
 use tokio::sync::watch;
 
 use super::history::History;
@@ -69,15 +70,55 @@ impl Store {
 
     /// Whatever a password field holds is a secret, whoever has put it there.
     pub fn mask_passwords_in(&self, tree: &Tree) {
-        let mut fields = tree.nodes().iter().filter(|node| node.is(States::PASSWORD)).peekable();
-        if fields.peek().is_some() {
-            let mut secrets = self.secrets.write();
-            for field in fields {
-                secrets.mask_unnamed(field.raw_value());
+        for password in tree.passwords() {
+            if !self.secrets.read().covers(&password) {
+                let was_shown = self.has_shown(&password);
+                self.secrets.write().learn_unnamed(&password, was_shown);
             }
-            // At once, since a password's first letters stop being masked when more of it is known.
-            self.wire.flush(&secrets);
         }
+        let fields = tree
+            .nodes()
+            .iter()
+            .filter(|node| node.value.len() >= SHORTEST_TOKEN && node.holds_value());
+        let keys = fields.filter(|field| field.secret_kind() == Some(SecretKind::Token));
+        self.learn(keys.map(|field| Token::named(&field.label, &field.value)).collect());
+    }
+
+    /// Gives the secret's variable.
+    pub fn learn_secret(&self, wanted_name: &str, value: &str) -> String {
+        let is_known = self.secrets.read().name_of(value).is_some();
+        let was_shown = !is_known && self.has_shown(value);
+        self.secrets.write().learn(wanted_name, value, was_shown)
+    }
+
+    /// Whether the app has used this word on any screen that is still remembered.
+    pub fn has_shown(&self, word: &str) -> bool {
+        let mut trees: Vec<_> = {
+            let history = self.history();
+            history
+                .moments
+                .iter()
+                .map(|moment| &moment.tree)
+                .chain([&history.tree])
+                .cloned()
+                .collect()
+        };
+        trees.dedup_by(|one, other| Arc::ptr_eq(one, other));
+        trees.iter().rev().any(|tree| tree.says(word))
+    }
+
+    fn learn(&self, tokens: Vec<Token>) {
+        if !tokens.is_empty() {
+            self.secrets.write().learn_tokens(tokens);
+        }
+    }
+
+    /// Also masks in the earlier lines whatever has become a secret since.
+    pub fn flush_log(&self) {
+        let secrets = self.secrets.read();
+        let mut file = self.log_file.lock();
+        file.mask_anew(&secrets);
+        file.flush();
     }
 
     pub fn flush_wire_log(&self) {
@@ -111,11 +152,19 @@ impl Sink for Store {
     }
 
     fn request(&self, request: Request) -> u64 {
+        self.learn(Scanned::default().new_tokens_in(&request));
         self.change(|history| history.begin_request(request))
     }
 
     fn amend_request(&self, number: u64, amend: &mut dyn FnMut(&mut Request)) {
-        self.change(|history| history.amend_request(number, amend));
+        let mut tokens = Vec::new();
+        self.history().amend_request(number, &mut |request| {
+            let scanned = Scanned::of(request);
+            amend(request);
+            tokens = scanned.new_tokens_in(request);
+        });
+        self.learn(tokens);
+        self.announce();
     }
 
     fn samples(&self, samples: &[Sample]) {

@@ -166,7 +166,10 @@ impl Session {
         let mut changed = self.store.changed.subscribe();
         while changed.changed().await.is_ok() {
             sleep(LOG_FLUSHED_WITHIN).await;
-            self.store.log_file.lock().flush();
+            // An app may make a token for each request, and each has the whole file read again.
+            let started = Instant::now();
+            self.store.flush_log();
+            sleep(started.elapsed() * REST_PER_THOROUGH_LOOK).await;
         }
     }
 

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tapdeck_backends::{WireLog, WireMessage, now};
 use tapdeck_core::failure::Result;
-use tapdeck_core::secrets::{DOTS, Secrets, is_token_name};
+use tapdeck_core::secrets::{DOTS, Secrets, is_token_header};
 use tapdeck_core::streams::{Millis, clock};
 use tapdeck_core::text;
 use tokio::sync::Notify;
@@ -34,7 +34,7 @@ pub struct WireFile {
     pub log: WireLog,
     queue: Arc<Mutex<Queue>>,
     /// With the revision of the secrets that it is masked for.
-    file: Mutex<Option<(LogFile, usize)>>,
+    file: Mutex<Option<LogFile>>,
     pub queued: Arc<Notify>,
 }
 
@@ -79,14 +79,14 @@ impl WireFile {
     /// It replaces an earlier wire log at that path, and no other kind of file.
     pub fn start(&self, path: &Path) -> Result<()> {
         let mut file = self.file.lock();
-        if file.as_ref().is_some_and(|(own, _)| own.path() == path) {
+        if file.as_ref().is_some_and(|own| own.path() == path) {
             return Ok(());
         }
         files::replace_its_like(
             path,
             format!("{HEADING} {}\n", env!("CARGO_PKG_VERSION")).as_bytes(),
         )?;
-        *file = Some((LogFile::new(path.into()), 0));
+        *file = Some(LogFile::new(path.into()));
         let (queue, queued) = (self.queue.clone(), self.queued.clone());
         self.log.turn_on(move |message| {
             queue.lock().push(message);
@@ -103,10 +103,8 @@ impl WireFile {
     /// Writes what is queued, and masks in the earlier lines whatever has become a secret since.
     pub fn flush(&self, secrets: &Secrets) {
         let mut file = self.file.lock();
-        let Some((file, revision)) = file.as_mut() else { return };
-        if std::mem::replace(revision, secrets.revision()) != secrets.revision() {
-            file.rewrite(|log| secrets.hide_values(log));
-        }
+        let Some(file) = file.as_mut() else { return };
+        file.mask_anew(secrets);
         let (messages, dropped) = {
             let mut queue = self.queue.lock();
             queue.bytes = 0;
@@ -136,7 +134,7 @@ fn describe(
             // What is set in a cookie has no telling name.
             if topic.ends_with("setCookie") { DOTS.into() } else { json.to_string() }
         }
-        _ => secrets.hide(&payload).into_owned(),
+        _ => secrets.hide_in_data(&payload).into_owned(),
     };
     let mut payload = text::clean(payload.trim_end()).replace('\n', "\\n");
     text::cut(&mut payload, LONGEST_SHOWN);
@@ -145,7 +143,7 @@ fn describe(
 
 fn redact(json: &mut Value, secrets: &Secrets) {
     match json {
-        Value::String(text) => *text = secrets.hide(text).into_owned(),
+        Value::String(text) => *text = secrets.hide_in_data(text).into_owned(),
         Value::Array(items) => {
             for item in items {
                 redact(item, secrets);
@@ -159,7 +157,7 @@ fn redact(json: &mut Value, secrets: &Secrets) {
                     Value::String(opaque) if OPAQUE_FIELDS.contains(&name.as_str()) => {
                         *opaque = format!("[{}]", size_of(opaque));
                     }
-                    _ if is_token_name(name) || name.to_lowercase().contains("cookie") => {
+                    _ if is_token_header(name) || name.to_lowercase().contains("cookie") => {
                         *value = DOTS.into()
                     }
                     _ => redact(value, secrets),

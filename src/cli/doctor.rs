@@ -19,7 +19,9 @@ pub fn run(invocation: &Invocation, app: Option<&str>) -> Result<Output> {
             .hint("Run it on the other machine itself, for instance through ssh."));
     }
     let Checkup(findings) = crate::runtime::block_on(async {
-        Ok(examine(&invocation.device, app, &crate::client::environment().into()).await)
+        let environment = crate::client::environment().into();
+        let checks = examine(&invocation.device, app, &environment);
+        Ok(android::doctor::leaving_no_server(&environment, checks).await)
     })?;
     let heading =
         format!("tapdeck {VERSION} on {} {}", std::env::consts::OS, std::env::consts::ARCH);

@@ -52,7 +52,7 @@ impl Address {
             place: Place::named_by(choice)?,
             state_dir: paths::state_dir(choice.state_dir.as_deref())?,
             session,
-            identity: Identity { name: name.into(), role },
+            identity: Identity { name: name.into(), role, instance: 0 },
         })
     }
 
@@ -172,10 +172,14 @@ impl Client {
 
     /// Has the daemon close the session once the returned connection ends, however this program
     /// does.
-    pub fn hold(&self) -> Result<Connection> {
+    pub fn hold(&self, erases: bool) -> Result<Connection> {
         let mut connection = Connection::open(&self.address, true)?;
-        connection.send(&self.address.call(Op::Hold))?;
+        connection.send(&self.address.call(Op::Hold { erases }))?;
         connection.receive::<Reply>()?.result.map(|_| connection)
+    }
+
+    pub fn release(&self, mut hold: Connection) {
+        let _ = hold.send(&self.address.call(Op::Seen));
     }
 
     fn exchange_once(&mut self, op: Op, starts_daemon: bool) -> Reply {

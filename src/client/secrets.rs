@@ -18,20 +18,25 @@ enum Entry {
     Scoped {
         #[serde(default)]
         value: String,
+        #[serde(default)]
         origins: Vec<String>,
+        #[serde(default)]
+        any_field: bool,
     },
 }
 
-/// The environment's value wins over the file's, and keeps the file's origins.
+/// The environment's value wins over the file's, and keeps what the file allows.
 pub fn known() -> Result<Vec<NamedSecret>> {
     let mut secrets: BTreeMap<String, NamedSecret> = BTreeMap::new();
     for (name, entry) in from_file()? {
-        let (value, origins) = match entry {
-            Entry::Plain(value) => (value, Vec::new()),
-            Entry::Scoped { value, origins } => (value, origins),
+        let (value, origins, any_field) = match entry {
+            Entry::Plain(value) => (value, Vec::new(), false),
+            Entry::Scoped { value, origins, any_field } => (value, origins, any_field),
         };
-        secrets
-            .insert(name.to_uppercase(), NamedSecret { name: name.to_uppercase(), value, origins });
+        secrets.insert(
+            name.to_uppercase(),
+            NamedSecret { name: name.to_uppercase(), value, origins, any_field },
+        );
     }
     for (variable, value) in std::env::vars_os() {
         if let Some((name, value)) = variable
@@ -39,10 +44,11 @@ pub fn known() -> Result<Vec<NamedSecret>> {
             .and_then(|name| name.strip_prefix("TAPDECK_SECRET_"))
             .zip(value.to_str())
         {
-            let origins = secrets.remove(name).map(|secret| secret.origins).unwrap_or_default();
+            let (origins, any_field) =
+                secrets.remove(name).map(|own| (own.origins, own.any_field)).unwrap_or_default();
             secrets.insert(
                 name.into(),
-                NamedSecret { name: name.into(), value: value.into(), origins },
+                NamedSecret { name: name.into(), value: value.into(), origins, any_field },
             );
         }
     }

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::time::Duration;
+use tapdeck_core::feed::KeyRun;
 
 use serde::de::DeserializeOwned;
 use tapdeck_core::commands::{Action, Command, pairing::Supervision};
@@ -131,10 +132,16 @@ impl Console {
         };
         let options = RunOptions {
             line: if let Job::Line(id) = job { Some(id) } else { None },
-            merge_typing: job == Job::Typing,
+            // Another console counts its runs from the same number.
+            key_run: if let Job::Typing(run) = job {
+                Some(KeyRun { id: run.id ^ std::process::id().rotate_left(16), ..run })
+            } else {
+                None
+            },
             ..RunOptions::default()
         };
-        let work = move |client: &mut Client| client.run(action, options).result;
+        let work =
+            move |client: &mut Client| crate::runner::run_step(client, action, options).result;
         let finish = move |console: &mut Self, result: Result<tapdeck_session::Output>| {
             console.deck.finished(
                 job,

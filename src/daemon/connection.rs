@@ -45,10 +45,12 @@ pub async fn serve(stream: UnixStream, sessions: Arc<Sessions>) {
                 }
                 Err(failure) => Err(failure).into(),
             },
-            Ok(Call { op: Op::Hold, session, .. }) => {
+            Ok(Call { op: Op::Hold { erases }, session, .. }) => {
                 let _ = write(&mut writer, &Reply::from(Ok(Output::default()))).await;
-                sessions.stopping.run_until_cancelled(lines.next()).await;
-                return sessions.erase(&session).await;
+                return match sessions.stopping.run_until_cancelled(lines.next()).await {
+                    Some(Some(Ok(_))) => {}
+                    _ => sessions.abandon(&session, erases).await,
+                };
             }
             Ok(call) => {
                 let shares = matches!(&call.op, Op::Run(order, _) if order.options.share_browser);
@@ -129,7 +131,7 @@ async fn answer(sessions: &Arc<Sessions>, call: Call, cancel: &CancellationToken
             async { Ok(Output::new(session()?.obstacle(reference).await.unwrap_or_default())) }
                 .await
         }
-        Op::Watch { .. } | Op::Seen | Op::Hold => {
+        Op::Watch { .. } | Op::Seen | Op::Hold { .. } => {
             Err(Failure::invalid("That call does not belong here."))
         }
     };

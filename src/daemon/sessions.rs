@@ -169,15 +169,17 @@ impl Sessions {
         reply
     }
 
-    /// Closes a session, also one that is still opening, and leaves nothing of it.
-    pub async fn erase(&self, name: &str) {
+    /// Closes a session, also one that is still opening, and may leave nothing of it.
+    pub async fn abandon(&self, name: &str, erases: bool) {
         let (gate, Ok(transfers)) = (self.gate(name), self.transfers(name)) else { return };
         let _alone = gate.lock().await;
         if let Ok(session) = self.get(name) {
             let _ = session.close().await;
         }
         transfers.remove_all();
-        let _ = std::fs::remove_dir_all(paths::session_home(&self.state_dir, name));
+        if erases {
+            let _ = std::fs::remove_dir_all(paths::session_home(&self.state_dir, name));
+        }
     }
 
     fn gate(&self, name: &str) -> Arc<tokio::sync::Mutex<()>> {

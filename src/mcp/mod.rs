@@ -63,6 +63,7 @@ pub fn over_http<D: Door>(door: D) -> StreamableHttpService<McpServer<D>, NeverS
 impl Door for Address {
     async fn run(&self, caller: Caller, action: Action) -> Reply {
         let mut client = Client::new(self.clone());
+        client.address.identity.instance = std::process::id();
         client.address.identity.name = caller.name.unwrap_or(client.address.identity.name);
         let hangup = client.hangup.clone();
         let is_picture = action.parse().is_ok_and(|parsed| {

@@ -81,7 +81,7 @@ pub fn batch(
             }
         };
         let (number, command) = (results.len() + 1, action.name());
-        let result = printer.accept(client.run(action, RunOptions::default()));
+        let result = printer.accept(super::run_step(client, action, RunOptions::default()));
         runner.report(result.as_ref().map(|output| &*output.text), None);
         if let Ok(output) = result {
             if !json {

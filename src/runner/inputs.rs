@@ -57,7 +57,12 @@ impl Inputs {
         if is_secret {
             self.secrets.insert(
                 0,
-                NamedSecret { name: name.into(), value: value.into(), origins: Vec::new() },
+                NamedSecret {
+                    name: name.into(),
+                    value: value.into(),
+                    origins: Vec::new(),
+                    any_field: false,
+                },
             );
         }
         self.variables
@@ -88,17 +93,50 @@ impl Inputs {
     }
 }
 
-/// The scripts that files, folders and globs name. A folder gives every `.ad` file below it, but
-/// only the flows directly in it, since Maestro keeps the parts of flows in subfolders.
-pub fn discover(written: &[String]) -> Result<Vec<PathBuf>> {
-    let expand = |pattern: &str| {
-        glob::glob(pattern)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(|path| path.is_file())
-            .collect::<Vec<_>>()
+fn expand(pattern: &str) -> Vec<PathBuf> {
+    glob::glob(pattern).into_iter().flatten().flatten().filter(|path| path.is_file()).collect()
+}
+
+/// The files that a Maestro workspace takes for its flows. `escaped` is the folder as a glob.
+fn flows_of_workspace(folder: &str, escaped: &str) -> Result<Vec<PathBuf>> {
+    let configs = ["config.yaml", "config.yml"].map(|name| Path::new(folder).join(name));
+    let patterns = match configs.iter().find(|config| config.is_file()) {
+        Some(config) => maestro::flow_patterns(
+            &config.display().to_string(),
+            &files::read_text(config, LARGEST_SCRIPT)?,
+        )?,
+        None => Vec::new(),
     };
+    let matching = |pattern: &str| {
+        // To Maestro, `**` also matches files.
+        let pattern =
+            pattern.strip_suffix("**").map_or(pattern.into(), |start| format!("{start}**/*"));
+        expand(&format!("{escaped}/{}", pattern.trim_start_matches("./").replace("**.", "**/*.")))
+    };
+    let (excluded, included): (Vec<&str>, Vec<&str>) =
+        patterns.iter().map(String::as_str).partition(|pattern| pattern.starts_with('!'));
+    let excluded: Vec<PathBuf> =
+        excluded.iter().flat_map(|pattern| matching(&pattern[1..])).collect();
+    let mut flows = if included.is_empty() { matching("*") } else { Vec::new() };
+    for pattern in included {
+        let found = matching(pattern);
+        if found.is_empty() && pattern != "*" {
+            let message =
+                format!("The flows {} of {folder}'s config name no file.", text::quote(pattern));
+            return Err(
+                Failure::invalid(message).hint("Use `*` and `**` with a path from that folder.")
+            );
+        }
+        flows.extend(found);
+    }
+    flows.retain(|flow| !excluded.contains(flow));
+    Ok(flows)
+}
+
+/// The scripts that files, folders and globs name. A folder gives every `.ad` file below it, but
+/// only the flows directly in it or named by its config, since
+/// Maestro keeps the parts of flows in subfolders.
+pub fn discover(written: &[String]) -> Result<Vec<PathBuf>> {
     let is_script =
         |path: &PathBuf| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("ad"));
     let is_a_flow = |path: &PathBuf| {
@@ -121,7 +159,7 @@ pub fn discover(written: &[String]) -> Result<Vec<PathBuf>> {
                 expand(&format!("{dir}/**/*"))
                     .into_iter()
                     .filter(is_script)
-                    .chain(expand(&format!("{dir}/*")).into_iter().filter(is_a_flow))
+                    .chain(flows_of_workspace(name, &dir)?.into_iter().filter(is_a_flow))
                     .collect()
             }
             file if file.exists() => vec![file.into()],

@@ -14,7 +14,7 @@ use tapdeck_core::script::Diagnostic;
 
 pub use self::batch::batch;
 pub use self::inputs::{Inputs, discover};
-pub use self::player::{CommandLine, look_beside};
+pub use self::player::{CommandLine, look_beside, run_step};
 pub use self::replay::{demo, replay};
 pub use self::suite::test;
 

@@ -29,6 +29,20 @@ fn load(path: &str) -> Result<RgbImage> {
 }
 
 pub fn compare(diff: &DiffScreenshot, client: &mut Client) -> Result<Output> {
+    measure(diff, client).map(|(output, _)| output)
+}
+
+pub fn require_match(diff: &DiffScreenshot, client: &mut Client) -> Result<Output> {
+    match measure(diff, client)? {
+        (output, 0) => Ok(output),
+        (output, changed) => Err(Failure::failed(output.text)
+            .hint("If the app changed on purpose, take the baseline again with `screenshot`.")
+            .detail("differentPixels", changed)),
+    }
+}
+
+/// Also gives how many pixels differ.
+fn measure(diff: &DiffScreenshot, client: &mut Client) -> Result<(Output, u64)> {
     let baseline = load(
         diff.baseline
             .as_deref()
@@ -84,5 +98,5 @@ pub fn compare(diff: &DiffScreenshot, client: &mut Client) -> Result<Output> {
         lines.push(format!("Saved {}", path.display()));
         data["diffPath"] = json!(path);
     }
-    Ok(Output::lines(lines, "").with(data))
+    Ok((Output::lines(lines, "").with(data), changed))
 }

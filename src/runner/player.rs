@@ -101,7 +101,7 @@ impl Player<'_> {
         let budget_ms = self
             .deadline
             .map(|deadline| deadline.saturating_duration_since(Instant::now()).as_millis() as u64);
-        let reply = self.client.run(action, RunOptions { budget_ms, ..self.options });
+        let reply = run_step(self.client, action, RunOptions { budget_ms, ..self.options });
         self.deadline =
             self.deadline.map(|deadline| deadline + Duration::from_millis(reply.held_ms));
         for notice in &reply.notices {
@@ -111,11 +111,19 @@ impl Player<'_> {
     }
 }
 
+/// Runs a step of a script. There, pictures that differ fail their comparison.
+pub fn run_step(client: &mut Client, action: Action, options: RunOptions) -> Reply {
+    match action.parse().map(|parsed| parsed.command) {
+        Ok(Command::DiffScreenshot(diff)) => super::pictures::require_match(&diff, client).into(),
+        _ => client.run(action, options),
+    }
+}
+
 /// A file that a step names is looked for beside its script first.
 pub fn look_beside(script: &Path, action: &mut Action) {
     action.rewrite(|name, _, value| {
         let beside = Some(script.with_file_name(value))
-            .filter(|path| matches!(name, "files" | "payload") && path.exists());
+            .filter(|path| matches!(name, "files" | "payload" | "baseline") && path.exists());
         beside.map_or_else(|| value.into(), |path| path.display().to_string())
     });
 }

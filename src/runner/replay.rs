@@ -142,6 +142,9 @@ fn once(
     if replay.keep_session {
         plan.drop_final_close();
     }
+    let is_ours = starts_afresh && existing.as_ref().is_none_or(is_left_over);
+    let hold = (is_ours && !replay.keep_session && !client.address.place.is_leased())
+        .then(|| client.hold(false));
     let is_the_recording = existing.is_some_and(|session| {
         Path::new(&session.script_path).canonicalize().ok() == path.canonicalize().ok()
     });
@@ -158,6 +161,9 @@ fn once(
         tell: &mut tell,
     };
     let played = player.play(&plan, from);
+    if let Some(Ok(hold)) = hold {
+        client.release(hold);
+    }
     let session = client.address.session.clone();
     let steps = played.map_err(|halt| {
         if client.hangup.is_cancelled() && starts_afresh {

@@ -154,8 +154,8 @@ impl Suite<'_> {
                 .timeout
                 .or(plan.timeout_ms.map(Duration::from_millis))
                 .map(|limit| Instant::now() + limit);
-            // A grid's session costs money, so it is given back even if we are killed.
-            let _hold = self.command_line.parsed.device.route.grid.is_some().then(|| client.hold());
+            // A lease ends by itself.
+            let _hold = (!client.address.place.is_leased()).then(|| client.hold(true));
             let options = RunOptions { share_browser: true, ..RunOptions::default() };
             let mut player = Player {
                 client,

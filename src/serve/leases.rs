@@ -159,7 +159,7 @@ impl Server {
         LeaseRequest { platform, device }: LeaseRequest,
     ) -> Result<()> {
         let mut hold = DaemonLine::open(&self.address.state_dir).await?;
-        hold.ask(&self.call_for(lease, Role::Lessee, Op::Hold)).await?.result?;
+        hold.ask(&self.call_for(lease, Role::Lessee, Op::Hold { erases: true })).await?.result?;
         *lease.hold.lock().await = Some(hold);
         let query = Action::new("devices", platform.map(|platform| ("platform", platform)))?
             .parse()?

@@ -27,7 +27,7 @@ impl Server {
         Call {
             version: VERSION.into(),
             session: lease.session.clone(),
-            client: Identity { name, role },
+            client: Identity { name, role, instance: 0 },
             op,
         }
     }
@@ -90,7 +90,7 @@ impl Server {
             | Op::Put { .. }
             | Op::Get { .. }
             | Op::Outcome(_)
-            | Op::Hold
+            | Op::Hold { .. }
             | Op::Close => {}
         }
         lease.renew();

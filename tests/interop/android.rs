@@ -417,3 +417,11 @@ fn doctor_tries_each_capability_and_fails_when_one_does() {
         "FAIL tree         Android allows one automation client, and Appium has it.",
     );
 }
+
+#[test]
+fn doctor_leaves_no_adb_server_running() {
+    let port = free_port();
+    let user = User::new().with("ADB_SERVER_SOCKET", &format!("tcp:127.0.0.1:{port}"));
+    assert_has(user.run("doctor").text(), "ok   adb");
+    until("the server to end", || std::net::TcpStream::connect(("127.0.0.1", port)).is_err());
+}

@@ -6,6 +6,7 @@ mod android;
 mod apps;
 mod bridge;
 mod conformance;
+mod editors;
 mod grid;
 mod ios;
 mod peers;

@@ -260,7 +260,7 @@ fn converted_scripts_pass_and_fail_under_playwright_as_they_do_here() {
     let script = std::fs::read_to_string(format!("{ROOT}/assets/demo/checkout.ad")).unwrap();
     let passes = |script: &str| {
         user.write("flow.ad", script);
-        assert_lacks(user.run("convert flow.ad --out flow.spec.mjs --force").text(), "left out");
+        assert_lacks(user.run("convert flow.ad --out flow.spec.mjs --force").text(), "fails here");
         let output = user
             .program("node_modules/.bin/playwright")
             .arg("test")
@@ -281,6 +281,15 @@ fn converted_scripts_pass_and_fail_under_playwright_as_they_do_here() {
          onclick=\"console.log('Gone', confirm('Sure?'))\">Delete</button><li><b>Rye</b> \
          <i>locked</i></ul>",
     );
+    for (shown, is_there) in [("Spelt", true), ("Wheat", false)] {
+        user.write(
+            "flow.yaml",
+            format!("url: {page}\n---\n- launchApp\n- tapOn: lock.*\n- assertVisible: {shown}\n"),
+        );
+        user.ok("convert flow.yaml --out flow.spec.mjs --force");
+        let run = user.program("node_modules/.bin/playwright").arg("test").output().unwrap();
+        assert_eq!(run.status.success(), is_there, "{}", String::from_utf8_lossy(&run.stdout));
+    }
     let delete = |loaf: &str| {
         format!("open {page}\npress 'role=button label=Delete within={loaf}'\nalert accept\n")
     };

@@ -564,7 +564,7 @@ fn a_clock_in_markup_is_no_effect_and_folded_text_is_not_shown() {
 }
 
 #[test]
-fn a_drag_whose_ends_do_not_fit_on_the_screen_is_refused() {
+fn a_drag_whose_ends_do_not_fit_on_the_screen_drops_on_its_destination() {
     let site = Site::new();
     let folder = |number| {
         format!(
@@ -580,9 +580,9 @@ fn a_drag_whose_ends_do_not_fit_on_the_screen_is_refused() {
              style='position:absolute;top:10px;left:200px'>File</p>"
         ),
     );
-    assert_has(user.refused("gesture drag id=file id=f25"), "do not fit");
+    user.ok("gesture drag id=file id=f25 50 200");
     user.ok("gesture drag id=file id=f5 50 200");
-    site.expect(&["f5"]);
+    site.expect(&["f25", "f5"]);
 }
 
 #[test]

@@ -3,11 +3,16 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod aiming;
+mod browser_prompts;
+mod checks;
 mod console;
+mod delivery;
 mod device;
 mod endurance;
 mod entry;
+mod hangs;
 mod layers;
+mod litter;
 mod manual;
 mod pairing;
 mod released;
@@ -18,5 +23,7 @@ mod sessions;
 mod streams;
 #[path = "../support/mod.rs"]
 mod support;
+mod tokens;
 mod tree;
+mod widgets;
 mod wire_log;

@@ -166,7 +166,7 @@ fn an_agent_can_ask_and_the_person_can_allow_or_refuse_each_action() {
 fn guards_keep_agents_from_passwords_foreign_origins_and_the_persons_session() {
     let site = Site::new();
     let user = User::new().with("TAPDECK_SECRET_PW", "s3cret-value");
-    let foreign = site.foreign_page("<input id=far oninput=got(this.value)>");
+    let foreign = site.foreign_page("<input id=far type=password oninput=got(this.value)>");
     let mut console =
         Terminal::open(&user, &site.page(&format!("{PAGE}<iframe src={foreign}></iframe>")));
     console.see("#far");

@@ -358,7 +358,9 @@ fn a_script_converted_to_maestro_does_the_same() {
              'label=\"Pay $5 [now]\"'\nhover id=a.b\nclose\n"
         ),
     );
-    assert_has(user.run("convert flow.ad --out flow.yaml").err, "flow.ad:6: left out");
+    assert_has(user.run("convert flow.ad --out flow.yaml").err, "flow.ad:6: the test fails here");
+    assert_has(user.fails("replay flow.yaml -e WHO=Bob"), "assertion is false");
+    user.write("flow.yaml", user.read("flow.yaml").replace("- assertTrue: ${false}", ""));
     user.ok("replay flow.yaml -e WHO=Bob");
     site.expect(&["Bob: ${x}", "right"]);
 }

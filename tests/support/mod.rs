@@ -79,6 +79,18 @@ pub struct Answer {
 }
 
 impl Answer {
+    #[track_caller]
+    pub fn passed(self) -> String {
+        assert!(self.ok, "{}", self.text());
+        self.out
+    }
+
+    #[track_caller]
+    pub fn failed(self) -> String {
+        assert!(!self.ok, "it should have failed:\n{}", self.text());
+        self.text()
+    }
+
     pub fn text(&self) -> String {
         format!("{}{}", self.out, self.err)
     }
@@ -119,6 +131,25 @@ impl User {
         let user = Self::new();
         user.visit(site, html);
         user
+    }
+
+    /// A user with a session on a page of `tests/product/pages`.
+    pub fn at(site: &Site, name: &str) -> Self {
+        let user = Self::new();
+        user.ok(&format!("open {}", site.stored(name)));
+        user
+    }
+
+    #[track_caller]
+    pub fn text_of(&self, selector: &str) -> String {
+        self.data(&format!("get text '{selector}'"))["text"].as_str().unwrap().into()
+    }
+
+    /// Replays what has been recorded so far in a fresh session, which stays open.
+    pub fn replay_own(&self, flags: &str) -> Answer {
+        self.write("own.ad", self.script());
+        self.ok("close");
+        self.run(&format!("replay own.ad --keep-session {flags}"))
     }
 
     pub fn visit(&self, site: &Site, html: &str) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use axum::extract::ws::WebSocketUpgrade;
 use axum::extract::{Path as Route, State};
-use axum::http::{StatusCode, Uri, header};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{any, get, post};
 
@@ -68,6 +68,7 @@ impl Site {
             .route("/binary", get(|| async { vec![0xff_u8, 0xfe, 0, 1] }))
             .route("/redirect", get(|| async { Redirect::temporary("/status/200") }))
             .route("/socket", get(socket))
+            .route("/guarded/{*rest}", any(guarded))
             .fallback(file)
             .with_state(store.clone());
         let server = tokio::runtime::Builder::new_multi_thread()
@@ -101,6 +102,12 @@ impl Site {
         self.put(&format!("/page{count}"), html)
     }
 
+    /// Serves a page of `tests/product/pages` under its own name.
+    pub fn stored(&self, name: &str) -> String {
+        let path = Path::new(super::ROOT).join(format!("tests/product/pages/{name}.html"));
+        self.put(&format!("/{name}.html"), &std::fs::read_to_string(path).unwrap())
+    }
+
     /// The same server by another name, which to a browser is another site.
     pub fn foreign_page(&self, html: &str) -> String {
         self.page(html).replace("127.0.0.1", "localhost")
@@ -127,6 +134,16 @@ async fn slow(State(store): State<Store>, Route(ms): Route<u64>, body: String) -
     tokio::time::sleep(Duration::from_millis(ms)).await;
     store.lock().unwrap().received.extend(Some(body).filter(|body| !body.is_empty()));
     "slow"
+}
+
+/// Lets in `ada` with the password `open-sesame`.
+async fn guarded(headers: HeaderMap) -> Response {
+    if headers.get(header::AUTHORIZATION).is_some_and(|given| given == "Basic YWRhOm9wZW4tc2VzYW1l")
+    {
+        return "Welcome".into_response();
+    }
+    (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Basic realm=Staff")], "Denied")
+        .into_response()
 }
 
 async fn socket(upgrade: WebSocketUpgrade) -> Response {

@@ -121,6 +121,10 @@ impl AdbServer {
         Ok(stream)
     }
 
+    pub async fn is_running(&self) -> bool {
+        self.dial().await.is_ok()
+    }
+
     /// Starts this machine's server if none answers.
     pub async fn ensure(&self) -> Result<()> {
         match self.dial().await {

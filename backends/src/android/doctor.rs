@@ -12,6 +12,17 @@ use crate::native::checkup::{Checkup, Health, describe_picture, describe_tree};
 use crate::react::DevServer;
 use crate::{Device, Environment, Nowhere};
 
+/// Runs `checks`, and stops the adb server if it was they who started it.
+pub async fn leaving_no_server<T>(environment: &Environment, checks: impl Future<Output = T>) -> T {
+    let Ok(server) = AdbServer::of(environment) else { return checks.await };
+    let was_running = server.is_running().await;
+    let checked = checks.await;
+    if !was_running {
+        let _ = server.ask("host:kill").await;
+    }
+    checked
+}
+
 pub async fn check_server(
     checkup: &mut Checkup,
     or_else: Health,

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use tapdeck_core::geometry::Rect;
 use tapdeck_core::platform::Platform;
+use tapdeck_core::secrets::SecretKind;
 use tapdeck_core::tree::{Node, Scroll, States};
 
 use crate::native::{Dump, labels};
@@ -73,7 +74,7 @@ pub fn read(snapshot: &Value, platform: Platform) -> Dump {
             && (raw["password"] == true
                 || node.class.contains("Secure")
                 || text_of(&raw["role"]).contains("password")
-                || hides_focus && labels::names_a_password(&node.label))
+                || hides_focus && SecretKind::is_asked_for_in(&node.label))
         {
             if node.label == value {
                 node.label = "".into();

@@ -2,7 +2,7 @@
 
 use std::future::Future;
 use std::sync::{Arc, LazyLock, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::{Sink, SinkExt, Stream, StreamExt};
 use parking_lot::Mutex;
@@ -58,6 +58,7 @@ struct Shared {
 
 struct Waiter {
     session: String,
+    since: Instant,
     reply: oneshot::Sender<Result<Box<RawValue>>>,
 }
 
@@ -94,6 +95,8 @@ impl Cdp {
         tokio::spawn(async move {
             while let Some(message) = reader.next().await {
                 route(&routes, &message, &heard);
+                // A page that logs without end must not keep everything else waiting.
+                tokio::task::consume_budget().await;
             }
             let last = std::mem::replace(
                 &mut *routes.lock(),
@@ -138,7 +141,9 @@ impl Cdp {
         }
         if !shared.closed && self.outgoing.send(Some(message.to_string())).is_ok() {
             let id = shared.issued;
-            shared.waiting.insert(id, Waiter { session: session.into(), reply });
+            shared
+                .waiting
+                .insert(id, Waiter { session: session.into(), since: Instant::now(), reply });
         }
         async move {
             let answer =
@@ -159,6 +164,13 @@ impl Cdp {
     /// Sends without caring for the answer.
     pub fn cast(&self, session: &str, method: &str, params: Value) {
         drop(self.call(session, method, params));
+    }
+
+    /// How long the oldest call to this target has been waiting.
+    pub fn longest_wait(&self, session: &str) -> Duration {
+        let shared = self.shared.lock();
+        let own = shared.waiting.values().filter(|waiter| waiter.session == session);
+        own.map(|waiter| waiter.since.elapsed()).max().unwrap_or_default()
     }
 
     /// The browser never answers calls to a target that has closed or crashed.
@@ -244,5 +256,6 @@ pub fn browser_gone() -> Failure {
 
 fn unresponsive() -> Failure {
     Failure::failed("The page does not answer; its script may be stuck in a loop.")
-        .hint("`close` the session and open it again.")
+        .hint("`reload` ends its script, and `close` the session.")
+        .reason(interruption::STUCK)
 }

@@ -6,6 +6,9 @@ use tapdeck_core::streams::{Level, LogLine};
 
 use crate::text_of;
 
+/// The address of the script that we run in the app's own world. Its frames are left out of stacks.
+pub const OWN_SCRIPT: &str = "tapdeck:page";
+
 pub fn read(method: &str, params: &Value) -> Option<LogLine> {
     let (level, text, detail) = match method {
         "Runtime.consoleAPICalled" => {
@@ -143,7 +146,7 @@ fn spelled_out(value: &Value) -> Vec<String> {
         return text_of(&value["description"])
             .lines()
             .map(str::trim)
-            .filter(|line| line.starts_with("at "))
+            .filter(|line| line.starts_with("at ") && !line.contains(OWN_SCRIPT))
             .map(String::from)
             .collect();
     }
@@ -155,7 +158,8 @@ fn spelled_out(value: &Value) -> Vec<String> {
 }
 
 fn stack(trace: &Value) -> Vec<String> {
-    let frames = trace["callFrames"].as_array().into_iter().flatten().take(20).map(|frame| {
+    let frames = trace["callFrames"].as_array().into_iter().flatten();
+    let frames = frames.filter(|frame| frame["url"] != OWN_SCRIPT).take(20).map(|frame| {
         let [line, column] =
             ["lineNumber", "columnNumber"].map(|name| frame[name].as_u64().unwrap_or_default() + 1);
         let function =

@@ -53,7 +53,7 @@ impl Native {
                 }
                 self.focus(field, at).await?;
             }
-            Input::Fill { field, text } => {
+            Input::Fill { field, text, .. } => {
                 let Some((field, at)) = reading.point_on(field) else {
                     return Ok(Receipt::HeldBack);
                 };
@@ -77,7 +77,10 @@ impl Native {
                 }
                 self.dumper.touching(driver.stroke(poses)).await?;
             }
-            Input::Hover(_) | Input::Choose { .. } | Input::Upload { .. } => {
+            Input::Hover(_)
+            | Input::Choose { .. }
+            | Input::Upload { .. }
+            | Input::ChooseFiles(_) => {
                 return Err(cannot("This device", "take input from a mouse or a file chooser"));
             }
         }

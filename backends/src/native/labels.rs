@@ -1,7 +1,5 @@
 //! Puts labels where a user expects them, since toolkits often put them on a child of the control.
 
-use std::sync::LazyLock;
-
 use tapdeck_core::tree::{Node, Scroll, States};
 
 /// A control with more inside it than this is a row or a card, and is known by its parts.
@@ -21,32 +19,16 @@ pub fn readable(text: &str) -> compact_str::CompactString {
 /// Completes what a reader cannot tell from one node alone.
 pub fn finish(nodes: &mut [Node]) {
     name_controls(nodes);
-    for node in nodes.iter_mut() {
-        conceal_shown_password(node);
+    // After "show password", only its name says what a field holds.
+    for node in
+        nodes.iter_mut().filter(|node| node.is(States::EDITABLE) && !node.is(States::PASSWORD))
+    {
+        node.conceal_if_named_secret();
     }
     for at in 0..nodes.len() {
         if nodes[at].scroll().is_some() && runs_sideways(nodes, at) {
             nodes[at].extra_mut().scroll = Some(Scroll::unbounded(true));
         }
-    }
-}
-
-pub fn names_a_password(name: &str) -> bool {
-    static WORDS: LazyLock<regex::Regex> = LazyLock::new(|| {
-        tapdeck_core::text::pattern(r"(?i)pass(word|code|phrase)|\bpin\b|secret(?-i:[^a-z]|$)")
-    });
-    WORDS.is_match(name)
-}
-
-/// After "show password", only its name says what a field holds.
-fn conceal_shown_password(node: &mut Node) {
-    if node.is(States::EDITABLE)
-        && !node.is(States::PASSWORD)
-        && (names_a_password(&node.label)
-            || names_a_password(node.id.rsplit('/').next().unwrap_or_default()))
-    {
-        let shown = node.value.clone();
-        node.set_password(&shown);
     }
 }
 

@@ -187,6 +187,7 @@ impl Backend for Native {
             mistakes_text_for_placeholder: true,
             knows_scrollers: false,
             reports_long_tasks: false,
+            holds_fingers: false,
         }
     }
 

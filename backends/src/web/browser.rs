@@ -126,6 +126,15 @@ struct Process {
 impl Drop for Process {
     fn drop(&mut self) {
         let _ = kill_process_group(self.group, Signal::KILL);
+        // Chromium keeps its socket in a folder of its own, among the system's temporary files.
+        if let Ok(socket) = self.profile.join("SingletonSocket").read_link()
+            && let Some(folder) = socket.parent()
+        {
+            for name in ["SingletonSocket", "SingletonCookie"] {
+                let _ = std::fs::remove_file(folder.join(name));
+            }
+            let _ = std::fs::remove_dir(folder);
+        }
         // A dying process may still be writing there.
         for _ in 0..20 {
             if std::fs::remove_dir_all(&self.profile).is_ok() || !self.profile.exists() {

@@ -30,7 +30,7 @@ bitflags::bitflags! {
         const CHECKED = 4096;
         const INDETERMINATE = 8192;
         const MODAL = 16384;
-        const TICKING = 32768;
+        const TICKING = 32768; const PROXY = 65536; const INVALID = 131072;
     }
 }
 
@@ -115,6 +115,8 @@ type Names = Vec<(Id, Option<String>)>;
 pub struct Report {
     fresh: bool,
     page: Page,
+    #[serde(rename = "hasUnrelatedChanges")]
+    has_unrelated_changes: bool,
     elements: Vec<(Id, CompactString, Vec<CompactString>)>,
     states: Vec<(Id, u32, CompactString, String)>,
     links: Vec<(Id, Id, Names)>,
@@ -131,6 +133,8 @@ pub struct Report {
 pub struct DomCopy {
     pub reports: u64,
     pub page: Page,
+    /// Since the latest input, the page has also changed by itself.
+    pub has_unrelated_changes: bool,
     nodes: FxHashMap<Id, DomNode>,
     /// The control that each `<label>` is for.
     pub controls: FxHashMap<Id, Id>,
@@ -165,7 +169,7 @@ impl DomCopy {
             *self = Self { reports: self.reports, ..Self::default() };
         }
         self.reports += 1;
-        self.page = report.page;
+        (self.page, self.has_unrelated_changes) = (report.page, report.has_unrelated_changes);
         for (id, tag, attributes) in report.elements {
             if matches!(&*tag, "iframe" | "frame") {
                 self.frames.entry(id).or_default();
@@ -180,6 +184,9 @@ impl DomCopy {
         for (id, flags, value, generated) in report.states {
             let node = self.nodes.entry(id).or_default();
             (node.flags, node.text) = (Flags::from_bits_truncate(flags), value);
+            if node.is(Flags::PROXY) {
+                node.role = roles::of(node);
+            }
             node.generated = generated
                 .split_once('\0')
                 .map(|(before, after)| Box::new([css_text(before), css_text(after)]));

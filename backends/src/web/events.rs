@@ -9,7 +9,7 @@ use tapdeck_core::streams::{Level, LogLine};
 
 use super::Web;
 use super::probe::{self, World};
-use super::tabs::{Loading, State};
+use super::tabs::{Loading, NO_TAB, State};
 use crate::devtools::console;
 use crate::devtools::{Event, Listener};
 use crate::text_of;
@@ -40,7 +40,7 @@ impl Listener for Web {
                 }
             }
             "Runtime.bindingCalled" if params["name"] == probe::BINDING => {
-                self.told(text_of(&params["payload"]))
+                self.told(session, &params)
             }
             "Page.screencastFrame" => self.filmed(session, &params),
             "Fetch.requestPaused" => self.answer_paused(session, &params),
@@ -80,6 +80,9 @@ impl Web {
             Some(tab) => {
                 state.sessions.insert(session.into(), tab);
             }
+            None if info["type"] == "shared_worker" => {
+                state.sessions.insert(session.into(), NO_TAB);
+            }
             None => state.add_tab(text_of(&info["targetId"]), session, text_of(&info["url"])),
         });
         if text_of(&info["type"]).ends_with("worker") {
@@ -106,20 +109,35 @@ impl Web {
         if self.state.borrow().workers.contains(session) {
             return;
         }
+        let mut is_our_doing = false;
         self.state.send_modify(|state| {
             state.worlds.retain(|_, world| world.session != session);
+            state.drop_orphaned_prompts();
             if let Some(tab) = state.tab_of(session).filter(|tab| tab.session == session) {
-                (tab.crashed, tab.loading) = (true, Loading::Done);
+                (tab.crashed, tab.loading, tab.dialog) = (true, Loading::Done, None);
+                is_our_doing = std::mem::take(&mut tab.is_being_revived);
             }
         });
         self.cdp.abandon(session);
-        self.sink.log(LogLine::new(crate::now(), Level::Error, "The page crashed."));
+        let said = if is_our_doing {
+            "The page did not answer, and was ended."
+        } else {
+            "The page crashed."
+        };
+        self.sink.log(LogLine::new(crate::now(), Level::Error, said));
         self.sink.stirred();
     }
 
-    fn told(&self, message: &str) {
-        let message: Value = serde_json::from_str(message).unwrap_or_default();
-        if message["stirred"] == true { self.sink.stirred() } else { self.note_times(&message) }
+    fn told(&self, session: &str, params: &Value) {
+        let message: Value = serde_json::from_str(text_of(&params["payload"])).unwrap_or_default();
+        if message.get("frameTimes").is_some() {
+            return self.note_times(&message);
+        }
+        if message["stirred"] != true {
+            let context = &params["executionContextId"];
+            self.state.send_modify(|state| _ = state.note_question(session, context, &message));
+        }
+        self.sink.stirred();
     }
 
     fn filmed(&self, session: &str, params: &Value) {
@@ -150,12 +168,15 @@ impl State {
                 self.worlds.retain(|_, world| {
                     world.session != session || params["executionContextId"] != world.context
                 });
+                self.drop_orphaned_prompts();
             }
             "Runtime.executionContextsCleared" => {
-                self.worlds.retain(|_, world| world.session != session)
+                self.worlds.retain(|_, world| world.session != session);
+                self.prompts.retain(|prompt| prompt.session != session);
             }
             "Page.windowOpen" => self.popup_announced = Some(Instant::now()),
-            "Page.fileChooserOpened" => self.chooser = Some((session.into(), params.clone())),
+            "Page.fileChooserOpened" => self.note_chooser(session, params),
+            "Fetch.authRequired" => self.note_challenge(session, params),
             "Page.javascriptDialogOpening" => {
                 let tab = self.tab_of(session)?;
                 tab.usual_answer = text_of(&params["defaultPrompt"]).into();
@@ -169,7 +190,7 @@ impl State {
                 if tab.dialog.take().is_some_and(|dialog| dialog.kind == "beforeunload")
                     && params["result"] == false
                 {
-                    tab.loading = Loading::Done;
+                    (tab.loading, tab.awaits_server) = (Loading::Done, false);
                 }
             }
             _ => self.note_loading(session, method, params)?,
@@ -190,8 +211,11 @@ impl State {
             "Page.frameRequestedNavigation" if params["disposition"] == "currentTab" => {
                 tab.loading = Loading::Requested
             }
-            "Page.frameStartedLoading" => tab.loading = Loading::Started,
+            "Page.frameStartedLoading" => {
+                (tab.loading, tab.awaits_server) = (Loading::Started, true)
+            }
             "Page.frameNavigated" => {
+                tab.awaits_server = false;
                 (tab.url, tab.crashed) = (
                     ["url", "urlFragment"].map(|part| text_of(&params["frame"][part])).concat(),
                     false,
@@ -206,7 +230,7 @@ impl State {
             "Page.domContentEventFired" if tab.loading == Loading::Started => {
                 tab.loading = Loading::Parsed
             }
-            "Page.frameStoppedLoading" => tab.loading = Loading::Done,
+            "Page.frameStoppedLoading" => (tab.loading, tab.awaits_server) = (Loading::Done, false),
             _ => return None,
         }
         Some(())

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use futures_util::future::{join_all, try_join_all};
 use serde_json::{Value, json};
-use tapdeck_core::failure::{Failure, Result};
+use tapdeck_core::failure::{Delivery, Failure, Result};
 use tapdeck_core::feed::Dialog;
 use tapdeck_core::geometry::Point;
 use tapdeck_core::gesture::Pose;
-use tapdeck_core::text;
+
 use tapdeck_core::tree::Key;
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -17,11 +17,10 @@ use super::probe::World;
 use super::reading::or_gone;
 use super::{Web, keys};
 use crate::devtools;
-use crate::{Button, Input, Receipt, unsent};
+use crate::{Button, Input, Receipt, StrokePart, unsent};
 
 /// Longer text is inserted at once, as an input method would.
 const MOST_KEYSTROKES: usize = 500;
-const CHOOSER_WITHIN: Duration = Duration::from_secs(2);
 
 /// A DevTools method and its parameters.
 pub type CdpCall = (&'static str, Value);
@@ -61,17 +60,22 @@ pub fn insert(text: &str) -> CdpCall {
 }
 
 /// A dialog or a new page that cuts the answer short is the input's own doing.
-fn interrupted(failure: &Failure) -> bool {
+pub fn interrupted(failure: &Failure) -> bool {
     failure.has_reason(Dialog::REASON) || failure.has_reason(devtools::PAGE_GONE)
 }
 
 impl Web {
     pub(super) async fn deliver(&self, input: Input<'_>) -> Result<Receipt> {
+        // A person who goes on with the page has closed its file chooser.
+        if !matches!(input, Input::ChooseFiles(_)) {
+            self.state.send_if_modified(|state| state.take_chooser().is_some());
+        }
         match input {
             Input::Press { at, target, button, double, hold } => {
                 return self.press(at, target, button, double, hold).await;
             }
-            Input::Fill { field, text } => return self.fill(field, text).await,
+            Input::Fill { field, text, pasting } => return self.fill(field, text, pasting).await,
+            Input::ChooseFiles(files) => return self.choose_files(files).await,
             Input::Focus(element) => return self.ask(element, "focusOn", Value::Null).await,
             Input::Choose { picker, choice } => {
                 return self.ask(picker, "choose", choice.into()).await;
@@ -90,25 +94,33 @@ impl Web {
                 self.emit(keys::chord("Control+v")?).await?;
             }
             Input::Scroll { at, by } => self.scroll(self.for_input(at).await?, by).await?,
-            Input::Fingers { poses, throw } => self.play(poses, throw).await?,
+            Input::Fingers { poses, throw, part } => self.play(poses, throw, part).await?,
         }
         Ok(Receipt::Delivered)
     }
 
     /// Sends events back to back, since a lone mouse move is held until the next frame.
-    async fn emit(&self, events: impl IntoIterator<Item = CdpCall>) -> Result<()> {
+    pub(super) async fn emit(&self, events: impl IntoIterator<Item = CdpCall>) -> Result<()> {
         let session = self.session().map_err(unsent)?;
         let sent: Vec<_> = events
             .into_iter()
             .map(|(method, params)| self.cdp.call(&session, method, params))
             .collect();
         match self.unless_blocked(try_join_all(sent)).await {
+            Err(_) if self.state.borrow().tab().is_ok_and(|tab| tab.crashed) => {
+                Err(devtools::page_gone())
+            }
             Err(failure) if !interrupted(&failure) => Err(failure),
             _ => Ok(()),
         }
     }
 
-    async fn press(
+    /// For the rest of an input that has begun.
+    pub(super) async fn emit_more(&self, events: impl IntoIterator<Item = CdpCall>) -> Result<()> {
+        self.emit(events).await.map_err(|failure| failure.detail("delivery", Delivery::MaybeSent))
+    }
+
+    pub(super) async fn press(
         &self,
         at: Point,
         target: Option<Key>,
@@ -124,6 +136,7 @@ impl Web {
         if target.is_some() && guarded.is_empty() {
             return Ok(Receipt::HeldBack);
         }
+        self.session().map_err(unsent)?;
         let by_touch = self.state.borrow().touch && button == Button::Primary;
         for clicks in 1..=1 + u32::from(double) {
             let (down, up) = match by_touch {
@@ -137,11 +150,11 @@ impl Web {
                 ),
             };
             if hold.is_zero() {
-                self.emit(down.into_iter().chain([up])).await?;
+                self.emit_more(down.into_iter().chain([up])).await?;
             } else {
-                self.emit(down).await?;
+                self.emit_more(down).await?;
                 sleep(hold).await;
-                self.emit([up]).await?;
+                self.emit_more([up]).await?;
             }
         }
         self.disarm(&guarded).await
@@ -157,7 +170,7 @@ impl Web {
         Ok(nesting.into_iter().map(|(world, ..)| world).collect())
     }
 
-    async fn disarm(&self, guarded: &[World]) -> Result<Receipt> {
+    pub(super) async fn disarm(&self, guarded: &[World]) -> Result<Receipt> {
         let disarming =
             guarded.iter().map(|world| self.probe::<String>(world, "disarm", json!([])));
         // The page answers nothing until a navigation ends, and one that has begun shows that the
@@ -185,7 +198,7 @@ impl Web {
         }
     }
 
-    async fn home_of(&self, element: Key) -> Result<(World, Id)> {
+    pub(super) async fn home_of(&self, element: Key) -> Result<(World, Id)> {
         let (world, id, _) =
             self.nesting(element).await?.into_iter().next().ok_or_else(devtools::page_gone)?;
         Ok((world, id))
@@ -201,97 +214,13 @@ impl Web {
         }
     }
 
-    async fn fill(&self, field: Key, text: &str) -> Result<Receipt> {
-        let Ok((world, id)) = self.home_of(field).await else { return Ok(Receipt::HeldBack) };
-        match or_gone(self.probe::<String>(&world, "beginFill", json!([id, text])).await)?.as_str()
-        {
-            "set" => Ok(Receipt::Delivered),
-            "malformed" => Err(unsent(
-                Failure::invalid(format!("This picker cannot hold {}.", text::quote(text))).hint(
-                    "Write a date as 2027-01-31, a time as 14:30, both as 2027-01-31T14:30, a \
-                     colour as #ff8800, and a slider's number within its range and step.",
-                ),
-            )),
-            "selected" => {
-                self.emit(if text.is_empty() {
-                    keys::chord("Delete")?
-                } else {
-                    vec![insert(text)]
-                })
-                .await?;
-                // Clearing an empty field fires no event, and what the field holds is read back
-                // anyway.
-                self.disarm(&[world]).await.or(Ok(Receipt::Delivered))
-            }
-            _ => Ok(Receipt::HeldBack),
-        }
-    }
-
-    async fn upload(&self, control: Key, at: Option<Point>, files: &[String]) -> Result<Receipt> {
-        let (world, id) = self.home_of(control).await.map_err(unsent)?;
-        let browser = self.browser.lock().clone();
-        let files = match browser.as_ref().and_then(|browser| browser.grid_session.as_ref()) {
-            Some(grid_session) => try_join_all(files.iter().map(|file| grid_session.carry(file)))
-                .await
-                .map_err(unsent)?,
-            None => files.to_vec(),
-        };
-        let Some(at) = at else {
-            let Some(object) = self.handle(&world, id).await.map_err(unsent)? else {
-                return Ok(Receipt::HeldBack);
-            };
-            return self
-                .give_files(&world.session, json!({ "objectId": object, "files": files }))
-                .await;
-        };
-        let intercept = |enabled: bool| {
-            self.cdp.call(
-                &world.session,
-                "Page.setInterceptFileChooserDialog",
-                json!({ "enabled": enabled }),
-            )
-        };
-        self.state.send_modify(|state| state.chooser = None);
-        intercept(true).await.map_err(unsent)?;
-        let receipt = self.press(at, Some(control), Button::Primary, false, Duration::ZERO).await;
-        if receipt == Ok(Receipt::Delivered) {
-            self.until(CHOOSER_WITHIN, |state| state.chooser.is_some()).await;
-        }
-        drop(intercept(false));
-        let chooser = self.state.borrow().chooser.clone();
-        match (receipt?, chooser) {
-            (Receipt::HeldBack, _) => Ok(Receipt::HeldBack),
-            (_, None) => {
-                Err(Failure::failed("The control was pressed, but opened no file chooser.")
-                    .hint("Name the file input, or the button that opens it."))
-            }
-            (_, Some((_, chooser))) if files.len() > 1 && chooser["mode"] == "selectSingle" => {
-                Err(Failure::invalid("This input takes one file.").hint("Give it one."))
-            }
-            (_, Some((session, chooser))) => {
-                self.give_files(
-                    &session,
-                    json!({ "backendNodeId": chooser["backendNodeId"], "files": files }),
-                )
-                .await
-            }
-        }
-    }
-
-    async fn give_files(&self, session: &str, params: Value) -> Result<Receipt> {
-        match self.unless_blocked(self.cdp.call(session, "DOM.setFileInputFiles", params)).await {
-            Err(failure) if !interrupted(&failure) => Err(failure),
-            _ => Ok(Receipt::Delivered),
-        }
-    }
-
     async fn scroll(&self, at: Point, by: Point) -> Result<()> {
         let wheel =
             json!({ "type": "mouseWheel", "x": at.x, "y": at.y, "deltaX": by.x, "deltaY": by.y });
         self.emit([mouse("mouseMoved", at, None, 0), ("Input.dispatchMouseEvent", wheel)]).await
     }
 
-    async fn play(&self, poses: &[Pose], throw: bool) -> Result<()> {
+    async fn play(&self, poses: &[Pose], throw: bool, part: StrokePart) -> Result<()> {
         let Some(first) = poses.first() else { return Ok(()) };
         let by_touch = throw || first.fingers.len() > 1 || self.state.borrow().touch;
         self.state.send_modify(|state| state.was_pinched |= first.fingers.len() > 1);
@@ -308,10 +237,10 @@ impl Web {
             let on_glass =
                 |at: &Point| Point::new((at.x - corner.x) * shrink, (at.y - corner.y) * shrink);
             fingers = pose.fingers.iter().map(on_glass).collect();
-            self.emit(match (by_touch, place) {
-                (true, 0) => vec![touch("touchStart", &fingers)],
+            self.emit_more(match (by_touch, place == 0 && part != StrokePart::End) {
+                (true, true) => vec![touch("touchStart", &fingers)],
                 (true, _) => vec![touch("touchMove", &fingers)],
-                (false, 0) => {
+                (false, true) => {
                     vec![
                         mouse("mouseMoved", fingers[0], None, 0),
                         mouse("mousePressed", fingers[0], held, 1),
@@ -321,7 +250,10 @@ impl Web {
             })
             .await?;
         }
-        self.emit([if by_touch {
+        if part == StrokePart::Beginning {
+            return Ok(());
+        }
+        self.emit_more([if by_touch {
             touch("touchEnd", &[])
         } else {
             mouse("mouseReleased", fingers[0], held, 1)

@@ -1,7 +1,8 @@
-//! Answers the requests that are mocked.
+//! Holds requests back, to answer those that are mocked and to hear of sign-ins.
 
 use base64::prelude::*;
 use serde_json::{Value, json};
+use std::sync::atomic::Ordering::Relaxed;
 use tapdeck_core::commands::diagnosis::Mock;
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::streams::RequestPattern;
@@ -17,10 +18,29 @@ pub struct MockRule {
     body: String,
 }
 
+pub const INTERCEPT: &str = "Fetch.enable";
+
 impl Web {
+    /// The browser tells of a sign-in only for a request that it has held back.
+    pub(super) fn interception(&self) -> Value {
+        let hears_sign_ins = self.is_unattended && !self.has_large_upload.load(Relaxed);
+        let patterns = match self.mocks.lock().is_empty() {
+            false => json!([{ "urlPattern": "*" }]),
+            true if hears_sign_ins => {
+                json!([{ "resourceType": "Document" }, { "resourceType": "XHR" }, { "resourceType": "Fetch" }])
+            }
+            true => json!([]),
+        };
+        json!({ "patterns": patterns, "handleAuthRequests": hears_sign_ins })
+    }
+
+    pub(super) async fn intercept(&self) -> Result<()> {
+        self.impose(INTERCEPT, self.interception()).await
+    }
+
     pub(super) async fn unmock(&self) -> Result<Answer> {
         let count = std::mem::take(&mut *self.mocks.lock()).len();
-        self.impose("Fetch.enable", json!({ "patterns": [] })).await?;
+        self.intercept().await?;
         Ok(Answer::new(format!("Removed {}", tapdeck_core::text::plural(count, "mock"))))
     }
 
@@ -40,7 +60,7 @@ impl Web {
         };
         let answer = Answer::new(format!("{} now answers {}", mock.pattern, mock.status));
         self.mocks.lock().push(mock);
-        self.impose("Fetch.enable", json!({ "patterns": [{ "urlPattern": "*" }] })).await?;
+        self.intercept().await?;
         Ok(answer)
     }
 

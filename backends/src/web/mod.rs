@@ -4,6 +4,7 @@ mod browser;
 mod dom_copy;
 mod emulation;
 mod events;
+mod filling;
 mod input;
 mod keys;
 mod mocks;
@@ -12,13 +13,17 @@ mod navigation;
 mod page_tree;
 mod probe;
 mod profiling;
+mod prompts;
 mod reading;
 mod roles;
 mod storage;
 mod tabs;
+mod uploads;
 mod zoom;
 
+use futures_util::future::join_all;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -44,6 +49,8 @@ use crate::{
 
 const LAST_REQUESTS_WITHIN: Duration = Duration::from_millis(500);
 
+const WORKERS_ANSWER_WITHIN: Duration = Duration::from_millis(200);
+
 pub struct Web {
     cdp: Cdp,
     /// Given up on `close`. The browser ends with its last user.
@@ -51,6 +58,10 @@ pub struct Web {
     product: String,
     /// Our private set of tabs and storage. A browser that we attached to has none.
     context: Option<String>,
+    /// It has no window in which a person could answer its prompts.
+    is_unattended: bool,
+    /// The browser would copy its bytes to us, several times over, if we held its request back.
+    has_large_upload: AtomicBool,
     sink: SharedSink,
     state: watch::Sender<State>,
     page_copy: tokio::sync::Mutex<reading::PageCopy>,
@@ -79,19 +90,27 @@ impl Web {
             traffic: Traffic::new(cdp.clone(), sink.clone()),
             mocks: Default::default(),
             meters: Default::default(),
+            is_unattended: headless,
+            has_large_upload: false.into(),
             cdp,
             context,
             sink,
         });
         if headless {
-            web.state.send_modify(|state| state.emulate_screen(emulation::DESKTOP, false));
+            web.state.send_modify(|state| {
+                state.emulate_screen(emulation::DESKTOP, false);
+                state.overrides.insert(uploads::INTERCEPT, json!({ "enabled": true }));
+                state.overrides.insert(mocks::INTERCEPT, web.interception());
+            });
         }
         if is_fenced {
             web.call_for_context("Browser.setDownloadBehavior", json!({ "behavior": "deny" }))
                 .await?;
         }
         web.cdp.listen(Arc::downgrade(&web) as _);
-        web.cdp.call("", "Target.setAutoAttach", tabs::auto_attach(&["page"])).await?;
+        web.cdp
+            .call("", "Target.setAutoAttach", tabs::auto_attach(&["page", "shared_worker"]))
+            .await?;
         if web.context.is_some() {
             web.new_tab().await?;
         }
@@ -196,7 +215,17 @@ impl Backend for Web {
             mistakes_text_for_placeholder: false,
             knows_scrollers: true,
             reports_long_tasks: true,
+            holds_fingers: true,
         }
+    }
+
+    fn obstruction(&self) -> Option<Failure> {
+        let state = self.state.borrow();
+        if state.tab().is_ok_and(|tab| tab.url.starts_with("chrome-error:")) {
+            let failure = Failure::failed("The page did not load, and the browser shows its own.");
+            return Some(failure.hint("Check the server, then `reload`, `back` or `open`."));
+        }
+        state.prompts().rfind(|prompt| prompt.is_modal()).map(|prompt| prompt.dialog.in_the_way())
     }
 
     async fn look(&self, scrutiny: Scrutiny) -> Result<Option<Tree>> {
@@ -213,6 +242,27 @@ impl Backend for Web {
 
     async fn send(&self, input: Input<'_>) -> Result<Receipt> {
         self.deliver(input).await
+    }
+
+    async fn read_editor(&self, field: Key) -> Result<Option<String>> {
+        self.copy_all(field).await
+    }
+
+    async fn may_be_effect(&self, changed: &[Key]) -> bool {
+        self.may_be_own(changed).await
+    }
+
+    async fn hear_out(&self) {
+        let workers = self.state.borrow().workers.clone();
+        let asking = workers
+            .iter()
+            .map(|worker| self.cdp.call(worker, "Runtime.evaluate", json!({ "expression": "0" })));
+        // A service worker that is asleep does not answer, and has nothing to say.
+        let _ = tokio::time::timeout(WORKERS_ANSWER_WITHIN, join_all(asking)).await;
+    }
+
+    async fn revive(&self, dismisses_dialog: bool) {
+        self.end_if_stuck(dismisses_dialog).await;
     }
 
     async fn perform(&self, request: DeviceRequest<'_>) -> Result<Answer> {
@@ -294,7 +344,8 @@ impl Backend for Web {
     }
 
     fn dialog(&self) -> Option<Dialog> {
-        self.state.borrow().dialog().cloned()
+        let state = self.state.borrow();
+        state.dialog().or(state.prompts().next_back().map(|prompt| &prompt.dialog)).cloned()
     }
 
     async fn follow(&self) -> Option<u32> {

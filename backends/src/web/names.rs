@@ -193,7 +193,7 @@ impl<'a> Names<'a> {
         } else {
             name.push_str(&own)
         }
-        if is_blank(&name[start..]) && node.role != "generic" {
+        if is_blank(&name[start..]) {
             name.extend(node.filled("title"));
         }
         name.extend(apart.then_some(' '));

@@ -21,6 +21,9 @@ const PARSED_WITHIN: Duration = Duration::from_secs(2);
 /// One slow picture must not hold up `open`.
 const LOADED_WITHIN: Duration = Duration::from_secs(2);
 
+/// A page that has not answered for this long is taken to be stuck.
+const ANSWERS_WITHIN: Duration = Duration::from_secs(3);
+
 /// The URL that a user means by `localhost:3000`, `:3000` or `example.com/cart`.
 pub fn address(written: &str) -> String {
     let host = written.split(['/', '?', '#']).next().unwrap_or_default();
@@ -41,7 +44,7 @@ pub fn address(written: &str) -> String {
 
 impl State {
     fn is_at(&self, stages: &[Loading]) -> bool {
-        self.tab().is_ok_and(|tab| tab.dialog.is_none() && stages.contains(&tab.loading))
+        self.dialog().is_none() && self.tab().is_ok_and(|tab| stages.contains(&tab.loading))
     }
 }
 
@@ -95,6 +98,9 @@ impl Web {
             ))
             .hint("Check the server, or raise --timeout."));
         };
+        if let Some(held) = self.held_by_dialog() {
+            return Ok(held);
+        }
         if let Some(error) = outcome?["errorText"].as_str() {
             return Err(unsent(unreachable(&url, error)));
         }
@@ -112,11 +118,70 @@ impl Web {
             Err(failure) if failure.has_reason(Dialog::REASON) => return Ok(Value::Null),
             outcome => outcome?,
         };
+        self.until_arrived().await;
+        Ok(outcome)
+    }
+
+    pub(super) async fn until_arrived(&self) {
         // The page answers only once the new document has replaced the old.
         let _ = self.catch_up().await;
         self.until(OPEN_WITHIN, |state| !state.is_at(&[Loading::Started])).await;
         self.until(LOADED_WITHIN, |state| !state.is_at(&[Loading::Parsed])).await;
-        Ok(outcome)
+    }
+
+    fn held_by_dialog(&self) -> Option<Answer> {
+        let state = self.state.borrow();
+        let dialog = state
+            .dialog()
+            .filter(|dialog| dialog.kind == "beforeunload" || dialog.kind == Dialog::SIGN_IN)?;
+        let said = if dialog.kind == Dialog::SIGN_IN {
+            "The server asks first"
+        } else {
+            "The page asks first"
+        };
+        Some(Answer {
+            is_held: true,
+            ..Answer::new(format!("{said}, and nothing has loaded yet."))
+        })
+    }
+
+    /// Ends a page whose script runs without end, or opens one dialog after another.
+    pub(super) async fn end_if_stuck(&self, dismisses_dialog: bool) {
+        let Ok(session) = self.session() else { return };
+        let is_blocked = self.state.borrow().tab().is_ok_and(|tab| {
+            tab.dialog.as_ref().is_some_and(|dialog| dialog.kind != "beforeunload")
+        });
+        if is_blocked && dismisses_dialog {
+            let _ = self
+                .cdp
+                .call(&session, "Page.handleJavaScriptDialog", json!({ "accept": false }))
+                .await;
+            self.until(ANSWERS_WITHIN, |state| state.dialog().is_none()).await;
+        } else if self.state.borrow().dialog().is_some()
+            || self
+                .state
+                .borrow()
+                .tab()
+                .is_ok_and(|tab| tab.crashed || tab.awaits_server || tab.url == "about:blank")
+        {
+            return;
+        }
+        let patience =
+            ANSWERS_WITHIN.saturating_sub(self.cdp.longest_wait(&session)).max(STARTS_WITHIN);
+        // Unlike most calls, an evaluation waits for the script that is running.
+        let asking = self.call("Runtime.evaluate", json!({ "expression": "0" }));
+        match tokio::time::timeout(patience, asking).await {
+            Ok(Err(failure)) if failure.has_reason(Dialog::REASON) && is_blocked => {}
+            Ok(_) => return,
+            Err(_) => {}
+        }
+        self.state.send_modify(|state| {
+            if let Some(tab) = state.tab_of(&session) {
+                tab.is_being_revived = true;
+            }
+        });
+        self.cdp.cast(&session, "Page.crash", json!({}));
+        self.until(ANSWERS_WITHIN, |state| state.tab().is_ok_and(|tab| tab.crashed)).await;
     }
 
     pub(super) async fn back(&self) -> Result<Answer> {
@@ -130,16 +195,19 @@ impl Web {
             unsent(Failure::failed("There is no page to go back to.").hint("`open` a URL instead."))
         })?;
         self.navigate("Page.navigateToHistoryEntry", json!({ "entryId": earlier["id"] })).await?;
-        Ok(Answer::new(format!("Went back to {}", text_of(&earlier["url"]))))
+        let went = || Answer::new(format!("Went back to {}", text_of(&earlier["url"])));
+        Ok(self.held_by_dialog().unwrap_or_else(went))
     }
 
     pub(super) async fn reload(&self) -> Result<Answer> {
         self.navigate("Page.reload", json!({})).await?;
-        if self.state.borrow().dialog().is_some() {
-            return Ok(Answer::new("The page asks first, and has not reloaded yet."));
+        if let Some(held) = self.held_by_dialog() {
+            return Ok(held);
         }
         let url: Option<String> =
-            self.evaluate(&self.main_world().await?, "location.protocol").await.ok();
+            async { self.evaluate(&self.main_world().await?, "location.protocol").await }
+                .await
+                .ok();
         if url.as_deref() == Some("chrome-error:") {
             return Err(Failure::failed("The page did not load again.")
                 .hint("Check that its server is running."));
@@ -153,14 +221,25 @@ impl Web {
     }
 
     pub(super) async fn answer_dialog(&self, answer: &DialogAnswer) -> Result<Answer> {
-        let dialog = self.state.borrow().dialog().cloned().ok_or_else(crate::no_dialog)?;
-        let (accept, usual) = (answer.accepts, self.state.borrow().tab()?.usual_answer.clone());
-        let params =
-            json!({ "accept": accept, "promptText": answer.text.as_ref().unwrap_or(&usual) });
+        let own =
+            self.state.borrow().tab().map(|tab| (tab.dialog.clone(), tab.usual_answer.clone()));
+        let (Some(dialog), usual) = own.map_err(unsent)? else {
+            return self.answer_prompt(answer).await;
+        };
+        let params = json!({ "accept": answer.accepts, "promptText": answer.text.as_ref().unwrap_or(&usual) });
         self.cdp.call(&self.session()?, "Page.handleJavaScriptDialog", params).await?;
-        let verb = if accept { "Accepted" } else { "Dismissed" };
-        Ok(Answer::new(format!("{verb} {dialog}")).confirmed(true))
+        if dialog.kind == "beforeunload" && answer.accepts {
+            self.until(STARTS_WITHIN, |state| state.is_at(&[Loading::Started, Loading::Parsed]))
+                .await;
+            self.until_arrived().await;
+        }
+        Ok(answered(&dialog, answer))
     }
+}
+
+pub(super) fn answered(dialog: &Dialog, answer: &DialogAnswer) -> Answer {
+    let verb = if answer.accepts { "Accepted" } else { "Dismissed" };
+    Answer::new(format!("{verb} {dialog}")).confirmed(true)
 }
 
 fn unreachable(url: &str, error: &str) -> Failure {

@@ -1,5 +1,6 @@
 //! Calls into the probe, the script of ours that runs beside each document.
 
+use crate::devtools::console::OWN_SCRIPT;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -14,11 +15,23 @@ pub const SOURCE: &str = concat!(
     "(() => { 'use strict'; if (Object.hasOwn(globalThis, 'tapdeck')) return;\n",
     include_str!("probe/facts.js"),
     include_str!("probe/activity.js"),
+    include_str!("probe/causes.js"),
+    include_str!("probe/editors.js"),
     include_str!("probe/look.js"),
     include_str!("probe/aim.js"),
     include_str!("probe/start.js"),
     "})()"
 );
+
+/// What runs in the app's own world. Stack traces name it by this address.
+pub fn page_source(asks_for_the_browser: bool) -> String {
+    let prompts = if asks_for_the_browser { include_str!("page/prompts.js") } else { "" };
+    let pasting = include_str!("page/pasting.js");
+    let (channel, timers) = (include_str!("page/channel.js"), include_str!("page/timers.js"));
+    format!(
+        "(() => {{ 'use strict';\n{channel}{timers}{prompts}{pasting}}})()\n//# sourceURL={OWN_SCRIPT}"
+    )
+}
 
 /// The isolated world of one document.
 #[derive(Clone, Debug)]

@@ -1,5 +1,6 @@
 //! Reads the page and its frames, and measures what is where.
 
+use itertools::Itertools;
 use std::time::Duration;
 
 use futures_util::future::{join_all, try_join_all};
@@ -289,6 +290,22 @@ impl Web {
             placement.at_middle.clear();
         }
         Ok(placement)
+    }
+
+    pub(super) async fn may_be_own(&self, changed: &[Key]) -> bool {
+        let by_document = changed.iter().map(|&key| (split(key).0, owner_id(key))).into_group_map();
+        for (serial, ids) in by_document {
+            let page_copy = self.page_copy.lock().await;
+            let is_busy =
+                page_copy.documents.get(&serial).is_some_and(|copy| copy.has_unrelated_changes);
+            let world =
+                self.state.borrow().worlds.values().find(|world| world.serial == serial).cloned();
+            let Some(world) = world.filter(|_| is_busy) else { return true };
+            if self.probe(&world, "mayBeOwn", json!([ids])).await.unwrap_or(true) {
+                return true;
+            }
+        }
+        false
     }
 
     pub(super) async fn reached_at(&self, points: &[Point]) -> Result<Vec<Vec<Key>>> {

@@ -1,6 +1,6 @@
 //! The ARIA role of an element, after the HTML Accessibility API Mappings.
 
-use super::dom_copy::DomNode;
+use super::dom_copy::{DomNode, Flags};
 
 const ARIA: &[&str] = &[
     "alert",
@@ -119,7 +119,7 @@ fn implicit(element: &DomNode) -> &'static str {
         }
         "select" => "combobox",
         "option" => "option",
-        _ if is_rich_text(element) => "textbox",
+        _ if is_rich_text(element) || element.is(Flags::PROXY) => "textbox",
         "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => "heading",
         "img" if !element.says("alt", "") => "img",
         "svg" if is_named() || element.has("alt") => "img",

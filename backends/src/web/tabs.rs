@@ -1,5 +1,6 @@
 //! The tabs, frames and workers of a session, and which tab is in front.
 
+use super::prompts::Prompt;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
@@ -39,8 +40,8 @@ pub struct State {
     pub was_pinched: bool,
     pub media: BTreeMap<&'static str, &'static str>,
     pub filming: bool,
-    /// The session and node of the input whose file chooser has just opened.
-    pub chooser: Option<(String, Value)>,
+    pub prompts: Vec<Prompt>,
+    pub with_authenticator: FxHashSet<String>,
     pub disconnected: bool,
 }
 
@@ -56,6 +57,10 @@ pub struct Tab {
     /// What the field of a prompt starts with.
     pub usual_answer: String,
     pub crashed: bool,
+    /// A navigation waits for its server, and until then the page answers nothing.
+    pub awaits_server: bool,
+    /// We have ended its script, so its crash is not the app's.
+    pub is_being_revived: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,8 +89,12 @@ impl State {
         self.tabs.iter_mut().find(|tab| tab.number == number)
     }
 
+    /// The dialog behind which the page answers nothing.
     pub fn dialog(&self) -> Option<&Dialog> {
-        self.tab().ok()?.dialog.as_ref()
+        let tab = self.tab().ok()?;
+        let sign_in =
+            || self.prompts().map(|prompt| &prompt.dialog).find(|own| own.kind == Dialog::SIGN_IN);
+        tab.dialog.as_ref().or_else(|| sign_in().filter(|_| tab.awaits_server))
     }
 
     pub fn add_tab(&mut self, target: &str, session: &str, url: &str) {
@@ -101,6 +110,8 @@ impl State {
             dialog: None,
             usual_answer: String::new(),
             crashed: false,
+            awaits_server: false,
+            is_being_revived: false,
         });
         self.sessions.insert(session.into(), number);
         self.stack.insert(0, number);
@@ -111,6 +122,7 @@ impl State {
         self.workers.remove(session);
         self.worlds.retain(|_, world| world.session != session);
         self.tabs.retain(|tab| tab.session != session);
+        self.drop_orphaned_prompts();
         self.stack.retain(|&number| self.tabs.iter().any(|tab| tab.number == number));
     }
 
@@ -125,6 +137,9 @@ impl State {
         self.followed = self.followed.max(number);
     }
 }
+
+/// Stands for the tab of a shared worker, which has none.
+pub const NO_TAB: u32 = 0;
 
 /// New targets of these types wait for us, so that we miss none of their logs or requests.
 pub fn auto_attach(types: &[&str]) -> Value {
@@ -155,7 +170,14 @@ impl Web {
                     "runImmediately": true,
                 }),
             );
+            let source = probe::page_source(self.is_unattended);
+            cast(
+                "Page.addScriptToEvaluateOnNewDocument",
+                json!({ "source": source, "runImmediately": true }),
+            );
             cast("Target.setAutoAttach", auto_attach(&["iframe", "worker", "service_worker"]));
+        } else {
+            cast("Target.setAutoAttach", auto_attach(&["worker"]));
         }
         // A service worker makes requests of its own, and refuses what only a page can do.
         let overrides = self.state.borrow().overrides.clone();

@@ -409,7 +409,7 @@ const ACTING: &[Spec] = &[
         "upload",
         acting::upload,
         "Give files to a file input, or to a control that asks for one",
-        &[acts("TARGET FILES...")],
+        &[acts("chooser FILES..."), acts("TARGET FILES...")],
     )
     .ours(),
     command(
@@ -473,7 +473,7 @@ const ACTING: &[Spec] = &[
     command(
         "alert",
         device::alert,
-        "Read or answer an alert, confirm or prompt",
+        "Read or answer a dialog of the page or the browser",
         &[reads("[get]"), checks("wait [TIMEOUT]"), acts("accept [TEXT...]"), acts("dismiss")],
     )
     .takes(&[RECORD_AS]),

@@ -129,6 +129,11 @@ impl Reader {
                 .hint("Remove this line.");
             return self.report(Severity::Error, words[0].span.clone(), failure);
         }
+        if let Err(failure) = action.parse().and_then(|parsed| parsed.command.check_for_script())
+            && !line.contains("${")
+        {
+            return self.report(Severity::Error, 0..line.len(), failure);
+        }
         self.advise(&action, &words);
         if let Some((_, json)) = annotation {
             action.set(Action::EXPECT, json);

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::commands::Action;
 use crate::selector::{durable, looks_generated};
 use crate::streams::Request;
-use crate::tree::{Diff, Shown, States, Tree};
+use crate::tree::{Diff, EnteredText, Shown, States, Tree};
 
 const OFFERED_TEXTS: usize = 4;
 const LONGEST_TEXT: usize = 80;
@@ -14,6 +14,7 @@ const LONGEST_TEXT: usize = 80;
 pub fn assertions<'a>(
     (before, after): (&Tree, &Tree),
     diff: &Diff,
+    entered: &[EnteredText],
     requests: impl Iterator<Item = &'a Request>,
     usable: &dyn Fn(&str) -> bool,
 ) -> Vec<Action> {
@@ -54,7 +55,9 @@ pub fn assertions<'a>(
             && !texts.contains(&&*node.label)
         {
             // Text that was there before would pass even if the action did nothing.
-            if before.nodes().iter().all(|old| !old.label.contains(&*node.label)) {
+            if before.find_text(&node.label, entered).is_none()
+                && after.find_text(&node.label, entered).is_some()
+            {
                 offers.push(Action::new("wait", [("text", node.label.as_str())]));
             }
             texts.push(&node.label);

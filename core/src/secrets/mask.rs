@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::{DOTS, Secrets, is_token_name};
+use super::{DOTS, Secrets, is_token_header};
 use crate::failure::Failure;
 use crate::feed::{Export, Status, Update};
 use crate::script::Document;
@@ -21,6 +21,12 @@ impl Mask for String {
         if let Cow::Owned(masked) = secrets.hide(self) {
             *self = masked;
         }
+    }
+}
+
+fn mask_data(text: &mut String, secrets: &Secrets) {
+    if let Cow::Owned(masked) = secrets.hide_in_data(text) {
+        *text = masked;
     }
 }
 
@@ -111,8 +117,8 @@ impl Mask for Patch {
 
 impl Mask for LogLine {
     fn mask(&mut self, secrets: &Secrets) {
-        self.text.mask(secrets);
-        self.detail.mask(secrets);
+        mask_data(&mut self.text, secrets);
+        mask_data(&mut self.detail, secrets);
     }
 }
 
@@ -127,7 +133,7 @@ impl Mask for Step {
 impl Mask for Body {
     fn mask(&mut self, secrets: &Secrets) {
         if let Self::Text(text) = self {
-            text.mask(secrets);
+            mask_data(text, secrets);
         }
     }
 }
@@ -135,10 +141,10 @@ impl Mask for Body {
 impl Mask for Headers {
     fn mask(&mut self, secrets: &Secrets) {
         for (name, value) in self {
-            if is_token_name(name) || name.to_lowercase().ends_with("cookie") {
+            if is_token_header(name) {
                 *value = DOTS.into();
             } else {
-                value.mask(secrets);
+                mask_data(value, secrets);
             }
         }
     }
@@ -146,7 +152,7 @@ impl Mask for Headers {
 
 impl Mask for Request {
     fn mask(&mut self, secrets: &Secrets) {
-        self.url.mask(secrets);
+        mask_data(&mut self.url, secrets);
         self.redirected_to.mask(secrets);
         self.error.mask(secrets);
         if let Some(exchange) = &mut self.exchange {
@@ -176,7 +182,7 @@ impl Secrets {
             .chain(&mut request.redirected_to)
             .chain(&mut request.error)
         {
-            *text = self.hide_values(text).into_owned();
+            *text = self.hide_entered(text).into_owned();
         }
         request
     }

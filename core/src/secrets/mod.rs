@@ -1,195 +1,128 @@
 //! Keeps secrets out of everything that leaves a session.
+//!
+//! Masking and recording are two decisions. A secret is masked wherever it may be meant, and
+//! becomes a variable only where it cannot be a coincidence.
 
 mod mask;
+mod names;
+mod placeholders;
+mod secret;
+mod tokens;
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use itertools::Itertools;
 use regex::{Captures, Regex};
 
 pub use self::mask::Mask;
+pub use self::names::{SecretKind, is_credential, is_token_header, is_token_name};
+use self::placeholders::{around_placeholders, variable_name};
+pub use self::placeholders::{names_in, placeholder, replace_placeholders};
+use self::secret::Secret;
+use self::tokens::TokenSet;
+pub use self::tokens::{SHORTEST_TOKEN, Scanned, Token, fields_in as token_fields_in};
 use crate::text;
 
 pub const DOTS: &str = "••••";
 
-/// A value shorter than this is masked only as a whole word.
-const SHORT: usize = 6;
-/// Of a longer value, such as a key file, this much is matched in every encoding and the rest as it
-/// is.
-const ENCODED_CHARS: usize = 256;
-
-/// The names of fields that carry credentials.
-const TOKEN_NAME: &str = r"[a-z0-9_.-]*?(?:pass(?:word|wd|code|phrase)|pwd|secret|token|api[-_]?key|access[-_]?key|private[-_]?key|authorization|credentials?|signature|session[-_]?id|jwt|cvv|cvc)(?:[-_]?(?:key|confirm(?:ation)?)|[0-9])?|auth|pass|sig|otp|pin";
-
-static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| text::pattern(r"\{\{secret:([A-Za-z0-9_]+)\}\}"));
-static TOKEN_FIELD: LazyLock<Regex> = LazyLock::new(|| {
-    text::pattern(&format!(
-        concat!(
-            r#"(?i)(?<lead>(?:^|[?&#;])(?<name>{0})=)(?<value>[^&#\s"';\\]+)"#,
-            r#"|(?<json>(?:"(?:{0})"|[{{,]\s*(?:{0}))\s*:\s*)(?:"(?:[^"\\]|\\.)+"|'[^']+'|[0-9]+)"#,
-            r#"|(?<nested>\\"(?:{0})\\"\s*:\s*\\")[^"\\]+"#,
-            r#"|(?<part>name="(?:{0})"\r?\n\r?\n)[^\r\n]+"#,
-            r#"|(?<bearer>(?-u:\b)Bearer )[a-z0-9_.~+/=-]{{12,}}"#,
-            r#"|(?<login>://[^/:@\s]+:)(?<password>[^/@\s]+)(?<at>@)"#,
-        ),
-        TOKEN_NAME
-    ))
-});
-
-/// How a secret is named in a command.
-pub fn placeholder(name: &str) -> String {
-    format!("{{{{secret:{name}}}}}")
-}
-
-/// The names in each `{{secret:NAME}}` of a text.
-pub fn names_in(text: &str) -> Vec<&str> {
-    if !text.contains("{{secret:") {
-        return Vec::new();
-    }
-    PLACEHOLDER.captures_iter(text).filter_map(|found| Some(found.get(1)?.as_str())).collect()
-}
-
-pub fn replace_placeholders(text: &str, with: impl Fn(&str) -> String) -> Cow<'_, str> {
-    if !text.contains("{{secret:") {
-        return text.into();
-    }
-    PLACEHOLDER.replace_all(text, |found: &Captures| with(&found[1]))
-}
-
-pub fn is_token_name(name: &str) -> bool {
-    static NAME: LazyLock<Regex> =
-        LazyLock::new(|| text::pattern(&format!("(?i)^(?:{TOKEN_NAME})$")));
-    NAME.is_match(name)
-}
-
-/// Whether a cookie may sign somebody in, as opposed to `theme=dark`, whose value would be masked
-/// all over.
-pub fn is_credential(cookie: &str, value: &str) -> bool {
-    static NAME: LazyLock<Regex> =
-        LazyLock::new(|| text::pattern(r"(?i)sess|sid|auth|login|[cx]srf"));
-    value.len() >= 12 || is_token_name(cookie) || NAME.is_match(cookie)
-}
-
-/// The credentials in a URL, with names for them.
-pub fn in_url(url: &str) -> Vec<(String, String)> {
-    let found = TOKEN_FIELD.captures_iter(url).filter_map(|found| {
-        let value = found.name("value").or(found.name("password"))?.as_str();
-        Some((found.name("name").map_or("password", |name| name.as_str()).into(), value.into()))
-    });
-    found.collect()
-}
-
 #[derive(Default)]
 pub struct Secrets {
-    /// The longest first, so that no secret is left half masked by a shorter one.
     known: Vec<Secret>,
+    tokens: TokenSet,
+    /// The bodies of mocks. A token that a user has made up for one is no secret.
+    invented: Vec<String>,
+    /// The password that is being typed key by key.
+    typing: String,
     revision: usize,
-    /// The first letters of a password that is being typed. They are too short to stay masked for
-    /// good.
-    beginnings: Vec<Secret>,
-}
-
-struct Secret {
-    name: String,
-    value: String,
-    /// Only seen in a field, perhaps half typed, so it holds no claim on its name.
-    is_unnamed: bool,
-    encodings: Option<Regex>,
 }
 
 impl Secrets {
     /// Remembers a value, and returns its variable: `wanted_name` in capitals, numbered if that is
-    /// taken.
-    pub fn learn(&mut self, wanted_name: &str, value: &str) -> String {
+    /// taken. `was_shown` says that the app showed the value before it was entered.
+    pub fn learn(&mut self, wanted_name: &str, value: &str, was_shown: bool) -> String {
         let base = variable_name(wanted_name);
         let numbered = (1..).map(|n| if n == 1 { base.clone() } else { format!("{base}_{n}") });
         let mut free =
             numbered.filter(|name| self.value_of(name).is_none_or(|taken| taken == value));
         let name = free.next().unwrap_or_default();
-        if self.value_of(&name).is_none() {
-            self.known.retain(|secret| !(secret.is_unnamed && secret.value == value));
-            self.insert(name.clone(), value, false);
+        match self.known.iter().position(|own| own.name.is_none() && own.value == value) {
+            _ if self.value_of(&name).is_some() => {}
+            Some(unnamed) => self.known[unnamed].name = Some(name.clone()),
+            None => {
+                let is_common = self.known.iter().any(|own| own.value == value && own.is_common);
+                self.insert(Some(name.clone()), value, was_shown || is_common);
+            }
         }
         name
     }
 
-    /// Frees a name whose value turned out to be only the start of a password.
-    pub fn unname(&mut self, name: &str) {
-        self.known.retain(|secret| secret.name != name || secret.value.len() >= SHORT);
-        for secret in self.known.iter_mut().filter(|secret| secret.name == name) {
-            secret.is_unnamed = true;
+    /// Masks a value from now on, without naming it.
+    pub fn learn_unnamed(&mut self, value: &str, was_shown: bool) {
+        if !self.covers(value) {
+            self.insert(None, value, was_shown);
         }
     }
 
-    /// Masks a value from now on, without naming it.
-    pub fn mask_unnamed(&mut self, value: &str) {
-        if !self.known.iter().any(|secret| secret.value == value) {
-            // The first letters of a password being typed would mask half the app.
-            self.known.retain(|secret| {
-                !(secret.is_unnamed
-                    && secret.value.len() < SHORT
-                    && value.starts_with(&secret.value))
-            });
-            self.insert(String::new(), value, true);
+    pub fn learn_tokens(&mut self, tokens: impl IntoIterator<Item = Token>) {
+        for token in tokens {
+            let is_no_token = self.covers(&token.value)
+                || self.invented.iter().any(|body| body.contains(&token.value));
+            self.revision += usize::from(!is_no_token && self.tokens.insert(token));
+        }
+    }
+
+    pub fn note_invented(&mut self, body: &str) {
+        self.invented.push(body.into());
+    }
+
+    /// Whether a value is a known secret, or the beginning of one.
+    pub fn covers(&self, value: &str) -> bool {
+        value.is_empty() || self.known.iter().any(|secret| secret.value.starts_with(value))
+    }
+
+    /// Frees the name of a value that turned out to be only half typed.
+    pub fn unname(&mut self, value: &str) {
+        for secret in self.known.iter_mut().filter(|secret| secret.value == value) {
+            secret.name = None;
         }
     }
 
     /// For an app that logs a password at each key. An empty text ends that.
     pub fn expect_typing(&mut self, password: &str) {
-        let ends = password.char_indices().map(|(at, c)| at + c.len_utf8()).take(SHORT - 1);
-        let secret = |value: &str| Secret {
-            name: String::new(),
-            value: value.into(),
-            is_unnamed: true,
-            encodings: encodings(value),
-        };
-        self.beginnings = ends.map(|end| secret(&password[..end])).collect();
-        self.beginnings.reverse();
+        password.clone_into(&mut self.typing);
     }
 
     /// For a log line as it arrives.
     pub fn hide_beginnings(&self, text: &mut String) {
-        if self.beginnings.iter().any(|beginning| beginning.replace(text, DOTS).is_some()) {
-            // Whole secrets first, since one that has lost its beginning would no longer be known.
-            let hidden = self.hide_values(text).into_owned();
-            *text = self
-                .beginnings
-                .iter()
-                .fold(hidden, |text, beginning| beginning.replace(&text, DOTS).unwrap_or(text));
+        let mut spans = secret::beginnings(&self.typing, 1, text, secret::stands_alone);
+        if !spans.is_empty() {
+            spans.extend(self.secret_spans(text));
+            *text = dot_out(text, spans).into_owned();
         }
     }
 
-    fn insert(&mut self, name: String, value: &str, is_unnamed: bool) {
+    fn insert(&mut self, name: Option<String>, value: &str, was_shown: bool) {
+        if value.trim().is_empty() {
+            return;
+        }
+        self.known.retain(|secret| secret.name.is_some() || !value.starts_with(&secret.value));
+        self.known.push(Secret::new(name, value, was_shown));
         // Cleaning drops a whole escape sequence, which its characters' encodings cannot match.
         if let Cow::Owned(cleaned) = text::clean(value) {
-            self.mask_unnamed(&cleaned);
+            self.known.push(Secret::new(None, &cleaned, was_shown));
         }
-        if !value.trim().is_empty() {
-            let place = self.known.partition_point(|secret| secret.value.len() > value.len());
-            self.revision += 1;
-            self.known.insert(
-                place,
-                Secret { name, value: value.into(), is_unnamed, encodings: encodings(value) },
-            );
-        }
+        self.revision += 1;
     }
 
     pub fn value_of(&self, name: &str) -> Option<&str> {
-        self.named().find(|secret| secret.name == name).map(|secret| secret.value.as_str())
+        let found = self.known.iter().find(|secret| secret.name.as_deref() == Some(name));
+        found.map(|secret| secret.value.as_str())
     }
 
     pub fn name_of(&self, value: &str) -> Option<&str> {
-        self.named().find(|secret| secret.value == value).map(|secret| secret.name.as_str())
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.named().map(|secret| secret.name.as_str())
-    }
-
-    fn named(&self) -> impl Iterator<Item = &Secret> {
-        self.known.iter().filter(|secret| !secret.is_unnamed)
+        let mut equal = self.known.iter().filter(|secret| secret.value == value);
+        equal.find_map(|secret| secret.name.as_deref())
     }
 
     /// Grows whenever something new is masked.
@@ -197,44 +130,41 @@ impl Secrets {
         self.revision
     }
 
-    pub fn appear_in(&self, text: &str) -> bool {
-        self.hide_values(text) != text
+    /// Whether a script must not hold this text as it is.
+    pub fn are_spelled_in(&self, text: &str) -> bool {
+        !self.variables_in(text).is_empty()
     }
 
-    /// Puts `{{secret:NAME}}` where a secret stands, for the recorder to write as a variable.
-    pub fn as_placeholders(&self, text: &str) -> String {
-        let replace = |text: &str| {
-            let stand_in = |secret: &Secret| {
-                placeholder(if secret.is_unnamed { "PASSWORD" } else { &secret.name })
-            };
-            // Private-use marks keep one secret from matching inside another's placeholder.
-            let mark =
-                |at: usize| char::from_u32(0xf0000 + at as u32).unwrap_or_default().to_string();
-            let secrets = || self.known.iter().enumerate();
-            let marked = secrets().fold(text.to_owned(), |text, (at, secret)| {
-                secret.replace(&text, &mark(at)).unwrap_or(text)
-            });
-            secrets().fold(marked, |text, (at, secret)| text.replace(&mark(at), &stand_in(secret)))
-        };
-        if self.known.is_empty() || !self.appear_in(text) {
-            return text.into();
-        }
-        let mut kept = PLACEHOLDER.find_iter(text);
-        PLACEHOLDER
-            .split(text)
-            .map(|plain| replace(plain) + kept.next().map_or("", |found| found.as_str()))
+    fn variables_in(&self, text: &str) -> Vec<(Range<usize>, &str)> {
+        let secrets = self.known.iter().filter(|secret| secret.is_unmistakable());
+        let secrets = secrets.flat_map(|secret| {
+            let name = secret.name.as_deref().unwrap_or("PASSWORD");
+            secret.spans_in_words(text).into_iter().map(move |span| (span, name))
+        });
+        let tokens = self.tokens.find_in(text).into_iter();
+        secrets
+            .chain(tokens.filter_map(|(span, token)| Some((span, token.name.as_deref()?))))
             .collect()
     }
 
-    /// Puts `${NAME}` where a secret stands in a line of a script.
+    /// Puts `{{secret:NAME}}` where a secret stands that cannot be a coincidence, for the recorder
+    /// to write as a variable.
+    pub fn as_placeholders(&self, text: &str) -> String {
+        around_placeholders(text, |plain| {
+            let found = self.variables_in(plain).into_iter();
+            splice(plain, found.map(|(span, name)| (span, placeholder(name))).collect()).into()
+        })
+    }
+
+    /// The same for a line of a script, with `${NAME}`.
     pub fn as_variables(&self, line: &str) -> String {
-        if !self.appear_in(line) {
+        if !self.are_spelled_in(line) {
             return line.into();
         }
         let Ok(words) = crate::script::split(line) else { return self.hide_values(line).into() };
         // The command and its keywords are our own words, which a password may happen to equal.
         let shows_secret =
-            |word: &&crate::commands::Word| word.quoted && self.appear_in(&word.text);
+            |word: &&crate::commands::Word| word.quoted && self.are_spelled_in(&word.text);
         words.iter().rev().filter(shows_secret).fold(line.into(), |mut line: String, word| {
             let hidden = replace_placeholders(&self.as_placeholders(&word.text), |name| {
                 format!("${{{name}}}")
@@ -245,51 +175,65 @@ impl Secrets {
         })
     }
 
+    fn secret_spans(&self, text: &str) -> Vec<Range<usize>> {
+        self.known.iter().flat_map(|secret| secret.spans_in_words(text)).collect()
+    }
+
+    fn value_spans(&self, text: &str) -> Vec<Range<usize>> {
+        let mut spans = self.secret_spans(text);
+        spans.extend(self.tokens.find_in(text).into_iter().map(|(span, _)| span));
+        spans
+    }
+
+    /// Masks what was entered as a secret, and leaves the app's tokens.
+    fn hide_entered<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut spans = self.secret_spans(text);
+        spans.extend(self.known.iter().flat_map(|secret| secret.spans_as_value(text)));
+        dot_out(text, spans)
+    }
+
     /// Masks known values only.
     pub fn hide_values<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.known
-            .iter()
-            .fold(text.into(), |text, secret| secret.replace(&text, DOTS).map_or(text, Cow::Owned))
+        dot_out(text, self.value_spans(text))
     }
 
     /// Masks known values in a JSON document's strings. Its numbers may equal a PIN by chance.
     pub fn hide_in_json(&self, json: String) -> String {
         static STRING: LazyLock<Regex> = LazyLock::new(|| text::pattern(r#""(?:[^"\\]|\\.)*""#));
-        if !self.appear_in(&json) {
+        if self.value_spans(&json).is_empty() {
             return json;
         }
-        let hidden = |found: &Captures| match serde_json::from_str::<String>(&found[0]) {
-            Ok(string) if self.appear_in(&string) => {
-                serde_json::Value::from(self.hide_values(&string)).to_string()
+        let hidden = |found: &Captures| {
+            let string = serde_json::from_str::<String>(&found[0]).unwrap_or_default();
+            match self.hide_values(&string) {
+                Cow::Owned(hidden) => serde_json::Value::from(hidden).to_string(),
+                Cow::Borrowed(_) => found[0].to_owned(),
             }
-            _ => found[0].to_owned(),
         };
         STRING.replace_all(&json, hidden).into_owned()
     }
 
     /// Masks known values, and fields that look like tokens.
     pub fn hide<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let text = self.hide_values(text);
-        if !(text.contains(['=', ':']) || text.contains("earer ")) || !TOKEN_FIELD.is_match(&text) {
-            return text;
-        }
-        let masked = TOKEN_FIELD.replace_all(&text, |found: &Captures| match found.name("json") {
-            Some(lead) => format!("{}\"{DOTS}\"", lead.as_str()),
-            None => {
-                let part = |name| found.name(name).map_or("", |part| part.as_str());
-                [
-                    part("lead"),
-                    part("nested"),
-                    part("part"),
-                    part("bearer"),
-                    part("login"),
-                    DOTS,
-                    part("at"),
-                ]
-                .concat()
-            }
+        let fields = tokens::fields_in(text).map(|field| {
+            let is_json_number = text[..field.span.start].trim_end().ends_with(':')
+                && field.value.bytes().all(|byte| byte.is_ascii_digit());
+            (field.span, if is_json_number { "\"••••\"" } else { DOTS })
         });
-        masked.into_owned().into()
+        splice(
+            text,
+            fields.chain(self.value_spans(text).into_iter().map(|span| (span, DOTS))).collect(),
+        )
+    }
+
+    /// The same for logs and traffic, which are no words for a person.
+    pub fn hide_in_data<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let hidden = self.hide(text);
+        let spans = self.known.iter().flat_map(|secret| secret.spans_as_value(&hidden)).collect();
+        match dot_out(&hidden, spans) {
+            Cow::Owned(further) => further.into(),
+            Cow::Borrowed(_) => hidden,
+        }
     }
 
     pub fn masked<T: Mask>(&self, mut value: T) -> T {
@@ -298,68 +242,22 @@ impl Secrets {
     }
 }
 
-impl Secret {
-    fn replace(&self, text: &str, with: &str) -> Option<String> {
-        let Some(encodings) = &self.encodings else {
-            return text.contains(&self.value).then(|| text.replace(&self.value, with));
-        };
-        let whole_word_only = self.value.chars().count() < SHORT;
-        let (mut replaced, mut copied) = (String::new(), 0);
-        for found in encodings.find_iter(text).filter(|found| !found.is_empty()) {
-            if !whole_word_only || stands_alone(&text[..found.start()], &text[found.end()..]) {
-                replaced.extend([&text[copied..found.start()], with]);
-                copied = found.end();
-            }
-        }
-        (copied > 0).then(|| replaced + &text[copied..])
-    }
+fn dot_out(text: &str, spans: Vec<Range<usize>>) -> Cow<'_, str> {
+    splice(text, spans.into_iter().map(|span| (span, DOTS)).collect())
 }
 
-fn stands_alone(before: &str, after: &str) -> bool {
-    // `%22` and `\n` end in a letter or digit, yet separate words.
-    let after_escape = matches!(before.as_bytes(), [.., b'%', _, _] | [.., b'\\', _]);
-    (after_escape || !before.ends_with(char::is_alphanumeric))
-        && !after.starts_with(char::is_alphanumeric)
-}
-
-/// Matches a value however each of its characters is escaped for JSON, a URL or HTML, also twice
-/// over.
-fn encodings(value: &str) -> Option<Regex> {
-    const BACKSLASH: &str = r"(?:\\|%(?:25)*5[cC])";
-    let mut source = String::new();
-    for (place, c) in value.trim().chars().enumerate() {
-        let plain = regex::escape(c.encode_utf8(&mut [0; 4]));
-        if c.is_ascii_alphanumeric() || place >= ENCODED_CHARS {
-            source.push_str(&plain);
-            continue;
-        }
-        let percent: String =
-            c.encode_utf8(&mut [0; 4]).bytes().map(|byte| format!("%(?:25)*{byte:02x}")).collect();
-        let unicode: String = c
-            .encode_utf16(&mut [0; 2])
-            .iter()
-            .map(|unit| format!("{BACKSLASH}+u{unit:04x}"))
-            .collect();
-        let other = match c {
-            // Spaces are collapsed and control characters removed on the way to a screen.
-            _ if c.is_whitespace() || text::is_unsafe(c) => format!(r"|\+|{BACKSLASH}+[bfnrt]| ?"),
-            '&' | '<' | '>' | '"' | '\'' => "|&(?:amp|lt|gt|quot|apos|#x?[0-9a-f]+);".into(),
-            _ => String::new(),
-        };
-        source.push_str(&format!("(?:{BACKSLASH}*(?:(?i-u:{percent}|{unicode})|{plain}{other}))"));
+/// Spans that overlap become one, so that no secret is left half masked by another.
+fn splice(text: &str, mut changes: Vec<(Range<usize>, impl AsRef<str>)>) -> Cow<'_, str> {
+    if changes.is_empty() {
+        return text.into();
     }
-    Regex::new(&source).ok()
-}
-
-fn variable_name(wanted_name: &str) -> String {
-    let mut words =
-        wanted_name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let name = words.join("_").to_uppercase();
-    match name.chars().next() {
-        None => "PASSWORD".into(),
-        Some(first) if first.is_ascii_digit() || name.starts_with("AD_") => {
-            format!("SECRET_{name}")
+    changes.sort_by_key(|(span, _)| (span.start, std::cmp::Reverse(span.end)));
+    let (mut spliced, mut copied) = (String::new(), 0);
+    for (span, with) in changes {
+        if span.start >= copied {
+            spliced.extend([&text[copied..span.start], with.as_ref()]);
         }
-        Some(_) => name,
+        copied = copied.max(span.end);
     }
+    (spliced + &text[copied..]).into()
 }

@@ -75,6 +75,8 @@ pub enum Term {
     /// Like `Nth`, from top to bottom and then left to right, among the innermost matches.
     Place(i32),
     Related(Relation, Selector),
+    /// The spot to aim at, in pixels from the top left of the element.
+    At(Point),
 }
 
 #[derive(
@@ -181,11 +183,22 @@ impl Selector {
         self.alternatives
             .iter()
             .flatten()
-            .all(|term| matches!(term, Term::Equals(..) | Term::Matches(..)))
+            .all(|term| matches!(term, Term::Equals(..) | Term::Matches(..) | Term::At(_)))
     }
 
     pub fn terms(&self) -> impl Iterator<Item = &Term> {
         self.alternatives.iter().flatten()
+    }
+
+    pub fn spot(&self) -> Option<Point> {
+        self.terms().find_map(|term| if let Term::At(spot) = term { Some(*spot) } else { None })
+    }
+
+    pub fn with_spot(mut self, spot: Option<Point>) -> Self {
+        for terms in &mut self.alternatives {
+            terms.extend(spot.map(|spot| Term::At(Point::new(spot.x.round(), spot.y.round()))));
+        }
+        self
     }
 
     /// Whether it picks by position, which breaks when rows move.
@@ -214,6 +227,7 @@ impl fmt::Display for Term {
             Self::State(key, true) => write!(f, "{key}"),
             Self::State(key, false) => write!(f, "{key}=false"),
             Self::Within(shown) => write!(f, "within={}", word(shown)),
+            Self::At(spot) => write!(f, "at={},{}", spot.x, spot.y),
             Self::Nth(place) => write!(f, "nth={place}"),
             Self::Place(place) => write!(f, "place={place}"),
             Self::Related(relation, other) => write!(f, "{relation}={}", word(&other.to_string())),

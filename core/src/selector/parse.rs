@@ -1,5 +1,6 @@
 //! Reads a selector from text.
 
+use crate::geometry::Point;
 use strum::VariantNames;
 
 use super::{Pattern, Relation, Selector, StateKey, Term, TextKey};
@@ -105,16 +106,29 @@ fn term(word: &str, depth: usize) -> Result<Term> {
     };
     match key.to_lowercase().as_str() {
         "within" => Ok(Term::Within(value)),
+        "at" => spot(&value).map(Term::At).ok_or_else(|| {
+            Failure::invalid("`at` takes the pixels from the element's top left, as in at=40,25.")
+        }),
         "nth" => position().map(Term::Nth),
         "place" => position().map(Term::Place),
         _ => Err(unknown_key(key)),
     }
 }
 
+fn spot(written: &str) -> Option<Point> {
+    let pixels = |part: &str| part.trim().parse().ok().filter(|pixels| (0.0..1e7).contains(pixels));
+    let (x, y) = written.split_once(',')?;
+    Some(Point::new(pixels(x)?, pixels(y)?))
+}
+
 fn unknown_key(key: &str) -> Failure {
-    let keys =
-        [TextKey::VARIANTS, StateKey::VARIANTS, Relation::VARIANTS, &["within", "nth", "place"]]
-            .concat();
+    let keys = [
+        TextKey::VARIANTS,
+        StateKey::VARIANTS,
+        Relation::VARIANTS,
+        &["within", "nth", "place", "at"],
+    ]
+    .concat();
     let failure = Failure::invalid(format!("{} is not a selector term.", text::quote(key)));
     failure.hint(EXAMPLE).suggest(key, keys.into_iter().filter(|_| key.len() > 2))
 }

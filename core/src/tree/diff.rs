@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Node, Ref, Shown, States, Tree};
+use super::{Key, Node, Ref, Shown, States, Tree};
 
 /// `removed` indexes the earlier tree; the others index the later one.
 #[derive(Clone, Debug, Default)]
@@ -10,8 +10,9 @@ pub struct Diff {
     pub added: Vec<usize>,
     pub removed: Vec<usize>,
     pub changed: Vec<usize>,
-    /// The address, the order of elements or a scroll position changed.
-    pub rearranged: bool,
+    /// Those that have another place among their siblings, or have been scrolled.
+    pub moved: Vec<usize>,
+    pub has_navigated: bool,
 }
 
 /// Any press moves the focus, even on a dead button, so that alone is no change.
@@ -20,7 +21,10 @@ const TELLING: States = States::DISABLED
     .union(States::CHECKED)
     .union(States::MIXED)
     .union(States::EXPANDED)
-    .union(States::TRANSPARENT);
+    .union(States::TRANSPARENT)
+    .union(States::INVALID)
+    .union(States::ASCENDING)
+    .union(States::DESCENDING);
 
 fn differs(before: &Node, after: &Node) -> bool {
     before.label != after.label
@@ -31,7 +35,7 @@ fn differs(before: &Node, after: &Node) -> bool {
 impl Diff {
     pub fn between(before: &Tree, after: &Tree) -> Self {
         let mut diff =
-            Self { rearranged: before.screen.url != after.screen.url, ..Self::default() };
+            Self { has_navigated: before.screen.url != after.screen.url, ..Self::default() };
         if std::ptr::eq(before, after) {
             return diff;
         }
@@ -51,7 +55,9 @@ impl Diff {
             }
             let offset =
                 |node: &Node| node.scroll().map(|scroll| scroll.offset).unwrap_or_default();
-            diff.rearranged |= old < previous || offset(&before[old]) != offset(node);
+            if old < previous || offset(&before[old]) != offset(node) {
+                diff.moved.push(index);
+            }
             previous = old;
         }
         diff.removed = unmatched.into_values().collect();
@@ -61,12 +67,30 @@ impl Diff {
 
     /// Whether something changed that does not keep changing by itself.
     pub fn shows_effect(&self, before: &Tree, after: &Tree) -> bool {
-        let steady = |tree: &Tree, at: usize| !tree[at].is(States::TICKING);
+        self.has_navigated || self.sites(before, after).next().is_some()
+    }
+
+    /// The nodes of the later tree at which such a change happened. What is gone has left its trace
+    /// on the container that is still there.
+    pub fn sites(&self, before: &Tree, after: &Tree) -> impl Iterator<Item = Key> {
         // What a full look finds gone after a skim may have gone long before.
         let removals_count = !before.screen.skimmed || after.screen.skimmed;
-        self.rearranged
-            || self.added.iter().chain(&self.changed).any(|&at| steady(after, at))
-            || removals_count && self.removed.iter().any(|&at| steady(before, at))
+        let removed = self
+            .removed
+            .iter()
+            .filter(move |&&at| removals_count && !before[at].is(States::TICKING));
+        let containers = removed.map(|&at| {
+            let kept = before.lineage(at).find(|outer| self.removed.binary_search(outer).is_err());
+            before[kept.unwrap_or(at)].key
+        });
+        let present =
+            self.added.iter().chain(&self.changed).chain(&self.moved).map(|&at| &after[at]);
+        present.filter(|node| !node.is(States::TICKING)).map(|node| node.key).chain(containers)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        let lists = [&self.added, &self.removed, &self.changed, &self.moved];
+        !self.has_navigated && lists.iter().all(|list| list.is_empty())
     }
 
     /// Keeps only what a snapshot would list.

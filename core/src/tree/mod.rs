@@ -1,6 +1,7 @@
 //! The element tree that every platform is read into.
 
 mod diff;
+mod fields;
 mod identity;
 mod node;
 mod outline;
@@ -13,6 +14,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 pub use diff::Diff;
+pub use fields::EnteredText;
 pub use identity::Identities;
 pub use node::{Choice, Extra, Key, Node, Ref, Scroll, States};
 pub use outline::{Entry, Outline, Shown};
@@ -190,10 +192,15 @@ impl Tree {
     }
 
     /// The first node that shows `wanted`, also as part of its text or across a sentence's pieces.
-    pub fn find_text(&self, wanted: &str) -> Option<usize> {
+    /// What has only been entered into a field does not count.
+    pub fn find_text(&self, wanted: &str, entered: &[EnteredText]) -> Option<usize> {
+        let echoes = self.echoes_of(wanted, entered);
         let wanted = text::fold(wanted);
         let says = |text: &str| !text.is_empty() && text::fold(text).contains(&wanted);
-        let drawn = || self.indices().filter(|&at| self[at].is_drawn());
+        let drawn = || {
+            self.indices()
+                .filter(|at| self[*at].is_drawn() && !echoes.iter().any(|echo| echo.contains(at)))
+        };
         drawn()
             .find(|&at| (says(&self[at].label) || says(&self[at].value)) && self.is_shown(at))
             .or_else(|| {

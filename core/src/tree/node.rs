@@ -6,8 +6,11 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use crate::geometry::{Direction, Point, Rect};
-use crate::secrets::DOTS;
+use crate::secrets::{DOTS, SecretKind};
 use crate::text;
+
+/// A label or value is cut to this in a listing.
+pub(super) const LONGEST_LISTED: usize = 2_000;
 
 /// A backend's own name for an element, the same for as long as the element lives.
 pub type Key = u64;
@@ -64,12 +67,22 @@ bitflags::bitflags! {
         const TICKING = 1 << 17;
         /// A password of which the device tells only the length, if that.
         const MASKED = 1 << 18;
+        const REQUIRED = 1 << 19;
+        const INVALID = 1 << 20;
+        const ASCENDING = 1 << 21;
+        const DESCENDING = 1 << 22;
+        /// Takes the keys for an editor that draws the text itself, so its value is only a part.
+        const PROXY = 1 << 23;
+        /// A password that is good only once.
+        const ONE_TIME = 1 << 24;
+/// A field whose text is made of elements.
+const RICH = 1 << 25;
     }
 }
 
 impl States {
     /// The states that users see, with their names.
-    pub const NAMED: [(Self, &str); 9] = [
+    pub const NAMED: [(Self, &str); 13] = [
         (Self::DISABLED, "disabled"),
         (Self::CHECKED, "checked"),
         (Self::MIXED, "mixed"),
@@ -79,6 +92,10 @@ impl States {
         (Self::FOCUSED, "focused"),
         (Self::CLICKABLE, "clickable"),
         (Self::INERT, "inert"),
+        (Self::REQUIRED, "required"),
+        (Self::INVALID, "invalid"),
+        (Self::ASCENDING, "ascending"),
+        (Self::DESCENDING, "descending"),
     ];
 
     pub fn names(self) -> impl Iterator<Item = &'static str> {
@@ -208,6 +225,39 @@ impl Node {
         !self.rect.is_empty() && (!self.is(States::TRANSPARENT) || self.is_checkable())
     }
 
+    /// Whether a press does the same wherever on it it lands.
+    pub fn is_pressed_as_a_whole(&self) -> bool {
+        match self.role.as_str() {
+            "slider" | "canvas" | "video" => false,
+            "text" | "heading" => true,
+            // Where the caret goes matters only if there is text.
+            _ if self.is(States::EDITABLE) => self.value.is_empty() && !self.is(States::PROXY),
+            _ if self.is(States::CLICKABLE) => !self.label.is_empty(),
+            _ => self.is_control() || self.role.ends_with("cell") || self.role.ends_with("header"),
+        }
+    }
+
+    /// What secret a field is for, to judge by its names.
+    pub fn secret_kind(&self) -> Option<SecretKind> {
+        let id = self.id.rsplit('/').next().unwrap_or_default();
+        let names = [&self.label, id, self.attribute("name"), self.attribute("placeholder")];
+        names.into_iter().filter(|name| !name.is_empty()).filter_map(SecretKind::named).max()
+    }
+
+    /// Hides the text of a field whose names say that it takes a password or a one-time code.
+    pub fn conceal_if_named_secret(&mut self) {
+        if let Some(kind @ (SecretKind::Password | SecretKind::OneTimeCode)) = self.secret_kind() {
+            self.states.set(States::ONE_TIME, kind == SecretKind::OneTimeCode);
+            let shown = self.value.clone();
+            self.set_password(&shown);
+        }
+    }
+
+    /// One of several fields that take one character each.
+    pub fn is_code_box(&self) -> bool {
+        self.is(States::EDITABLE) && self.attribute("maxlength") == "1"
+    }
+
     /// Stores a password so that only comparisons can reach it.
     pub fn set_password(&mut self, password: &str) {
         self.states |= States::PASSWORD;
@@ -260,7 +310,7 @@ impl Node {
         let mut name = format!("{} {}", self.reference, self.role);
         if !self.label.is_empty() {
             name.push(' ');
-            name.push_str(&text::quote(&self.label));
+            name.push_str(&text::quote(&text::abridged(&self.label, LONGEST_LISTED)));
         } else if !self.id.is_empty() {
             name.push_str(&format!(" id={}", text::quote(&self.id)));
         }
@@ -273,7 +323,7 @@ impl fmt::Display for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.name())?;
         if !self.value.is_empty() {
-            write!(f, " = {}", text::quote(&self.value))?;
+            write!(f, " = {}", text::quote(&text::abridged(&self.value, LONGEST_LISTED)))?;
         }
         self.states.names().try_for_each(|state| write!(f, " [{state}]"))
     }

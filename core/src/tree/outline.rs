@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use serde_json::{Value, json};
 
+use super::node::LONGEST_LISTED;
 use super::{States, Tree};
 use crate::text;
 
@@ -129,7 +130,8 @@ impl<'a> Outline<'a> {
         let screen = &self.tree.screen;
         let truncated =
             if screen.truncated { " [truncated: part of the app is not in this tree]" } else { "" };
-        format!("{} {}{truncated}", text::quote(&screen.title), screen.url)
+        let title = text::quote(&text::abridged(&screen.title, LONGEST_LISTED));
+        format!("{title} {}{truncated}", screen.url)
     }
 
     fn write(&self, text: &mut String, index: usize, depth: usize) {
@@ -168,7 +170,7 @@ impl Tree {
             ("type", &node.class),
         ] {
             if !text.is_empty() || name == "value" && node.holds_value() {
-                json[name] = text.as_str().into();
+                json[name] = text::abridged(text, LONGEST_LISTED).into();
             }
         }
         let states = [
@@ -181,10 +183,16 @@ impl Tree {
             ("clickable", node.is(States::CLICKABLE), true),
             ("scrollable", node.scroll().is_some(), true),
             ("inert", node.is(States::INERT), true),
+            ("required", node.is(States::REQUIRED), true),
+            ("invalid", node.is(States::INVALID), true),
             ("offscreen", self.visible_rect(index).is_empty(), true),
         ];
         for (name, _, value) in states.into_iter().filter(|(_, applies, _)| *applies) {
             json[name] = value.into();
+        }
+        if let Some(order) = (node.states & (States::ASCENDING | States::DESCENDING)).names().next()
+        {
+            json["sort"] = order.into();
         }
         json
     }

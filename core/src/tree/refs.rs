@@ -15,6 +15,8 @@ pub struct Refs {
     known: FxHashMap<Key, Known>,
     /// The latest refs that ended while their element lived on, to say what they were.
     recycled: std::collections::VecDeque<(Ref, String)>,
+    /// The field that the latest action has entered text into.
+    edited: Option<Key>,
 }
 
 #[derive(Default)]
@@ -49,6 +51,15 @@ impl Refs {
     pub fn assign(&mut self, mut tree: Tree) -> Tree {
         self.look += 1;
         tree.mark_rows();
+        tree.conceal_codes();
+        for row in self
+            .edited
+            .and_then(|field| tree.find_key(field))
+            .into_iter()
+            .flat_map(|field| tree.lineage(field))
+        {
+            self.known.entry(tree[row].key).and_modify(|known| known.anchor = None);
+        }
         let mut floors = vec![Ref::default(); tree.nodes.len()];
         let mut recycled = vec![false; tree.nodes.len()];
         for index in tree.indices() {
@@ -78,6 +89,11 @@ impl Refs {
         }
         self.forget_old(tree.nodes.len());
         tree
+    }
+
+    /// A row whose text changes as its field is edited is still the same item.
+    pub fn expect_edit(&mut self, field: Option<Key>) {
+        self.edited = field;
     }
 
     /// What a ref stood for, if it is still remembered.

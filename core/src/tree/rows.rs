@@ -8,6 +8,7 @@ use super::{States, Tree};
 
 /// A row's own text comes early, and a bound keeps nested lists linear.
 const ROW_HEAD: usize = 60;
+const LAYER_COVERS: f32 = 0.9;
 
 impl Tree {
     pub(super) fn mark_rows(&mut self) {
@@ -18,7 +19,9 @@ impl Tree {
             for child in self.children(parent) {
                 match self[child].role.as_str() {
                     _ if self[child].is_item() => rows.push(child),
-                    "generic" | "group" | "region" | "form" | "link" if !self.is_leaf(child) => {
+                    "generic" | "group" | "region" | "form" | "link"
+                        if !self.is_leaf(child) && !self.is_layer(child) =>
+                    {
                         unmarked.push(child)
                     }
                     _ => {}
@@ -42,6 +45,14 @@ impl Tree {
         for row in rows {
             self.nodes[row].states |= States::ROW;
         }
+    }
+
+    /// The app and a dialog over it are often built alike, yet are not two rows.
+    fn is_layer(&self, index: usize) -> bool {
+        let (rect, screen) = (self[index].rect, self.screen.viewport);
+        !screen.is_empty()
+            && (rect.x - screen.x).abs() + (rect.y - screen.y).abs() < 1.0
+            && rect.intersection(screen).area() >= LAYER_COVERS * screen.area()
     }
 
     /// Equal for siblings that are put together in the same way.

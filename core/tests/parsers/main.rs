@@ -144,11 +144,11 @@ proptest! {
     fn a_secret_is_masked_however_it_is_encoded(start in awkward_text(), end in awkward_text()) {
         let secret = format!("{start}xyzzyplugh{end}");
         let mut secrets = Secrets::default();
-        secrets.learn("password", &secret);
+        secrets.learn("password", &secret, false);
         let (json, url) = (text::quote(&secret), url::form_urlencoded::byte_serialize(secret.as_bytes()).collect::<String>());
         let json_in_url: String = url::form_urlencoded::byte_serialize(json.as_bytes()).collect();
-        for shown in [&secret, &json, &text::quote(&json), &url, &json_in_url, &text::collapse(&secret).into(), &text::clean(&secret).into()] {
-            prop_assert!(!secrets.hide(shown).contains("xyzzyplugh"), "{:?}", shown);
+        for shown in [&secret, &json, &text::quote(&json), &url, &json_in_url, &text::collapse(&secret).into(), &text::clean(&secret).into(), &secret.to_ascii_uppercase()] {
+            prop_assert!(!secrets.hide(shown).to_lowercase().contains("xyzzyplugh"), "{:?}", shown);
         }
     }
 

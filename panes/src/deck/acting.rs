@@ -3,10 +3,11 @@
 use itertools::Itertools;
 use tapdeck_core::commands::{Action, Category, Command, Dialect};
 use tapdeck_core::failure::{Delivery, Result};
+use tapdeck_core::feed::{Dialog, KeyRun};
 use tapdeck_core::script::read_line;
 use tapdeck_core::secrets::DOTS;
 use tapdeck_core::selector::durable;
-use tapdeck_core::tree::{Node, States, Tree};
+use tapdeck_core::tree::{Node, Ref, States, Tree};
 
 use super::{Deck, Effect, Job, Mode};
 use crate::Intent;
@@ -55,6 +56,10 @@ impl Deck {
             .is_ok_and(|parsed| matches!(parsed.command, Command::Press(_) | Command::Focus(_)))
         {
             self.passed_over = self.selected_node().map(|node| node.reference);
+            // A click chooses another field.
+            if let (Job::Key, &Mode::Typing { into_field, .. }) = (job, &self.mode) {
+                self.mode = Mode::Typing { into_field, run: self.new_key_run(None) };
+            }
         }
         if self.is_export {
             return self.complain("This is an export; there is no device to act on.");
@@ -83,8 +88,9 @@ impl Deck {
                 self.line_finished(id, outcome.map(|finished| finished.text))
             }
             // The Script pane says all that there is to say, and the footer keeps its hints.
-            (Job::Key | Job::Typing, Ok(Finished { delivery: Some(Delivery::Checked), .. })) => {}
-            (Job::Key | Job::Typing, Ok(Finished { text, .. })) => {
+            (Job::Key | Job::Typing(_), Ok(Finished { delivery: Some(Delivery::Checked), .. })) => {
+            }
+            (Job::Key | Job::Typing(_), Ok(Finished { text, .. })) => {
                 self.say(text.lines().take(2).filter(|line| !line.starts_with('!')).join(" · "))
             }
             (_, outcome) => self.report(outcome.map(|finished| finished.text)),
@@ -158,14 +164,19 @@ impl Deck {
         let field = self
             .selected_node()
             .filter(|node| node.is(States::EDITABLE) && self.passed_over != Some(node.reference))
-            .map(|node| (node.reference.to_string(), node.is(States::FOCUSED)));
-        if let Some((field, false)) = &field {
-            self.act("focus", &[("target", field)], Job::Typing);
+            .map(|node| node.reference);
+        let into_field =
+            has_field || self.selected_node().is_some_and(|node| node.is(States::EDITABLE));
+        let run = self.new_key_run(field);
+        if let Some(field) = field {
+            self.act("focus", &[("target", &field.to_string())], Job::Typing(run));
         }
-        self.mode = Mode::Typing {
-            into_field: has_field
-                || self.selected_node().is_some_and(|node| node.is(States::EDITABLE)),
-        };
+        self.mode = Mode::Typing { into_field, run };
+    }
+
+    fn new_key_run(&mut self, field: Option<Ref>) -> KeyRun {
+        self.key_runs += 1;
+        KeyRun { id: self.key_runs, field }
     }
 
     /// Scrolls what holds the node, or else what the session finds likeliest.
@@ -201,6 +212,7 @@ impl Deck {
             lines.extend(node.is(States::DISABLED).then(|| is("disabled")));
             let tells = !text.is_empty()
                 && !text.contains(DOTS)
+                && !node.is(States::PROXY)
                 && !node.is_checkable()
                 && (node.holds_value() || !target.contains("label="));
             lines.extend(tells.then(|| {
@@ -241,14 +253,10 @@ impl Deck {
                 Job::Key,
             ),
             None if yes
-                && self
-                    .mirror
-                    .status
-                    .dialog
-                    .as_ref()
-                    .is_some_and(|dialog| dialog.kind == "prompt") =>
+                && let Some(line) =
+                    self.mirror.status.dialog.as_ref().and_then(Dialog::answer_begins) =>
             {
-                self.open_palette("alert accept ")
+                self.open_palette(line)
             }
             None => {
                 self.act("alert", &[("action", if yes { "accept" } else { "dismiss" })], Job::Key)

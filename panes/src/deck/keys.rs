@@ -1,6 +1,7 @@
 //! Keys that a mode takes for itself, and the commands that all others are bound to.
 
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use tapdeck_core::feed::KeyRun;
 
 use super::{Deck, Effect, Job, Mode};
 use crate::popups::menu::MenuAction;
@@ -34,7 +35,7 @@ impl Deck {
             (Mode::Hints { .. } | Mode::Typing { .. }, _) if cancels => self.mode = Mode::Panes,
             (Mode::Hints { .. }, KeyCode::Char(letter)) => self.type_hint(letter),
             (Mode::Hints { .. }, _) => {}
-            (&Mode::Typing { into_field }, _) => self.pass_key(key, into_field),
+            (&Mode::Typing { into_field, run }, _) => self.pass_key(key, into_field, run),
             (Mode::Menu(menu), KeyCode::Char(key)) if let Some(outcome) = menu.by_shortcut(key) => {
                 self.choose(outcome)
             }
@@ -50,7 +51,7 @@ impl Deck {
                 prompt.paste(text);
                 self.prompt_changed();
             }
-            Mode::Typing { .. } => self.act("type", &[("text", text)], Job::Typing),
+            &mut Mode::Typing { run, .. } => self.act("type", &[("text", text)], Job::Typing(run)),
             _ => self.say("Nothing here takes pasted text. Open the palette, or fill a field."),
         }
     }
@@ -116,7 +117,7 @@ impl Deck {
         }
     }
 
-    fn pass_key(&mut self, key: KeyEvent, into_field: bool) {
+    fn pass_key(&mut self, key: KeyEvent, into_field: bool, run: KeyRun) {
         let held = [
             (KeyModifiers::CONTROL, "Control+"),
             (KeyModifiers::ALT, "Alt+"),
@@ -127,7 +128,7 @@ impl Deck {
                 return self.act(
                     "type",
                     &[("text", &c.to_string()), ("timeout", "200")],
-                    Job::Typing,
+                    Job::Typing(run),
                 );
             }
             KeyCode::Char(' ') => "Space".into(),
@@ -142,6 +143,6 @@ impl Deck {
             .map(|(_, name)| name)
             .chain([&*name])
             .collect();
-        self.act("key", &[("key", &chord)], Job::Typing);
+        self.act("key", &[("key", &chord)], Job::Typing(run));
     }
 }

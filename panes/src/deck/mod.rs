@@ -12,6 +12,7 @@ mod view;
 
 pub use self::acting::Finished;
 use std::sync::Arc;
+use tapdeck_core::feed::KeyRun;
 
 use jiff::tz::TimeZone;
 use ratatui::layout::{Position, Rect};
@@ -80,7 +81,7 @@ pub enum Job {
     Key,
     Palette,
     /// Keys that follow one another become one step.
-    Typing,
+    Typing(KeyRun),
     /// The debugger, at this line of the script.
     Line(u64),
 }
@@ -108,6 +109,7 @@ pub(crate) enum Mode {
     /// `into_field` is false where keys are for the page as a whole.
     Typing {
         into_field: bool,
+        run: KeyRun,
     },
 }
 
@@ -127,6 +129,8 @@ pub struct Deck {
     pub read_only: bool,
     pub is_export: bool,
     pub(crate) mirror: Mirror,
+    /// The id of the latest run of keys.
+    key_runs: u32,
     pub(crate) mode: Mode,
     pub(crate) focus: Pane,
     /// A line for the footer, and whether it tells of a failure.
@@ -168,6 +172,7 @@ impl Deck {
             read_only: false,
             is_export: false,
             mirror: Mirror::default(),
+            key_runs: 0,
             mode: Mode::Panes,
             focus: Pane::Tree,
             message: None,

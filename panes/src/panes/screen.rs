@@ -195,7 +195,7 @@ impl ScreenPane {
             if x < self.frame.right() {
                 *end = canvas.buffer.set_span(x, cells.y, &text, self.frame.right() - x).0 + 1;
                 self.drawn.extend(
-                    node.is_control()
+                    (node.is_control() && node.is_pressed_as_a_whole())
                         .then_some((Rect::new(x, cells.y, *end - 1 - x, 1), node.reference)),
                 );
             }

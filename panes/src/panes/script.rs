@@ -70,11 +70,14 @@ impl ScriptPane {
                     .map(|step| Row { step: Some(step), ..Row::default() }),
             );
         }
-        // Their line has been deleted, or there was none yet.
-        let mut orphans: Vec<u64> = strays.into_values().flatten().collect();
-        orphans.sort_unstable();
-        self.rows
-            .extend(orphans.into_iter().map(|step| Row { step: Some(step), ..Row::default() }));
+        // Those whose line has gone go with it. Before the first step there was none.
+        let first_step =
+            self.rows.iter().position(|row| row.ordinal.is_some()).unwrap_or(self.rows.len());
+        let early = strays.remove(&None).into_iter().flatten();
+        self.rows.splice(
+            first_step..first_step,
+            early.map(|step| Row { step: Some(step), ..Row::default() }),
+        );
         let same = |row: &Row| {
             kept.is_some_and(|kept| {
                 if kept.line.is_some() { row.line == kept.line } else { row.step == kept.step }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 use tapdeck_core::commands::Operand;
 use tapdeck_core::commands::checking::{Condition, ElementState, Presence, Wait};
+use tapdeck_core::feed::Stream;
 
 use serde_json::json;
-use tapdeck_backends::Scrutiny;
+use tapdeck_backends::{Scrutiny, Sensing};
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::secrets::DOTS;
 use tapdeck_core::selector::{self, StateKey, Target, Term, TextKey};
@@ -18,6 +19,7 @@ use tokio::time::Instant;
 
 use crate::Output;
 
+const ANSWERED_WITHIN: Duration = Duration::from_secs(2);
 const EVIDENCE_LISTED: usize = 5;
 
 pub async fn wait(run: &mut Run<'_>, wait: &Wait) -> Result<Output> {
@@ -80,13 +82,16 @@ fn unmet(message: String) -> Stall {
 }
 
 async fn text_shown(run: &mut Run<'_>, wanted: &str) -> Result<String, Stall> {
-    let tree = run.look_at(|tree| tree.find_text(wanted)).await?;
-    tree.find_text(wanted).map(|at| format!("Found {}", tree[at])).ok_or_else(|| {
+    let entered = run.session.entries.lock().texts.clone();
+    let tree = run.look_at(|tree| tree.find_text(wanted, &entered)).await?;
+    tree.find_text(wanted, &entered).map(|at| format!("Found {}", tree[at])).ok_or_else(|| {
         let is_half_a_selector = wanted
             .split(' ')
             .next()
             .is_some_and(|term| term.contains('=') && Target::parse(term).is_ok());
-        let advice = if is_half_a_selector {
+        let advice = if tree.find_text(wanted, &[]).is_some() {
+            " It is only in the field that it was entered in, which `is text` checks."
+        } else if is_half_a_selector {
             r#" In a selector, a value with spaces needs quotes: 'label="Sign in"'."#
         } else {
             ""
@@ -116,7 +121,7 @@ async fn presence(run: &mut Run<'_>, wanted: Presence, operand: &Operand) -> Res
                 .rev()
                 .map(|moment| moment.tree.clone())
                 .collect::<Vec<_>>();
-            let snapshot = run.session.last_snapshot.lock().clone();
+            let snapshot = run.session.baselines.lock().all();
             let mut trees = [tree.clone()].into_iter().chain(snapshot).chain(earlier);
             match trees.find_map(|tree| Some((tree.find(*reference)?, tree))) {
                 Some((index, tree)) => run.write_selector(operand, &Found { tree, index }),
@@ -133,6 +138,9 @@ async fn presence(run: &mut Run<'_>, wanted: Presence, operand: &Operand) -> Res
                 .into());
         }
     };
+    if wanted == Presence::Exists {
+        found.retain(|&at| !is_echo(run, &tree, at, target));
+    }
     if wanted == Presence::Hidden {
         found.retain(|&at| tree.on_screen(at));
     }
@@ -161,6 +169,20 @@ async fn presence(run: &mut Run<'_>, wanted: Presence, operand: &Operand) -> Res
     }
 }
 
+/// Whether a selector matches this node only by text that the session has entered there.
+fn is_echo(run: &Run<'_>, tree: &Tree, index: usize, target: &Target) -> bool {
+    let Target::Selector(selector) = target else { return false };
+    let node = &tree[index];
+    let (key, text) = match node.holds_value() {
+        true if node.label.is_empty() => (&[TextKey::Text][..], node.raw_value()),
+        true => return false,
+        false => (&[TextKey::Text, TextKey::Label][..], node.label.as_str()),
+    };
+    let is_by_text = |term: &Term| matches!(term, Term::Equals(own, _) | Term::Matches(own, _) if key.contains(own));
+    let echoes = || tree.echoes_of(text, &run.session.entries.lock().texts);
+    selector.terms().any(is_by_text) && echoes().iter().any(|echo| echo.contains(&index))
+}
+
 async fn only_element(run: &mut Run<'_>, target: &Operand) -> Result<Found, Stall> {
     let found = run.try_find(target, Scrutiny::Everything).await?;
     run.write_selector(target, &found);
@@ -169,7 +191,19 @@ async fn only_element(run: &mut Run<'_>, target: &Operand) -> Result<Found, Stal
 
 async fn has_text(run: &mut Run<'_>, target: &Operand, wanted: &str) -> Result<String, Stall> {
     let found = only_element(run, target).await?;
-    let (node, own) = (found.node(), found.tree.text_of(found.index));
+    let node = found.node();
+    let own = match node.is(States::PROXY) {
+        true => super::editors::whole_text(run, &found).await?.unwrap_or_default(),
+        false => found.tree.text_of(found.index),
+    };
+    if node.is(States::MASKED) {
+        return Err(Failure::unsupported("This device does not tell what a password field holds.")
+            .hint("Check what the app does with it.")
+            .into());
+    }
+    if node.is(States::PASSWORD) && own == wanted {
+        run.keep_checked_password_secret(node);
+    }
     let shown = |text: &str| quote(if node.is(States::PASSWORD) { DOTS } else { text });
     match own == wanted || !node.holds_value() && own == text::collapse(wanted) {
         true => Ok(format!("{} has the text {}.", node.name(), shown(wanted))),
@@ -201,8 +235,20 @@ async fn state(
         ElementState::Disabled => (StateKey::Enabled, false),
     };
     let mut found = only_element(run, target).await?;
-    if key == StateKey::Checked {
-        found = found.narrowed(Node::is_checkable);
+    match key {
+        StateKey::Checked => found = found.narrowed(Node::is_checkable),
+        // A button's text or wrapper is never disabled itself.
+        StateKey::Enabled => {
+            found = found.narrowed(Node::is_control);
+            found.index = found.tree.control_of(found.index);
+        }
+        StateKey::OnScreen if is_echo(run, &found.tree, found.index, &target.target) => {
+            return Err(unmet(format!(
+                "{} only shows what was entered there.",
+                found.node().name()
+            )));
+        }
+        _ => {}
     }
     let (tree, node) = (&found.tree, found.node());
     let asked = [
@@ -249,6 +295,21 @@ fn lacking(message: String, evidence: impl Iterator<Item = String>) -> Failure {
 
 async fn error_free(run: &mut Run<'_>) -> Result<String, Stall> {
     read_streams(run).await;
+    if let Some(reason) = run.session.store.sourceless.lock().get(&Stream::Logs) {
+        return Err(Failure::unsupported(format!(
+            "The app's log cannot be read in full. {reason}"
+        ))
+        .into());
+    }
+    // What the last action has asked for may yet fail.
+    while run.session.store.history().awaits_answer(ANSWERED_WITHIN) {
+        run.pause(Duration::from_millis(10)).await?;
+        read_streams(run).await;
+    }
+    // An app that does not answer may be unable to tell of its errors.
+    if run.backend().traits().sensing == Sensing::Pushed && run.backend().dialog().is_none() {
+        run.look(Scrutiny::Content).await?;
+    }
     let history = run.session.store.history();
     if history.errors == 0 {
         return Ok("The app has logged no errors.".into());
@@ -278,11 +339,14 @@ async fn answered(
     read_streams(run).await;
     let (history, pattern) = (run.session.store.history(), RequestPattern::new(method, url)?);
     let found = history.fresh_requests().find(|request| {
-        request.status.is_some_and(|own| status.is_none_or(|wanted| wanted == u32::from(own)))
+        request
+            .status
+            .is_some_and(|own| status.map_or(!request.failed(), |wanted| wanted == u32::from(own)))
             && pattern.matches(&request.method, &request.url)
     });
     found.map(Request::summary).ok_or_else(|| {
-        let with = status.map(|status| format!(" with {status}")).unwrap_or_default();
+        let with =
+            status.map(|status| format!(" with {status}")).unwrap_or(" without an error".into());
         let message = format!("No {pattern} was answered{with} since the last action.");
         Stall::Wait(lacking(message, history.fresh_requests().map(Request::summary)))
     })
@@ -310,5 +374,5 @@ async fn until_stable(run: &mut Run<'_>, quiet: Duration) -> Result<Output> {
 fn differs(before: &Tree, after: &Tree) -> bool {
     let diff = Diff::between(before, after);
     let moved = || before.nodes().iter().zip(after.nodes()).any(|(old, new)| old.rect != new.rect);
-    diff.rearranged || diff.added.len() + diff.removed.len() + diff.changed.len() > 0 || moved()
+    !diff.is_empty() || moved()
 }

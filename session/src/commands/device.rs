@@ -43,7 +43,11 @@ async fn hand_over(run: &mut Run<'_>, request: DeviceRequest<'_>) -> Result<Hand
     {
         return Err(obstruction.hint("`back --system` goes back in whatever app is in front."));
     }
-    run.keep_argument_secret();
+    match request.command {
+        DeviceCommand::Mock(mock) => run.session.store.secrets.write().note_invented(&mock.body),
+        DeviceCommand::Reload => run.session.entries.lock().texts.clear(),
+        _ => run.keep_argument_secret(),
+    }
     let mut answer = run.perform(request).await?;
     answer.file = answer.file.map(|profile| run.session.store.secrets.read().hide_in_json(profile));
     Ok(handled(answer, can_compare))
@@ -63,7 +67,7 @@ async fn look_beforehand(run: &mut Run<'_>, command: &DeviceCommand) -> bool {
 /// `can_compare` says that the last look is recent enough for a change to be put down to the
 /// command.
 pub fn handled(answer: Answer, can_compare: bool) -> Handled {
-    let evidence = match (answer.confirmed, can_compare) {
+    let evidence = match (answer.confirmed, can_compare && !answer.is_held) {
         (true, _) => Evidence::Confirmed,
         (false, true) => Evidence::OnScreen,
         (false, false) => Evidence::Unconfirmed,

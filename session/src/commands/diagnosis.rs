@@ -24,6 +24,7 @@ const LONGEST_BODY_SHOWN: usize = 4_000;
 pub async fn catch_up(run: &mut Run<'_>) {
     if run.backend().traits().sensing == Sensing::Pushed {
         let _ = tokio::time::timeout(Duration::from_millis(500), run.look(Scrutiny::Content)).await;
+        run.backend().hear_out().await;
     }
 }
 
@@ -58,9 +59,8 @@ pub async fn logs(run: &mut Run<'_>, command: &Logs) -> Result<Output> {
         Logs::Path => "",
         Logs::Capture => "The log is always captured while a session is open.",
     };
-    let mut file = store.log_file.lock();
-    file.flush();
-    let path = file.path().display().to_string();
+    store.flush_log();
+    let path = store.log_file.lock().path().display().to_string();
     Ok(Output::new(if said.is_empty() { &path } else { said }).with(json!({ "path": path })))
 }
 
@@ -146,7 +146,7 @@ fn request_text(request: &Request, headers: bool, bodies: bool) -> String {
 
 pub async fn perf(run: &mut Run<'_>, request: DeviceRequest<'_>) -> Result<Output> {
     let backend = run.backend();
-    match run.unless_cancelled(backend.sample()).await? {
+    match run.answer_to(backend.sample()).await {
         // A device that cannot be sampled may still answer the question itself.
         Err(failure) if failure.code == Code::UnsupportedOperation => {
             return run.perform(request).await.map(Output::from);

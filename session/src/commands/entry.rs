@@ -1,4 +1,4 @@
-//! Entering text and pressing keys, and reading the field back.
+//! Entering text and pressing keys.
 
 use std::time::Duration;
 
@@ -8,24 +8,24 @@ use tapdeck_core::commands::acting::{Repeats, TextEntry};
 use tapdeck_core::commands::device::DeviceCommand;
 use tapdeck_core::commands::{Action, Operand};
 use tapdeck_core::failure::{Failure, Result};
-use tapdeck_core::secrets::DOTS;
-use tapdeck_core::text::quote;
 use tapdeck_core::tree::{Node, Ref, States};
-use tokio::time::Instant;
 
 use super::pointer::{count_of, held_back};
+use super::read_back::{TEXT_LOST, read_back};
 use super::verdict::{Verdict, as_kept_by};
+use super::{codes, editors};
 use crate::Output;
-use crate::run::{AimFor, Evidence, Found, Handled, Run, Stall};
-
-/// Some frameworks put the text back into the field only after a render of their own.
-const ECHO_WITHIN: Duration = Duration::from_millis(300);
-/// How many beginnings of a typed password are masked.
-const BEGINNINGS_MASKED: usize = 64;
+use crate::recorder::Typing;
+use crate::run::{AimFor, Found, Handled, Run, Stall};
 
 pub async fn focus(run: &mut Run<'_>, target: &Operand) -> Result<Handled> {
     let field = loop {
-        let field = run.aim(target, AimFor::Focus).await?.0.narrowed(Node::is_control);
+        let field = run
+            .aim(target, AimFor::Focus)
+            .await?
+            .0
+            .narrowed(Node::is_control)
+            .narrowed(|node| node.is(States::PROXY) && node.is(States::EDITABLE));
         match run.send(Input::Focus(field.node().key)).await? {
             Receipt::Delivered => break field,
             Receipt::HeldBack => {
@@ -48,13 +48,18 @@ pub async fn fill(run: &mut Run<'_>, target: &Operand, entry: &TextEntry) -> Res
     let key_by_key = entry.delay.is_some();
     let (field, text) = loop {
         let (field, _) = run.aim(target, AimFor::Fill).await?;
+        if !field.tree.code_boxes(field.index).is_empty() && !entry.text.is_empty() {
+            return codes::fill(run, target, &field, entry).await;
+        }
         let text = as_kept_by(field.node().attribute("type"), &entry.text);
         run.keep_secret(&field, &text, entry.record_as.as_deref())?;
         run.rewrite_selector_if_secret(target, &field);
+        run.session.entries.lock().note(field.node(), &text);
         match run
             .send(Input::Fill {
                 field: field.node().key,
                 text: if key_by_key { "" } else { &text },
+                pasting: field.node().is(States::PROXY),
             })
             .await?
         {
@@ -64,6 +69,9 @@ pub async fn fill(run: &mut Run<'_>, target: &Operand, entry: &TextEntry) -> Res
     };
     if key_by_key {
         send_keys(run, &field, &text, &text, entry.delay).await?;
+    }
+    if field.node().is(States::PROXY | States::RICH) {
+        return editors::finish_filling(run, &field, entry).await;
     }
     let judge = |held: &str| match Verdict::of_filling(field.node().raw_value(), &text, held) {
         Verdict::Reformatted if field.node().is(States::PASSWORD) => Verdict::Lost,
@@ -77,16 +85,41 @@ pub async fn type_text(run: &mut Run<'_>, entry: &TextEntry) -> Result<Handled> 
     refuse_a_target(text)?;
     let field = focused_field(run).await?;
     refuse_moving_on_to_a_password(run, &field, text)?;
-    let whole = add_to_typing(run, &field, entry)?;
+    let typing = add_to_typing(run, &field, entry)?;
     // The field is read back before a closing Enter sends it away.
     let (body, enter) = text.split_at(text.trim_end_matches(['\n', '\r']).len());
-    send_keys(run, &field, body, &whole, entry.delay).await?;
-    let handled = read_back_typing(run, &field, entry, body).await?;
+    send_keys(run, &field, body, &typing.text, entry.delay).await?;
+    let handled = match read_back_typing(run, &field, entry, &typing).await {
+        Err(lost)
+            if lost.has_reason(TEXT_LOST) && run.is_key_of_a_run() && text.chars().count() == 1 =>
+        {
+            take_as_key(run, &field, text, typing)?
+        }
+        handled => handled?,
+    };
+    run.follow_focus(!enter.is_empty());
     if enter.is_empty() {
         return Ok(handled);
     }
     run.send(Input::Type(enter)).await?;
     Ok(Handled::default())
+}
+
+/// The person sees what their key has done, and a replay must do the same.
+fn take_as_key(run: &mut Run<'_>, field: &Found, key: &str, typing: Typing) -> Result<Handled> {
+    let tree = run.session.store.tree();
+    match tree.find_key(field.node().key).filter(|_| field.node().is(States::PASSWORD)) {
+        Some(index) => {
+            let held = Found { tree, index }.held_text();
+            let text = held.strip_prefix(&typing.old).unwrap_or(&held).to_owned();
+            run.session.store.secrets.write().unname(&typing.text);
+            run.note_typing(field, &Typing { text: text.clone(), ..typing })?;
+            run.draft.set(Action::TEXT, &text);
+            run.keep_secret(field, &text, None)?;
+        }
+        None => run.record_as_key(key)?,
+    }
+    Ok(Handled::unconfirmed(Output::new("The field did not take the key as text.")))
 }
 
 pub async fn paste(run: &mut Run<'_>, given: Option<&str>) -> Result<Handled> {
@@ -100,23 +133,26 @@ pub async fn paste(run: &mut Run<'_>, given: Option<&str>) -> Result<Handled> {
         None => String::new(),
     };
     let entry = TextEntry::plain(text);
-    add_to_typing(run, &field, &entry)?;
+    let typing = add_to_typing(run, &field, &entry)?;
     run.send(Input::Paste(given)).await?;
-    read_back_typing(run, &field, &entry, &entry.text).await
+    read_back_typing(run, &field, &entry, &typing).await
 }
 
 async fn read_clipboard(run: &Run<'_>) -> Result<String> {
     let action = Action::new("clipboard", [("action", "read")])?;
     let request = DeviceRequest::new(&DeviceCommand::ReadClipboard, None, &action);
-    Ok(run.backend().perform(request).await?.text)
+    Ok(run.answer_to(run.backend().perform(request)).await?.text)
 }
 
 /// Gives the text together with the keys that went before it.
-fn add_to_typing(run: &mut Run<'_>, field: &Found, entry: &TextEntry) -> Result<String> {
-    let whole = run.typed_so_far(field).unwrap_or_default() + &entry.text;
-    run.note_typing(field, &whole)?;
-    run.keep_secret(field, &whole, entry.record_as.as_deref())?;
-    Ok(whole)
+fn add_to_typing(run: &mut Run<'_>, field: &Found, entry: &TextEntry) -> Result<Typing> {
+    let begin = || Typing::begin(field.node().reference, "type", field.held_text());
+    let mut typing = run.typing_so_far(field, "type").unwrap_or_else(begin);
+    typing.text += &entry.text;
+    run.note_typing(field, &typing)?;
+    run.keep_secret(field, &typing.text, entry.record_as.as_deref())?;
+    run.session.entries.lock().note(field.node(), &entry.text);
+    Ok(typing)
 }
 
 fn refuse_a_target(text: &str) -> Result<()> {
@@ -142,23 +178,32 @@ fn refuse_moving_on_to_a_password(run: &Run<'_>, field: &Found, text: &str) -> R
     }
 }
 
+/// Judges the whole step, as a replay of it will.
 async fn read_back_typing(
     run: &mut Run<'_>,
     field: &Found,
     entry: &TextEntry,
-    typed: &str,
+    typing: &Typing,
 ) -> Result<Handled> {
-    if !field.node().is(States::EDITABLE) || typed.is_empty() || typed.contains(['\n', '\r']) {
+    let (old, typed) = (&typing.old, typing.text.trim_end_matches(['\n', '\r']));
+    if field.node().is(States::PROXY) {
+        run.note_altered_typing();
+        let said = "The editor may add to typed text, which is not read back. `fill` is exact.";
+        return Ok(Handled::unconfirmed(Output::new(said)));
+    }
+    if !field.node().is(States::EDITABLE) || typed.is_empty() {
         return Ok(Handled::default());
     }
-    let old = field.node().raw_value();
-    let handled = read_back(run, field, entry, old.chars().count(), |held| {
-        Verdict::of_typing(old, typed, held)
-    })
-    .await;
+    let judge = |held: &str| match Verdict::of_typing(old, typed, held) {
+        // An Enter on the way may have sent the field's text off.
+        Verdict::Lost if typed.contains(['\n', '\r']) => Verdict::Reformatted,
+        verdict => verdict,
+    };
+    let entry = TextEntry { text: typing.text.clone(), ..entry.clone() };
+    let handled = read_back(run, field, &entry, old.chars().count(), judge).await;
     let tree = run.session.store.tree();
     match tree.focused().map(|at| &tree[at]).filter(|now| now.reference != field.node().reference) {
-        // A code spread over several boxes moves the focus on as it is typed.
+        // The parts of a date or a card number hand the focus on as they fill up.
         Some(now) if handled.is_err() => {
             let said = format!("The focus moved on to {} as the text was typed.", now.name());
             Ok(Handled::unconfirmed(Output::new(said).with(json!({ "value": now.value }))))
@@ -174,6 +219,7 @@ pub async fn enter(run: &mut Run<'_>) -> Result<Handled> {
 pub async fn key(run: &mut Run<'_>, key: &str, repeats: Repeats) -> Result<Handled> {
     let key = tapdeck_core::keys::canonical(key);
     let tree = run.look(Scrutiny::Content).await?;
+    run.keep_to_field(&tree)?;
     let focused = tree.focused().map(|index| Found { tree: tree.clone(), index });
     if let Some(field) = &focused {
         if field.node().is(States::PASSWORD) && key.chars().count() == 1 {
@@ -181,13 +227,21 @@ pub async fn key(run: &mut Run<'_>, key: &str, repeats: Repeats) -> Result<Handl
             run.draft.replace("type", [(Action::TEXT, text.clone())])?;
             return type_text(run, &TextEntry::plain(text)).await;
         }
+        let is_plain = |typing: &Typing| typing.is_verbatim && typing.text.chars().count() > 1;
         if key == "Backspace"
-            && let Some(mut typed) =
-                run.typed_so_far(field).filter(|typed| typed.chars().count() > 1)
+            && repeats.count == 1
+            && !field.node().is(States::RICH)
+            && let Some(mut typing) = run.typing_so_far(field, "type").filter(is_plain)
         {
-            typed.pop();
-            run.note_typing(field, &typed)?;
-            run.keep_secret(field, &typed, None)?;
+            typing.text.pop();
+            run.note_typing(field, &typing)?;
+            run.keep_secret(field, &typing.text, None)?;
+        }
+        if field.node().is(States::EDITABLE) {
+            run.session
+                .entries
+                .lock()
+                .note(field.node(), if key.chars().count() == 1 { &key } else { "" });
         }
     }
     for _ in 0..count_of(repeats)? {
@@ -197,6 +251,7 @@ pub async fn key(run: &mut Run<'_>, key: &str, repeats: Repeats) -> Result<Handl
     let had_focus = focused.map(|field| field.node().reference);
     let has_moved =
         run.look(Scrutiny::Content).await.is_ok_and(|after| after.focused_ref() != had_focus);
+    run.follow_focus(key.contains('+') || ["Tab", "Enter", "Escape"].contains(&&*key));
     Ok(Handled::confirmed_if(has_moved, Output::default()))
 }
 
@@ -205,6 +260,7 @@ async fn focused_field(run: &mut Run<'_>) -> Result<Found> {
     loop {
         let tree = run.look(Scrutiny::Content).await?;
         run.backend().obstruction().map_or(Ok(()), Err)?;
+        run.keep_to_field(&tree)?;
         let takes_keys = |&at: &usize| {
             tree[at].is(States::EDITABLE)
                 || tree[at].holds_value()
@@ -230,96 +286,16 @@ async fn send_keys(
 ) -> Result<()> {
     if field.node().is(States::PASSWORD) {
         // An app may log the field at each key.
-        let mut known = run.session.store.secrets.write();
-        known.expect_typing(whole);
-        for (end, _) in text.char_indices().skip(1).take(BEGINNINGS_MASKED) {
-            known.mask_unnamed(&text[..end]);
-        }
+        run.session.store.secrets.write().expect_typing(whole);
     }
     let Some(delay) = delay else { return run.send(Input::Type(text)).await.map(drop) };
     for (at, c) in text.char_indices() {
         if at > 0 {
             run.sleep(delay).await?;
+            run.extend_deadline(delay);
             run.checkpoint().await?;
         }
         run.send(Input::Type(c.encode_utf8(&mut [0; 4]))).await?;
     }
     Ok(())
-}
-
-/// `kept` is how many characters of the field's old text were to stay.
-async fn read_back(
-    run: &mut Run<'_>,
-    field: &Found,
-    entry: &TextEntry,
-    kept: usize,
-    judge: impl Fn(&str) -> Verdict,
-) -> Result<Handled> {
-    let deadline = Instant::now() + ECHO_WITHIN;
-    loop {
-        // A field that has gone, or a dialog in the way, leaves the general look for an effect to
-        // decide.
-        let Ok(tree) = run.look(Scrutiny::Content).await else { return Ok(Handled::default()) };
-        let Some(node) = tree.find_key(field.node().key).map(|at| &tree[at]) else {
-            let output = Output::new("The field went away before it could be read back.");
-            return Ok(Handled::unconfirmed(output.with(json!({ "value": "" }))));
-        };
-        let shown =
-            if node.is(States::PASSWORD) || entry.record_as.is_some() { DOTS } else { &node.value };
-        let (held, output) = (
-            quote(shown),
-            Output::default()
-                .with(json!({ "value": shown, "ref": format!("e{}", node.reference.0) })),
-        );
-        if node.is(States::MASKED) && !entry.text.is_empty() {
-            let (wanted, length) = (
-                entry.text.trim_end_matches('\n').chars().count(),
-                node.raw_value().chars().count(),
-            );
-            // A field that shows its hint when empty seems to have held that many.
-            if length == 0 || length == wanted || length == kept + wanted {
-                let known = if length == 0 {
-                    "so it cannot be read back"
-                } else {
-                    "and holds as many characters as were sent"
-                };
-                return Ok(Handled::unconfirmed(Output {
-                    text: format!("The field hides its text, {known}."),
-                    ..output
-                }));
-            }
-        }
-        let may_be_its_placeholder = !node.attribute("placeholder").is_empty()
-            && node.attribute("placeholder") == entry.text;
-        if may_be_its_placeholder
-            && node.raw_value().is_empty()
-            && run.backend().traits().mistakes_text_for_placeholder
-        {
-            return Ok(Handled::unconfirmed(Output {
-                text: "The text is the field's placeholder, so it cannot be read back.".into(),
-                ..output
-            }));
-        }
-        match judge(node.raw_value()) {
-            Verdict::Holds => return Ok(Handled { output, evidence: Evidence::Confirmed }),
-            Verdict::Reformatted => {
-                return Ok(Handled::unconfirmed(Output {
-                    text: format!("The field reformatted the text, and holds {held}."),
-                    ..output
-                }));
-            }
-            Verdict::Lost if Instant::now() >= deadline => {
-                return Err(Failure::failed(format!(
-                    "{} lost text, and holds {held}.",
-                    node.name()
-                ))
-                .hint(
-                    "It may limit length or characters. If it needs real keys, pass --delay-ms 20.",
-                )
-                .reason("text_lost")
-                .detail("value", shown));
-            }
-            Verdict::Lost => run.pause(Duration::from_millis(30)).await?,
-        }
-    }
 }

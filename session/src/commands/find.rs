@@ -18,7 +18,11 @@ pub async fn find(run: &mut Run<'_>, Find { by, query, pick, then }: &Find) -> R
     let lists = *then == Then::List;
     let (tree, found) = loop {
         let tree = run.look(Scrutiny::Everything).await?;
-        let found = matches(&tree, *by, query, !lists);
+        let mut found = matches(&tree, *by, query, !lists);
+        if matches!(then, Then::Exists | Then::Wait) && matches!(by, None | Some(FindBy::Text)) {
+            let echoes = tree.echoes_of(query, &run.session.entries.lock().texts);
+            found.retain(|at| !echoes.iter().any(|echo| echo.contains(at)));
+        }
         if !found.is_empty() || lists {
             break (tree, found);
         }

@@ -1,6 +1,7 @@
 //! Swipes and gestures.
 
-use tapdeck_backends::{Input, Scrutiny};
+use std::time::Duration;
+use tapdeck_backends::{Input, Scrutiny, StrokePart};
 use tapdeck_core::commands::Operand;
 use tapdeck_core::commands::acting::{Gesture, Motion, SwipePreset};
 use tapdeck_core::failure::{Failure, Result};
@@ -15,18 +16,22 @@ const THROW_MS: u64 = 120;
 const MOVE_MS: u64 = 500;
 const DRAG_HOLD_MS: u64 = 800;
 const TAP_HOLD_MS: u64 = 50;
+/// Far enough for an app to take a press for a drag.
+const LIFT: f32 = 12.0;
 const FLING_DISTANCE: f32 = 180.0;
 
 pub async fn gesture(run: &mut Run<'_>, gesture: &Gesture) -> Result<Output> {
     let screen = run.look(Scrutiny::Content).await?.screen.viewport;
-    let mut poses = plan(run, &gesture.motion, screen).await?;
+    let Some(mut poses) = plan(run, &gesture.motion, screen).await? else {
+        return Ok(Output::default());
+    };
     let throw = !matches!(gesture.motion, Motion::Drag { .. } | Motion::Pan { .. });
     for repeat in 0..count_of(gesture.repeats)? {
         if repeat > 0 {
             run.sleep(gesture.repeats.pause).await?;
             run.checkpoint().await?;
         }
-        run.send(Input::Fingers { poses: &poses, throw }).await?;
+        run.send(Input::Fingers { poses: &poses, throw, part: StrokePart::Whole }).await?;
         if gesture.back_and_forth {
             let back: Vec<Vec<Point>> =
                 poses.iter().rev().map(|pose| pose.fingers.clone()).collect();
@@ -38,9 +43,10 @@ pub async fn gesture(run: &mut Run<'_>, gesture: &Gesture) -> Result<Output> {
     Ok(Output::default())
 }
 
-async fn plan(run: &mut Run<'_>, motion: &Motion, screen: Rect) -> Result<Vec<Pose>> {
+/// `None` for a drag that could not be planned ahead, and has been made on the way.
+async fn plan(run: &mut Run<'_>, motion: &Motion, screen: Rect) -> Result<Option<Vec<Pose>>> {
     let thrown = |from: Point, to: Point| line(from, to, [0, THROW_MS, 0], screen);
-    match *motion {
+    let poses = match *motion {
         Motion::Throw { from, to, in_percent, ms } => {
             let place = |point: Point| match in_percent {
                 true => screen.at(point.x.min(99.9) / 100.0, point.y.min(99.9) / 100.0),
@@ -83,36 +89,70 @@ async fn plan(run: &mut Run<'_>, motion: &Motion, screen: Rect) -> Result<Vec<Po
             two_fingers(center, Transform { shift, scale, degrees }, ms.unwrap_or(MOVE_MS), screen)
         }
         Motion::Drag { ref source, ref destination, hold, moving, rest } => {
-            let (from, to) = drag_ends(run, source, destination).await?;
-            line(
-                from,
-                to,
-                [hold.unwrap_or(DRAG_HOLD_MS), moving.unwrap_or(MOVE_MS), rest.unwrap_or(0).max(1)],
-                screen,
-            )
+            let times =
+                [hold.unwrap_or(DRAG_HOLD_MS), moving.unwrap_or(MOVE_MS), rest.unwrap_or(0).max(1)];
+            let Some((from, to)) = drag_ends(run, source, destination).await? else {
+                return drag_and_scroll(run, source, destination, times, screen)
+                    .await
+                    .map(|()| None);
+            };
+            line(from, to, times, screen)
         }
         Motion::Tap { ref coordinates, hold } => {
             tap(coordinates, hold.unwrap_or(TAP_HOLD_MS), screen)
         }
-    }
+    };
+    poses.map(Some)
 }
 
-/// Both ends must be in reach at once, and finding the second may scroll the first away.
+/// Both ends, if they can be in reach at once. Finding the second may scroll the first away.
 async fn drag_ends(
     run: &mut Run<'_>,
     source: &Operand,
     destination: &Operand,
-) -> Result<(Point, Point)> {
+) -> Result<Option<(Point, Point)>> {
     run.aim(source, AimFor::Press).await?;
     for (end, purpose) in [(destination, AimFor::Hover), (source, AimFor::Press)] {
         run.aim(end, purpose).await?;
         let from = run.aim_in_place(source, AimFor::Press).await?;
         if let Some(ends) = from.zip(run.aim_in_place(destination, AimFor::Hover).await?) {
-            return Ok(ends);
+            return Ok(Some(ends));
         }
     }
-    Err(Failure::failed("The two ends of the drag do not fit on the screen together.")
-        .hint("Enlarge the `viewport`."))
+    Ok(None)
+}
+
+/// Picks the source up, scrolls its destination into view, and puts it down there.
+async fn drag_and_scroll(
+    run: &mut Run<'_>,
+    source: &Operand,
+    destination: &Operand,
+    [hold, moving, rest]: [u64; 3],
+    screen: Rect,
+) -> Result<()> {
+    if !run.backend().traits().holds_fingers {
+        return Err(Failure::failed("The two ends of the drag do not fit on the screen together.")
+            .hint("Drag it part of the way, and `scroll`."));
+    }
+    let (_, from) = run.aim(source, AimFor::Press).await?;
+    let lifted = from.offset(0.0, if from.y < screen.center().y { LIFT } else { -LIFT });
+    let stroke = async |run: &mut Run<'_>, poses: &[Pose], part| {
+        run.send(Input::Fingers { poses, throw: false, part }).await.map(drop)
+    };
+    stroke(run, &line(from, lifted, [hold, THROW_MS, 0], screen)?, StrokePart::Beginning).await?;
+    run.extend_deadline(Duration::from_millis(hold + THROW_MS));
+    match run.aim(destination, AimFor::Hover).await {
+        Ok((_, to)) => {
+            stroke(run, &line(lifted, to, [0, moving, rest], screen)?, StrokePart::End).await
+        }
+        Err(failure) => {
+            // Escape cancels a drag, which would otherwise end on whatever is there now.
+            run.send(Input::Key("Escape")).await?;
+            stroke(run, &[Pose { at_ms: 0, fingers: vec![lifted] }], StrokePart::End)
+                .await
+                .and(Err(failure))
+        }
+    }
 }
 
 fn tap(coordinates: &[String], hold_ms: u64, screen: Rect) -> Result<Vec<Pose>> {

@@ -40,12 +40,13 @@ pub async fn open(
         )
         .hint("`ask` the person to open it."));
     }
-    for (name, value) in secrets::in_url(app) {
-        let mut known = session.store.secrets.write();
-        if known.name_of(&value).is_none() {
-            known.learn(&name, &value);
-        }
+    for token in secrets::token_fields_in(app) {
+        let known_as = session.store.secrets.read().name_of(token.value).map(String::from);
+        let variable =
+            known_as.unwrap_or_else(|| session.store.learn_secret(token.name, token.value));
+        run.draft.name_in_address(&app[..token.span.end], token.value, &variable);
     }
+    session.entries.lock().texts.clear();
     let mut destination = open.clone();
     if let Some(page) = app.strip_prefix(DEMO) {
         destination.app = Some(session.connector.demo_url().await? + page.trim_start_matches('/'));

@@ -1,8 +1,10 @@
 //! The handler of each command.
 
 mod checks;
+mod codes;
 mod device;
 mod diagnosis;
+mod editors;
 mod entry;
 mod find;
 mod gestures;
@@ -11,8 +13,10 @@ mod pairing;
 mod pickers;
 mod pictures;
 mod pointer;
+mod read_back;
 mod reading;
 mod scroll;
+mod sighted_scroll;
 mod verdict;
 
 use tapdeck_backends::DeviceRequest;
@@ -43,7 +47,9 @@ pub async fn dispatch(run: &mut Run<'_>, command: &Command, action: &Action) -> 
         Command::Key(press) => return entry::key(run, &press.key, press.repeats).await,
         Command::Enter => return entry::enter(run).await,
         Command::Select { target, option } => return pickers::select(run, target, option).await,
-        Command::Upload { target, files } => return pickers::upload(run, target, files).await,
+        Command::Upload { target, files } => {
+            return pickers::upload(run, target.as_ref(), files).await;
+        }
         Command::Scroll(scroll) => return scroll::scroll(run, scroll).await,
         Command::Swipe(gesture) | Command::Gesture(gesture) => {
             gestures::gesture(run, gesture).await

@@ -34,6 +34,7 @@ pub async fn select(run: &mut Run<'_>, target: &Operand, option: &str) -> Result
         run.retry_after(stall).await?;
     };
     let wanted = &picker.node().choices()[choice];
+    run.session.entries.lock().note(picker.node(), &wanted.label);
     let Some((tree, at)) = run
         .look(Scrutiny::Content)
         .await
@@ -144,7 +145,32 @@ async fn select_by_pressing(run: &mut Run<'_>, target: &Operand, option: &str) -
     pointer::press(run, &Press::on(option.into())).await
 }
 
-pub async fn upload(run: &mut Run<'_>, target: &Operand, files: &[String]) -> Result<Handled> {
+pub async fn upload(
+    run: &mut Run<'_>,
+    target: Option<&Operand>,
+    files: &[String],
+) -> Result<Handled> {
+    // A file that lies beside the script is named from there, so that the two can move together.
+    let folder = run.session.recorder.lock().script.path().with_file_name("");
+    run.draft.rename_files(|file| match Path::new(file).strip_prefix(&folder) {
+        Ok(beside) => beside.display().to_string(),
+        Err(_) => file.into(),
+    });
+    if let Some(target) = target {
+        return upload_to(run, target, files).await;
+    }
+    run.look(Scrutiny::Content).await?;
+    while run.send(Input::ChooseFiles(files)).await? == Receipt::HeldBack {
+        let failure = Failure::failed("No file chooser is open.");
+        run.retry_after(Stall::Wait(
+            failure.hint("`upload TARGET FILE` presses the control that opens one."),
+        ))
+        .await?;
+    }
+    Ok(Handled::default())
+}
+
+async fn upload_to(run: &mut Run<'_>, target: &Operand, files: &[String]) -> Result<Handled> {
     let is_input = |node: &Node| {
         node.attribute("type").eq_ignore_ascii_case("file") && node.attribute("tag") != "label"
     };
@@ -172,12 +198,6 @@ pub async fn upload(run: &mut Run<'_>, target: &Operand, files: &[String]) -> Re
             Receipt::HeldBack => run.retry_after(held_back(&control)).await?,
         }
     };
-    // A file that lies beside the script is named from there, so that the two can move together.
-    let folder = run.session.recorder.lock().script.path().with_file_name("");
-    run.draft.rename_files(|file| match Path::new(file).strip_prefix(&folder) {
-        Ok(beside) => beside.display().to_string(),
-        Err(_) => file.into(),
-    });
     let names: Vec<_> =
         files.iter().filter_map(|file| Path::new(file).file_name()?.to_str()).collect();
     let tree = run.look(Scrutiny::Content).await.unwrap_or_default();

@@ -51,7 +51,7 @@ pub async fn screenshot(run: &mut Run<'_>, wanted: &Screenshot) -> Result<Output
         retouch.logical_width = Some(tree.screen.viewport.width + scroll.range.x);
     }
     let framing = Framing { whole_page, tidy_status_bar: wanted.tidy_status_bar };
-    let png = run.unless_cancelled(run.backend().screenshot(framing)).await??;
+    let png = run.answer_to(run.backend().screenshot(framing)).await?;
     let labels: Vec<_> = retouch
         .labels
         .iter()

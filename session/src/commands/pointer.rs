@@ -33,20 +33,11 @@ async fn spot(run: &mut Run<'_>, press: &Press, purpose: AimFor) -> Result<(Opti
             point = screen.at(point.x / 100.0, point.y / 100.0);
         }
         check_point(point, screen)?;
-        // On a canvas or a bare background, the place says more than the element.
-        let is_named = |found: &Found| {
-            found.node().is_control()
-                || found.node().role == "text"
-                || found.node().role == "heading"
-        };
-        if !(press.as_element
-            && run
-                .try_find(&press.target, Scrutiny::Everything)
-                .await
-                .is_ok_and(|found| is_named(&found)))
-        {
+        if !press.as_element {
             return Ok((None, point));
         }
+        let element = Operand { target: Target::Point(point), ..press.target.clone() };
+        return run.aim(&element, purpose).await.map(|(found, point)| (Some(found), point));
     }
     run.aim(&press.target, purpose).await.map(|(found, point)| (Some(found), point))
 }
@@ -82,7 +73,13 @@ pub async fn press(run: &mut Run<'_>, press: &Press) -> Result<Handled> {
         if let Some(found) = found {
             handled.output.data["ref"] = format!("e{}", found.node().reference.0).into();
             // Later presses go to this element, whatever its label has become.
-            press.target = found.node().reference.into();
+            let has_spot = match &press.target.target {
+                Target::Selector(selector) => selector.spot().is_some(),
+                other => matches!(other, Target::Point(_)),
+            };
+            if !has_spot {
+                press.target = found.node().reference.into();
+            }
             handled = Handled::confirmed_if(has_focused_field(run, &found).await, handled.output);
         }
     }

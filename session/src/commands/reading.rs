@@ -2,11 +2,13 @@
 
 use crate::run::{Found, Run, Stall};
 use serde_json::json;
+use std::ops::Range;
+use std::sync::Arc;
 use tapdeck_backends::{Scrutiny, Sensing};
 use tapdeck_core::commands::Operand;
 use tapdeck_core::commands::looking::{Property, Snapshot};
 use tapdeck_core::failure::{Failure, Result};
-use tapdeck_core::selector::Target;
+use tapdeck_core::selector::{Selector, Target, Term, TextKey};
 use tapdeck_core::text;
 use tapdeck_core::tree::{Diff, Outline, Ref, Shown, States, Tree};
 
@@ -14,12 +16,13 @@ use crate::Output;
 
 pub async fn snapshot(run: &mut Run<'_>, wanted: &Snapshot) -> Result<Output> {
     let tree = run.look(Scrutiny::Everything).await?;
-    let earlier = run.session.last_snapshot.lock().replace(tree.clone());
+
     let (shown, json) = (wanted.shown, run.sent.invocation.json);
     let scope = match &wanted.scope {
         Some(scope) => scope_of(run, &tree, scope, shown).await?,
         None => tree.indices(),
     };
+    let earlier = run.session.baselines.lock().replace(run.client, tree.clone());
     if let Some(earlier) = earlier.filter(|_| wanted.only_changes) {
         let mut diff = Diff::between(&earlier, &tree).shown(&earlier, &tree, shown);
         diff.added.retain(|at| scope.contains(at));
@@ -66,27 +69,47 @@ pub async fn snapshot(run: &mut Run<'_>, wanted: &Snapshot) -> Result<Output> {
     Ok(Output { data, ..Output::default() })
 }
 
-/// The subtree of a ref, or of the first node that mentions the text and has something to show.
+/// The subtree of a ref, of a selector's first match, or of the first node that has the text: as all
+/// that it says if any has, else as whole words, else as a part.
 async fn scope_of(
     run: &Run<'_>,
-    tree: &std::sync::Arc<Tree>,
+    tree: &Arc<Tree>,
     scope: &str,
     shown: Shown,
-) -> Result<std::ops::Range<usize>> {
+) -> Result<Range<usize>> {
     if let Some(reference) = Ref::parse(scope) {
         let found = run.session.resolve(&Target::Ref(reference), tree.clone()).await;
         return found.map(|found| tree.subtree(found.index)).map_err(Stall::into_failure);
     }
     let wanted = text::fold(scope);
-    let mentions = |&at: &usize| {
-        [&tree[at].label, &tree[at].value, &tree[at].id]
-            .into_iter()
-            .any(|own| text::fold(own).contains(&wanted))
+    let having = |test: &dyn Fn(&str) -> bool| -> Vec<usize> {
+        let has = |&at: &usize| {
+            [&tree[at].label, &tree[at].value, &tree[at].id]
+                .into_iter()
+                .any(|own| test(&text::fold(own)))
+        };
+        tree.indices().filter(has).collect()
     };
-    let mut subtrees = tree.indices().filter(mentions).map(|at| tree.subtree(at));
-    Ok(subtrees
-        .find(|subtree| subtree.clone().any(|at| shown.includes(tree, at)))
-        .unwrap_or_default())
+    let selector = Selector::parse(scope).ok().filter(|_| scope.contains('='));
+    let ranks = match &selector {
+        Some(selector) => vec![selector.matches(tree)],
+        None => vec![
+            having(&|own| own == wanted),
+            tree.indices().filter(|&at| tree[at].role == wanted).collect(),
+            having(&|own| text::has_word(own, &wanted)),
+            having(&|own| own.contains(&wanted)),
+        ],
+    };
+    let subtrees = || ranks.iter().flatten().map(|&at| tree.subtree(at));
+    let telling = subtrees().find(|subtree| subtree.clone().any(|at| shown.includes(tree, at)));
+    telling.or_else(|| subtrees().next()).ok_or_else(|| {
+        let selector =
+            selector.unwrap_or_else(|| vec![Term::Equals(TextKey::Text, scope.into())].into());
+        run.give_up(Stall::absent_saying(
+            selector,
+            format!("Nothing matches the scope {}.", text::quote(scope)),
+        ))
+    })
 }
 
 pub async fn get(run: &mut Run<'_>, property: Property, target: &Operand) -> Result<Output> {
@@ -97,8 +120,13 @@ pub async fn get(run: &mut Run<'_>, property: Property, target: &Operand) -> Res
 pub fn describe(Found { tree, index }: &Found, property: Property) -> Output {
     let node = &tree[*index];
     if property == Property::Text {
-        let text =
-            if node.is(States::PASSWORD) { node.value.to_string() } else { tree.text_of(*index) };
+        let text = if node.is(States::PASSWORD) {
+            node.value.to_string()
+        } else if node.is(States::PROXY) {
+            tree.drawn_text_of(*index)
+        } else {
+            tree.text_of(*index)
+        };
         return Output::new(&text)
             .with(json!({ "text": text, "ref": format!("e{}", node.reference.0) }));
     }

@@ -1,6 +1,6 @@
 //! Scrolling by an amount, to an end, or until something is on screen.
 
-use crate::run::{AimFor, Found, Handled, Run, Stall};
+use crate::run::{AimFor, Evidence, Found, Handled, Run, Stall};
 use std::sync::Arc;
 use std::time::Duration;
 use tapdeck_core::commands::{Operand, acting::Scroll};
@@ -13,6 +13,7 @@ use tapdeck_core::selector::Target;
 use tapdeck_core::tree::{Key, States, Tree};
 use tokio::time::Instant;
 
+use super::sighted_scroll::{drift, likeliest_list};
 use crate::Output;
 
 /// Less than a whole screen, so that no row is skipped.
@@ -20,7 +21,11 @@ const SHARE: f32 = 0.75;
 const MOST_PASSES: u32 = 200;
 /// A feed without an end is left after this many tries to reach it.
 const PASSES_TO_AN_END: u32 = 20;
+/// How far each of those tries goes in a list that does not tell its length.
+const SCREENS_TO_AN_END: f32 = 50.0;
 const MOVES_WITHIN: Duration = Duration::from_millis(300);
+/// Where nothing has room, only a list that draws itself can move, and does so within a few frames.
+const REDRAWS_WITHIN: Duration = Duration::from_millis(100);
 /// How long the end of a list is given to load more rows.
 const GROWS_WITHIN: Duration = Duration::from_millis(1_000);
 
@@ -47,7 +52,7 @@ pub async fn scroll(run: &mut Run<'_>, scroll: &Scroll) -> Result<Handled> {
         Scrutiny::Content
     };
     let mut tree = run.look(scrutiny).await?;
-    let (mut moved, mut has_stopped) = (0.0, true);
+    let (mut moved, mut has_stopped, mut is_sighted) = (0.0, true, false);
     for pass in 0..=passes {
         if let Some(wanted) = &scroll.until
             && let Some(index) =
@@ -57,7 +62,10 @@ pub async fn scroll(run: &mut Run<'_>, scroll: &Scroll) -> Result<Handled> {
             run.write_selector(wanted, &found);
             let output = Output::new(format!("{} is on screen.", found.node()))
                 .with(json!({ "pixels": moved, "passes": pass }));
-            return Ok(Handled::confirmed_if(moved > 0.0, output));
+            return Ok(Handled {
+                output,
+                evidence: if moved > 0.0 { Evidence::Confirmed } else { Evidence::Unconfirmed },
+            });
         }
         if pass == passes
             || pass > 0 && run.sent.invocation.timeout.is_some() && Instant::now() > run.deadline()
@@ -73,7 +81,23 @@ pub async fn scroll(run: &mut Run<'_>, scroll: &Scroll) -> Result<Handled> {
             .and_then(|key| tree.find_key(key))
             .or(holding)
             .unwrap_or_else(|| likeliest_container(&tree, direction));
+        let container_key = tree[container].key;
         let room = tree[container].scroll().map_or(0.0, |scroll| scroll.room(direction));
+        if room < 1.0
+            && run.backend().traits().knows_scrollers
+            && !tree.nodes().is_empty()
+            && (pass == 0 || is_sighted || until.is_some())
+        {
+            let (after, went) = scroll_by_sight(run, scroll, chosen).await?;
+            (tree, moved, is_sighted) = (after, moved + went, went > 0.0);
+            if is_sighted {
+                continue;
+            }
+            if until.is_none() {
+                break;
+            }
+        }
+        let container = tree.find_key(container_key).unwrap_or(0);
         if room < 1.0 && (until.is_some() || to_end) {
             let grown = if until.is_some() {
                 wait_for_room(run, tree[container].key, direction).await?
@@ -89,12 +113,18 @@ pub async fn scroll(run: &mut Run<'_>, scroll: &Scroll) -> Result<Handled> {
             if to_end && until.is_none() { room } else { scroll.pixels.unwrap_or(share.round()) };
         let (after, went) =
             scroll_once(run, &tree, container, direction, distance, scrutiny).await?;
+        // A list that draws itself may have taken the wheel from the page around it.
+        let went = if went == 0.0 && run.backend().traits().knows_scrollers {
+            drift(&tree, &after, container, direction, distance)
+        } else {
+            went
+        };
         (tree, moved) = (after, moved + went);
-
         if went == 0.0 {
             break;
         }
     }
+    run.finish_input();
     let said = match until {
         Some(Target::Selector(selector)) => {
             let message = format!(
@@ -120,7 +150,13 @@ pub async fn scroll(run: &mut Run<'_>, scroll: &Scroll) -> Result<Handled> {
         }
         None => format!("Moved {moved} px."),
     };
-    Ok(Handled::confirmed_if(moved > 0.0, Output::new(said).with(json!({ "pixels": moved }))))
+    // Where there is nothing to measure, only the screen can tell.
+    let evidence = match moved > 0.0 {
+        true => Evidence::Confirmed,
+        false if said.is_empty() => Evidence::OnScreen,
+        false => Evidence::Unconfirmed,
+    };
+    Ok(Handled { output: Output::new(said).with(json!({ "pixels": moved })), evidence })
 }
 
 fn matches(tree: &Tree, target: &Target) -> Vec<usize> {
@@ -142,11 +178,14 @@ fn is_in_view(tree: &Tree, index: usize) -> bool {
 async fn chosen_container(run: &mut Run<'_>, element: &Operand) -> Result<Key> {
     let Found { tree, index } = run.find(element, Scrutiny::Everything).await?;
     let scrolls = |&at: &usize| tree[at].scroll().is_some();
-    let container = tree
-        .lineage(index)
-        .take_while(|&at| at > 0)
+    let around = || tree.lineage(index).take_while(|&at| at > 0);
+    // A box that cuts off its rows and has no scroll bar may scroll them itself.
+    let may_scroll =
+        |&at: &usize| tree[at].is(States::CLIPS) && run.backend().traits().knows_scrollers;
+    let container = around()
         .find(scrolls)
         .or_else(|| tree.subtree(index).find(scrolls))
+        .or_else(|| around().chain(tree.subtree(index)).find(may_scroll))
         .unwrap_or(0);
     if container == 0 {
         run.draft.leave_out(element);
@@ -250,6 +289,38 @@ async fn scroll_once(
     }
 }
 
+/// Turns the wheel where no container has room, and sees whether rows move all the same.
+async fn scroll_by_sight(
+    run: &mut Run<'_>,
+    scroll: &Scroll,
+    chosen: Option<Key>,
+) -> Result<(Arc<Tree>, f32)> {
+    let (before, direction) = (run.look(Scrutiny::Everything).await?, scroll.direction);
+    let list = chosen
+        .and_then(|key| before.find_key(key))
+        .or_else(|| likeliest_list(&before))
+        .unwrap_or(0);
+    let visible = before.visible_rect(list);
+    // At a container's end, the wheel would go on to turn whatever is around it.
+    let is_real = |at: usize| before[at].scroll().is_some_and(|own| own.has_room(direction));
+    if visible.is_empty() || before[list].scroll().is_some() && before.lineage(list).any(is_real) {
+        return Ok((before, 0.0));
+    }
+    let share = if scroll.to_end { SCREENS_TO_AN_END } else { scroll.amount.unwrap_or(SHARE) };
+    let distance = scroll.pixels.unwrap_or((share * direction.extent(visible)).round());
+    run.send(Input::Scroll { at: visible.center(), by: direction.step(distance) }).await?;
+    let (deadline, mut last) = (Instant::now() + REDRAWS_WITHIN, 0.0);
+    loop {
+        let after = run.look(Scrutiny::Everything).await?;
+        let went = drift(&before, &after, list, direction, distance);
+        if went + 1.0 >= distance || went == last && Instant::now() >= deadline {
+            return Ok((after, went));
+        }
+        last = went;
+        run.pause(Duration::from_millis(30)).await?;
+    }
+}
+
 /// A point at which the wheel turns this container, and not one inside or on top of it.
 async fn point_in(
     run: &Run<'_>,
@@ -266,7 +337,9 @@ async fn point_in(
         }) == Some(container)
     };
     for points in [vec![visible.center()], visible.spread().collect()] {
-        if let Some(place) = run.backend().hit(&points).await?.iter().position(turns_it) {
+        if let Some(place) =
+            run.answer_to(run.backend().hit(&points)).await?.iter().position(turns_it)
+        {
             return Ok(points[place]);
         }
     }

@@ -3,6 +3,7 @@
 /// A mask may add this many letters or digits, such as a country code or cents.
 const MASK_ADDS: usize = 4;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
     Holds,
     Reformatted,

@@ -19,6 +19,8 @@ pub struct Recorder {
     pub script: ScriptFile,
     /// Nothing is written for a session whose first `open` fails.
     has_begun: bool,
+    /// The latest action was a new step, so what the app does in answer belongs in the script too.
+    pub follows_app: bool,
     /// With the line that holds it.
     typing: Option<(Typing, Option<u64>)>,
     /// The fingerprints of the script before and after the latest edit of a copy.
@@ -47,9 +49,21 @@ pub enum StepSource {
 #[derive(Clone)]
 pub struct Typing {
     pub field: Ref,
+    /// `fill` for the boxes of a code, and else `type`.
+    pub verb: &'static str,
     pub text: String,
-    /// Its number in the journal.
+    /// What the field held before the first key.
+    pub old: String,
+    /// The field has taken each key as it came, and added nothing.
+    pub is_verbatim: bool,
+    /// Its number in the journal, or 0 until it has one.
     pub step: u64,
+}
+
+impl Typing {
+    pub fn begin(field: Ref, verb: &'static str, old: String) -> Self {
+        Self { field, verb, old, text: String::new(), is_verbatim: true, step: 0 }
+    }
 }
 
 /// A copy of the script on another machine, which its user has changed.
@@ -64,16 +78,16 @@ pub struct EditedCopy {
 
 impl Recorder {
     pub fn new(script: ScriptFile) -> Self {
-        Self { script, has_begun: false, typing: None, adopted: None }
+        Self { script, has_begun: false, follows_app: false, typing: None, adopted: None }
     }
 
     pub fn begin(&mut self) {
         self.has_begun = true;
     }
 
-    /// The typing that a key in this field would continue.
-    pub fn typing_in(&self, field: Ref) -> Option<&Typing> {
-        self.typing.as_ref().map(|(typing, _)| typing).filter(|typing| typing.field == field)
+    /// The typing that a next key may continue.
+    pub fn typing(&self) -> Option<&Typing> {
+        self.typing.as_ref().map(|(typing, _)| typing)
     }
 
     /// Gives the line that holds the step, if one does, and whether the script is on disk.
@@ -108,7 +122,8 @@ impl Recorder {
     fn wants(&mut self, source: StepSource, line: &str) -> bool {
         match source {
             _ if !self.has_begun => false,
-            StepSource::Order(Recorded::Always) | StepSource::App => true,
+            StepSource::Order(Recorded::Always) => true,
+            StepSource::App => self.follows_app,
             StepSource::Order(Recorded::UnlessRepeated) => self.last_step() != Some(line),
             StepSource::Order(Recorded::Never) | StepSource::Script(_) => false,
         }
@@ -130,7 +145,10 @@ impl Recorder {
     /// the wrong field.
     pub fn conceal(&mut self, secret: &str, secrets: &Secrets) {
         let entered = text::quote(&escape_variables(secret));
-        if self.script.is_own() && self.script.document().contents().contains(&entered) {
+        if self.script.is_own()
+            && secrets.are_spelled_in(secret)
+            && self.script.document().contents().contains(&entered)
+        {
             self.script.rewrite(|line| {
                 if line.contains(&entered) { secrets.as_variables(line) } else { line.into() }
             });

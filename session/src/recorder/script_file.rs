@@ -93,6 +93,7 @@ impl ScriptFile {
             refuse_existing(path, force)?;
             files::write_whole(path, self.document().contents().as_bytes(), force)?;
             (self.path, self.stamp, self.unsaved) = (path.into(), stamp_of(path), None);
+            files::sync_soon(path);
         }
         Ok(())
     }
@@ -257,6 +258,7 @@ impl ScriptFile {
     fn note(&mut self, written: Result<()>) -> Result<()> {
         self.revision += 1;
         self.unsaved = written.clone().err();
+        files::sync_soon(&self.path);
         written
     }
 }

@@ -33,12 +33,17 @@ impl Session {
         let trying = async {
             let found = self.resolve(&Target::Ref(reference), self.store.tree()).await?;
             check_state(&found, AimFor::Press)?;
-            self.free_point(&found, Approach::default()).await
+            self.free_point(&found, Approach::default(), &Target::Ref(reference)).await
         };
         self.store.masked(trying.await.err().map(|stall| stall.into_failure().message))
     }
 
-    async fn free_point(&self, found: &Found, approach: Approach) -> Result<Point, Stall> {
+    async fn free_point(
+        &self,
+        found: &Found,
+        approach: Approach,
+        target: &Target,
+    ) -> Result<Point, Stall> {
         let (backend, name) = (self.backend(), found.node().name());
         let wait =
             |reason: &str, message: String| Stall::Wait(Failure::failed(message).reason(reason));
@@ -48,6 +53,16 @@ impl Session {
             .ok_or_else(|| wait("gone", format!("{name} went away.")))?;
         if placement.moving {
             return Err(wait("moving", format!("{name} keeps moving.")));
+        }
+        if let Some(spot) = spot_of(target, found, &placement)? {
+            let is_on_screen = found.tree.screen.viewport.contains(spot);
+            let chain =
+                if is_on_screen { backend.hit(&[spot]).await?.concat() } else { Vec::new() };
+            return match chain.iter().find_map(|&key| found.tree.find_key(key)) {
+                _ if chain.iter().any(|key| placement.receivers.contains(key)) => Ok(spot),
+                Some(cover) => Err(wait(OUT_OF_REACH, describe_cover(found, cover))),
+                None => Err(wait(OUT_OF_REACH, format!("That spot of {name} is off screen."))),
+            };
         }
         let visible =
             placement.boxes.iter().map(|rect| rect.intersection(found.tree.screen.viewport));
@@ -91,6 +106,31 @@ impl Session {
 }
 
 const OUT_OF_REACH: &str = "out_of_reach";
+
+/// The point that the target itself names, if it does.
+fn spot_of(target: &Target, found: &Found, placement: &Placement) -> Result<Option<Point>, Stall> {
+    let (offset, whole) = match (target, placement.boxes.first()) {
+        (Target::Point(point), _) => return Ok(Some(*point)),
+        (Target::Selector(selector), Some(whole)) if let Some(offset) = selector.spot() => {
+            (offset, whole)
+        }
+        _ => return Ok(None),
+    };
+    if offset.x > whole.width || offset.y > whole.height {
+        let message = format!(
+            "{} is only {:.0}x{:.0}, so it has no spot at {},{}.",
+            found.node().name(),
+            whole.width,
+            whole.height,
+            offset.x,
+            offset.y
+        );
+        return Err(Stall::Wait(
+            Failure::failed(message).hint("Set the `viewport` that the step was recorded with."),
+        ));
+    }
+    Ok(Some(offset.offset(whole.x, whole.y)))
+}
 
 /// Whether a press that reaches `chain` is one on the target, and not on another control inside it.
 fn reaches(found: &Found, placement: &Placement, chain: &[Key]) -> bool {
@@ -202,7 +242,7 @@ impl Run<'_> {
     ) -> Result<(Found, Point), Stall> {
         let named = self.try_find(operand, Scrutiny::Content).await?;
         let found = if purpose == AimFor::Fill {
-            named.clone().narrowed(Node::holds_value)
+            named.clone().narrowed(Node::holds_value).narrowed(|node| node.is(States::EDITABLE))
         } else {
             named.clone()
         };
@@ -211,7 +251,8 @@ impl Run<'_> {
             reveal,
             prove_rest: reveal.is_some() || matches!(purpose, AimFor::Press | AimFor::Hover),
         };
-        let point = self.unless_cancelled(self.session.free_point(&found, approach)).await??;
+        let aiming = async { Ok(self.session.free_point(&found, approach, &operand.target).await) };
+        let point = self.answer_to(aiming).await??;
         // Scrolling, or the frame that we waited for, may have given the row to another item.
         if reveal.is_some() || self.stirred.has_changed().unwrap_or(false) {
             let now = self.try_find(operand, Scrutiny::Content).await?;

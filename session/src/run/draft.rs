@@ -3,15 +3,16 @@
 use tapdeck_core::commands::{Action, Operand};
 use tapdeck_core::failure::Result;
 use tapdeck_core::secrets::{self, DOTS, Secrets};
-use tapdeck_core::tree::Ref;
+
+use crate::recorder::Typing;
 
 /// It begins as the action that was sent. Refs become selectors in it, and secrets placeholders.
 pub struct Draft {
     action: Action,
     /// Text for a field that has not been found yet may be a password.
     hides_text: bool,
-    /// The field and all the text so far, if this is typing that later keys may continue.
-    pub(super) typing: Option<(Ref, String)>,
+    /// Set if this is typing that later keys may continue.
+    pub(super) typing: Option<Typing>,
 }
 
 impl Draft {
@@ -41,6 +42,15 @@ impl Draft {
         }
     }
 
+    /// Puts a placeholder for the token with which `start`, the first part of an address, ends.
+    pub fn name_in_address(&mut self, start: &str, token: &str, variable: &str) {
+        let before = &start[..start.len() - token.len()];
+        // Enough of what leads up to it to tell it from the same letters elsewhere.
+        let lead = &before[before.rfind(['?', '&', '#', '/']).unwrap_or(0)..];
+        let named = format!("{lead}{}", secrets::placeholder(variable));
+        self.action.rewrite(|_, _, text| text.replace(&format!("{lead}{token}"), &named));
+    }
+
     /// Rewrites each file of an `upload`.
     pub fn rename_files(&mut self, rename: impl Fn(&str) -> String) {
         self.action.rewrite(|_, kind, value| match kind {
@@ -53,7 +63,7 @@ impl Draft {
         self.action.text(field)
     }
 
-    pub(super) fn set(&mut self, field: &str, value: impl ToString) {
+    pub fn set(&mut self, field: &str, value: impl ToString) {
         self.action.set(field, value);
     }
 

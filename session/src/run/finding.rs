@@ -21,6 +21,14 @@ pub struct Found {
 }
 
 impl Found {
+    /// A field's text, or the whole code if it is one of its boxes.
+    pub fn held_text(&self) -> String {
+        match &self.tree.code_boxes(self.index)[..] {
+            [] => self.node().raw_value().into(),
+            boxes => boxes.iter().map(|&at| self.tree[at].raw_value()).collect(),
+        }
+    }
+
     pub fn node(&self) -> &Node {
         &self.tree[self.index]
     }
@@ -136,6 +144,8 @@ impl Run<'_> {
     ) -> Result<Found, Stall> {
         let target = &operand.target;
         let tree = match scrutiny {
+            // A spot is recorded by its place in a rectangle, which a skim may have wrong.
+            _ if matches!(target, Target::Point(_)) => self.look(Scrutiny::Everything).await?,
             Scrutiny::Everything => self.look_at(|tree| only_match(target, tree)).await?,
             _ => self.look(scrutiny).await?,
         };
@@ -144,10 +154,10 @@ impl Run<'_> {
         {
             return Err(obstruction.into());
         }
-        let found = match self.session.resolve(target, tree).await {
+        let found = match self.resolve(target, tree).await {
             Err(_) if scrutiny == Scrutiny::Content => {
                 let tree = self.look(Scrutiny::Everything).await?;
-                self.session.resolve(target, tree).await
+                self.resolve(target, tree).await
             }
             found => found,
         }?;
@@ -162,6 +172,10 @@ impl Run<'_> {
             .into());
         }
         Ok(found)
+    }
+
+    async fn resolve(&self, target: &Target, tree: Arc<Tree>) -> Result<Found, Stall> {
+        self.answer_to(async { Ok(self.session.resolve(target, tree).await) }).await?
     }
 
     /// Waits for the element, and has the script name it by a selector.
@@ -179,23 +193,40 @@ impl Run<'_> {
 
     /// A selector that the user wrote is kept, unless it shows a secret. Anything else is replaced
     /// by a durable one.
-    pub fn write_selector(&mut self, operand: &Operand, found: &Found) {
+    pub fn write_selector(&mut self, operand: &Operand, Found { tree, index }: &Found) {
         let Some(field) = operand.field else { return };
         let secrets = self.session.store.secrets.read();
-        if !matches!(operand.target, Target::Selector(_))
-            || secrets.appear_in(self.draft.field(field))
-        {
-            self.draft.set(
-                field,
-                selector::durable(&found.tree, found.index, &|text| !secrets.appear_in(text)),
-            );
+        let durable =
+            |at: usize| selector::durable(tree, at, &|text| !secrets.are_spelled_in(text));
+        let needs_spot = match self.sent.invocation.command {
+            Command::Gesture(_) => true,
+            Command::Press(_) | Command::LongPress(_) | Command::Hover(_) => {
+                !tree[*index].is_pressed_as_a_whole()
+            }
+            _ => false,
+        };
+        match &operand.target {
+            Target::Selector(_) if !secrets.are_spelled_in(self.draft.field(field)) => {}
+            Target::Selector(written) => {
+                self.draft.set(field, durable(*index).with_spot(written.spot()))
+            }
+            // A place in a nameless box is told by the nearest thing around it that has a name.
+            Target::Point(point) if needs_spot => {
+                let around =
+                    tree.lineage(*index).filter(|&at| at > 0 && tree[at].rect.contains(*point));
+                let mut named = around.map(|at| (tree[at].rect, durable(at)));
+                if let Some((rect, selector)) = named.find(|(_, selector)| !selector.is_fragile()) {
+                    self.draft.set(field, selector.with_spot(Some(point.offset(-rect.x, -rect.y))));
+                }
+            }
+            Target::Point(_) | Target::Ref(_) => self.draft.set(field, durable(*index)),
         }
     }
 
     /// For a selector that was written before a secret was known, and may spell it.
     pub fn rewrite_selector_if_secret(&mut self, operand: &Operand, found: &Found) {
         let written = operand.field.map_or("", |field| self.draft.field(field));
-        if self.session.store.secrets.read().appear_in(written) {
+        if self.session.store.secrets.read().are_spelled_in(written) {
             self.write_selector(operand, found);
         }
     }

@@ -4,6 +4,7 @@ mod aim;
 mod consent;
 mod draft;
 mod finding;
+mod limits;
 mod outcome;
 mod secrecy;
 mod typing;
@@ -12,7 +13,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tapdeck_backends::{Answer, Backend, DeviceRequest, Input, Receipt, Scrutiny, Sink};
-use tapdeck_core::commands::{Category, Policy, Recorded, Secrecy};
+use tapdeck_core::commands::device::DeviceCommand;
+use tapdeck_core::commands::{Category, Command, Policy, Recorded, Secrecy};
 use tapdeck_core::failure::{Code, Delivery, Failure, Result, interruption};
 use tapdeck_core::feed::Dialog;
 use tapdeck_core::selector::Selector;
@@ -32,6 +34,8 @@ use crate::{Identity, ParsedOrder, Reply, Role, Session, commands};
 
 /// Styles and values change without a sign, so a wait also looks this often.
 const POLL: Duration = Duration::from_millis(50);
+/// How long `close` lets the running action finish.
+const CLOSE_WAITS: Duration = Duration::from_secs(2);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(4);
 
 /// One command on its way through a session. A handler gets its arguments typed, acts through
@@ -60,6 +64,8 @@ pub struct Run<'a> {
 /// How far a command has got.
 struct Progress {
     delivery: Delivery,
+    /// All its input has gone out, so a failure from here on has not cut it off.
+    is_input_whole: bool,
     /// Its number in the journal, once it has one.
     step: Option<u64>,
     /// The screen just before the first input.
@@ -121,6 +127,7 @@ impl Session {
             draft: Draft::new(written, matches!(policy.secrecy, Secrecy::Entered { .. })),
             progress: Progress {
                 delivery: Delivery::NotSent,
+                is_input_whole: false,
                 step: None,
                 before: None,
                 earlier_dialog: None,
@@ -172,8 +179,9 @@ impl Run<'_> {
             }
             Category::Acts => {
                 self.seek_consent(command).await?;
-                self.take_turn().await?;
+                self.make_way_for(command).await?;
                 self.session.store.secrets.write().expect_typing("");
+                self.session.entries.lock().begin_action(&self.session.store.tree());
                 self.session.follow_window(Some(self.client)).await;
             }
             Category::Checks if self.client.role != Role::Watcher => self.wait_out_stop().await?,
@@ -231,6 +239,28 @@ impl Run<'_> {
         self.unless_cancelled(tokio::time::sleep(time)).await
     }
 
+    /// The commands that free a session cannot wait behind what is stuck.
+    async fn make_way_for(&mut self, command: &Command) -> Result<()> {
+        self.session.control.admit(self.client.role)?;
+        self.wait_out_stop().await?;
+        let backend = self.backend();
+        if command.ends_session(Some(backend.device().platform)) {
+            return tokio::time::timeout(CLOSE_WAITS, self.take_turn()).await.unwrap_or(Ok(()));
+        }
+        if let Command::Device(replacing @ (DeviceCommand::Reload | DeviceCommand::Open(_))) =
+            command
+        {
+            self.unless_cancelled(backend.revive(matches!(replacing, DeviceCommand::Reload)))
+                .await?;
+        }
+        self.take_turn().await
+    }
+
+    /// Says that no more input follows, so that a failure is not taken for a cut.
+    pub fn finish_input(&mut self) {
+        self.progress.is_input_whole = true;
+    }
+
     async fn take_turn(&mut self) -> Result<()> {
         loop {
             self.session.control.admit(self.client.role)?;
@@ -285,7 +315,7 @@ impl Run<'_> {
 
     pub async fn look(&mut self, scrutiny: Scrutiny) -> Result<Arc<Tree>> {
         self.stirred.mark_unchanged();
-        self.unless_cancelled(self.session.look(scrutiny)).await?
+        self.answer_to(self.session.look(scrutiny)).await
     }
 
     /// A tree that is true of the node which `pick` chooses in it. Only if there is none is
@@ -351,7 +381,8 @@ impl Run<'_> {
 
     pub async fn send(&mut self, input: Input<'_>) -> Result<Receipt> {
         let earlier = self.begin_sending();
-        let receipt = self.backend().send(input).await;
+        let length = limits::length_of(&input);
+        let receipt = self.seeing_through(length, self.backend().send(input)).await;
         self.end_sending(earlier, receipt.as_ref().map(|&receipt| receipt == Receipt::Delivered));
         receipt
     }
@@ -360,15 +391,28 @@ impl Run<'_> {
     pub async fn perform(&mut self, request: DeviceRequest<'_>) -> Result<Answer> {
         let backend = self.backend();
         if self.category() != Category::Acts {
-            return self.unless_cancelled(backend.perform(request)).await?;
+            return self.device_answer(&*backend, request).await;
         }
         let earlier = self.begin_sending();
-        let answer = self.unless_cancelled(backend.perform(request)).await.flatten();
+        let answer = self.device_answer(&*backend, request).await;
         self.end_sending(earlier, answer.as_ref().map(|_| true));
         answer
     }
 
+    async fn device_answer(
+        &self,
+        backend: &dyn Backend,
+        request: DeviceRequest<'_>,
+    ) -> Result<Answer> {
+        let length =
+            if request.timeout.is_none() { request.command.usual_length() } else { Duration::ZERO };
+        self.unless_cancelled(self.unless_stuck(length, backend.perform(request))).await?
+    }
+
     fn begin_sending(&mut self) -> Delivery {
+        self.progress.is_input_whole = false;
+        self.session.recorder.lock().follows_app =
+            self.is_recorded() && self.sent.order.options.line.is_none();
         let store = &self.session.store;
         self.progress.before.get_or_insert_with(|| store.tree());
         if self.progress.step.is_none() {

@@ -11,7 +11,7 @@ use tapdeck_core::commands::{Category, Command};
 use tapdeck_core::failure::{Delivery, Failure, Result, interruption};
 
 use tapdeck_core::streams::{Level, Step};
-use tapdeck_core::tree::{Diff, Shown};
+use tapdeck_core::tree::{Diff, Shown, Tree};
 use tokio::time::Instant;
 
 use super::Run;
@@ -28,6 +28,7 @@ const SETTLED_AFTER: Duration = Duration::from_millis(100);
 const SETTLES_WITHIN: Duration = Duration::from_millis(1_500);
 /// A slow page must not keep the answer to input that has been delivered.
 const LOOKS_AGAIN_WITHIN: Duration = Duration::from_secs(5);
+const SITES_JUDGED: usize = 2_000;
 const CHANGES_LISTED: usize = 40;
 const TROUBLES_LISTED: usize = 5;
 
@@ -112,6 +113,12 @@ impl Run<'_> {
         if handled.as_ref().is_ok_and(|handled| handled.evidence == Evidence::Confirmed) {
             self.progress.delivery = Delivery::Checked;
         }
+        if handled.is_err() {
+            self.show_text_if_plain();
+            if self.progress.delivery == Delivery::Sent && !self.progress.is_input_whole {
+                self.progress.delivery = Delivery::MaybeSent;
+            }
+        }
         // Written first, so that nothing that happens while we look can lose the step.
         let recorded = self.record(handled.as_ref().err());
         let result = match recorded.and(handled) {
@@ -147,7 +154,7 @@ impl Run<'_> {
                 .line
                 .map_or(StepSource::Order(self.policy.recorded), StepSource::Script),
             failed: failure.map(|_| self.progress.delivery),
-            typing: typing.map(|((field, text), step)| Typing { field, text, step }),
+            typing: typing.map(|(typing, step)| Typing { step, ..typing }),
         });
         if failure.is_none() {
             self.session.control.note_step(self.client.role, &line);
@@ -155,10 +162,12 @@ impl Run<'_> {
         let failure = failure.map(ToString::to_string);
         self.amend(|step| (step.line, step.line_id, step.failure) = (line, line_id, failure));
         saved.map_err(|failure| {
+            let remedy = failure.hint.clone().unwrap_or_default();
             Failure {
                 message: format!("The step ran, but is not yet in the script. {failure}"),
                 ..failure
             }
+            .hint(format!("Do not repeat it; it is kept, and written with the next step. {remedy}"))
             .reason(interruption::NOT_RECORDED)
         })
     }
@@ -183,10 +192,10 @@ impl Run<'_> {
             .dialog()
             .filter(|dialog| self.progress.earlier_dialog.as_ref() != Some(dialog))
         {
-            self.progress.delivery = Delivery::Checked;
-            lines.push(format!(
-                "A dialog opened: {dialog}. Answer it with `alert accept` or `alert dismiss`."
-            ));
+            if evidence != Evidence::Unconfirmed {
+                self.progress.delivery = Delivery::Checked;
+            }
+            lines.push(format!("A dialog opened: {dialog}. {}", dialog.advice()));
             output.data["dialog"] = json!(dialog);
         }
         if settles {
@@ -220,7 +229,7 @@ impl Run<'_> {
         if judges
             && !settles
             && !Arc::ptr_eq(&before, &latest)
-            && Diff::between(&before, &latest).shows_effect(&before, &latest)
+            && self.is_effect(&before, &latest).await
         {
             self.progress.delivery = Delivery::Checked;
             return Ok(());
@@ -237,7 +246,7 @@ impl Run<'_> {
             let tree = self.look(scrutiny).await?;
             if judges
                 && self.progress.delivery == Delivery::Sent
-                && Diff::between(&before, &tree).shows_effect(&before, &tree)
+                && self.is_effect(&before, &tree).await
             {
                 self.progress.delivery = Delivery::Checked;
             }
@@ -264,6 +273,12 @@ impl Run<'_> {
                 scrutiny = Scrutiny::Everything;
             }
         }
+    }
+
+    async fn is_effect(&self, before: &Tree, after: &Tree) -> bool {
+        let diff = Diff::between(before, after);
+        let sites: Vec<_> = diff.sites(before, after).take(SITES_JUDGED).collect();
+        diff.has_navigated || !sites.is_empty() && self.backend().may_be_effect(&sites).await
     }
 
     fn changes(&self) -> Vec<String> {

@@ -1,10 +1,10 @@
 //! How secrets get into a command, and stay out of what is recorded.
 
-use tapdeck_backends::native::labels::names_a_password;
-use tapdeck_core::commands::{Action, Invocation, Secrecy};
+use tapdeck_core::commands::{Action, Command, Invocation, Secrecy};
 use tapdeck_core::failure::{Code, Failure, Result};
-use tapdeck_core::secrets;
-use tapdeck_core::tree::States;
+use tapdeck_core::secrets::{self, SHORTEST_TOKEN, SecretKind, Token};
+use tapdeck_core::selector::Target;
+use tapdeck_core::tree::{Node, States};
 
 use super::{Found, Run};
 use crate::Role;
@@ -13,7 +13,7 @@ impl Run<'_> {
     /// The action with values for its placeholders, if it has any.
     pub(super) fn fill_in_secrets(&mut self) -> Result<Option<(Action, Invocation)>> {
         let order = &self.sent.order;
-        let mut known = self.session.store.secrets.write();
+        let store = &self.session.store;
         let mut values = Vec::new();
         let named = order.action.fields().flat_map(|(field, value)| {
             secrets::names_in(value).into_iter().map(move |name| (field, name))
@@ -35,13 +35,20 @@ impl Run<'_> {
                 .map(|secret| secret.value.as_str());
             // What the person typed is theirs to use again, and no agent's.
             let value = given
-                .or_else(|| known.value_of(name).filter(|_| self.client.role == Role::Person))
                 .map(String::from)
+                .or_else(|| {
+                    store
+                        .secrets
+                        .read()
+                        .value_of(name)
+                        .filter(|_| self.client.role == Role::Person)
+                        .map(String::from)
+                })
                 .ok_or_else(|| {
                     Failure::invalid(format!("There is no secret named {name}."))
                         .hint(format!("Set TAPDECK_SECRET_{name}, or add {name} to secrets.toml."))
                 })?;
-            known.learn(name, &value);
+            store.learn_secret(name, &value);
             values.push((name, value));
         }
         let value_of = |name: &str| {
@@ -82,39 +89,78 @@ impl Run<'_> {
         }
         let is_wholly_named = is_named
             && secrets::replace_placeholders(self.draft.text(), |_| String::new()).is_empty();
-        if (node.is(States::PASSWORD) && !is_wholly_named || record_as.is_some())
-            && !text.is_empty()
-        {
-            self.withhold_from_wire_log();
-            let mut known = self.session.store.secrets.write();
-            let own_name = [&node.label, node.attribute("name"), &node.id]
-                .into_iter()
-                .find(|name| name.len() <= 40 && name.contains(|c: char| c.is_ascii_alphabetic()));
-            let variable =
-                record_as.or(known.name_of(text)).or(own_name).unwrap_or_default().to_owned();
-            let is_new = known.name_of(text).is_none();
-            self.draft.set(Action::TEXT, secrets::placeholder(&known.learn(&variable, text)));
-            drop(known);
-            // Keys typed at the console are only the beginning of a password.
-            if is_new && !self.sent.order.options.merge_typing {
-                self.conceal_earlier(text);
-            }
-        }
+        let takes_it_as_secret =
+            node.is(States::PASSWORD) || is_meant_for_secrets(node) && text.len() >= SHORTEST_TOKEN;
+        let store = &self.session.store;
         self.draft.show_text(true);
+        if text.is_empty() || record_as.is_none() && (is_wholly_named || !takes_it_as_secret) {
+            let tokens =
+                secrets::token_fields_in(text).filter(|found| found.value.starts_with("eyJ"));
+            store
+                .secrets
+                .write()
+                .learn_tokens(tokens.map(|found| Token::named(found.name, found.value)));
+            return Ok(());
+        }
+        self.withhold_from_wire_log();
+        if !self.is_recorded() {
+            let was_shown = store.has_shown(text);
+            store.secrets.write().learn_unnamed(text, was_shown);
+            self.draft.set(Action::TEXT, secrets::DOTS);
+            return Ok(());
+        }
+        let known_as = store.secrets.read().name_of(text).map(String::from);
+        let first_box = field.tree.code_boxes(field.index).first().map(|&at| &field.tree[at]);
+        let variable =
+            record_as.or(known_as.as_deref()).unwrap_or(variable_for(first_box.unwrap_or(node)));
+        self.draft.set(Action::TEXT, secrets::placeholder(&store.learn_secret(variable, text)));
+        // Keys typed at the console are only the beginning of a password.
+        if known_as.is_none() && self.sent.order.options.key_run.is_none() {
+            self.session.recorder.lock().conceal(text, &store.secrets.read());
+            store.flush_log();
+        }
         Ok(())
     }
 
-    fn conceal_earlier(&self, secret: &str) {
-        let mut recorder = self.session.recorder.lock();
-        let secrets = self.session.store.secrets.read();
-        recorder.conceal(secret, &secrets);
-        self.session.store.log_file.lock().rewrite(|log| secrets.hide_values(log));
+    /// A check on a password field uses that password, however plain a word it is.
+    pub fn keep_checked_password_secret(&mut self, field: &Node) {
+        if secrets::names_in(self.draft.text()).is_empty() && !field.raw_value().is_empty() {
+            let store = &self.session.store;
+            let known_as = store.secrets.read().name_of(field.raw_value()).map(String::from);
+            let variable = known_as
+                .unwrap_or_else(|| store.learn_secret(variable_for(field), field.raw_value()));
+            self.draft.set(Action::TEXT, secrets::placeholder(&variable));
+        }
+    }
+
+    /// Text that never reached its field is shown, unless it may have been meant for a password's.
+    pub(super) fn show_text_if_plain(&mut self) {
+        let (tree, command) = (self.session.store.tree(), &self.sent.invocation.command);
+        let target = command.target().map(|operand| &operand.target);
+        let meant = match target {
+            Some(Target::Ref(reference)) => tree.find(*reference).into_iter().collect(),
+            Some(Target::Selector(selector)) => selector.candidates(&tree),
+            Some(Target::Point(_)) | None => Vec::new(),
+        };
+        let meant = if meant.is_empty() {
+            vec![tree.indices()]
+        } else {
+            meant.iter().map(|&at| tree.subtree(at)).collect()
+        };
+        let may_be_secret = tree.nodes().is_empty()
+            || meant.into_iter().flatten().any(|at| is_meant_for_secrets(&tree[at]))
+            || target.is_some_and(|target| SecretKind::is_asked_for_in(&target.to_string()))
+            || matches!(command, Command::Fill(_, entry) | Command::Type(entry) if entry.record_as.is_some());
+        self.draft.show_text(!may_be_secret);
     }
 
     /// Makes a variable of a credential that goes into a cookie, web storage or a prompt.
     pub fn keep_argument_secret(&mut self) {
-        let asks_for_password =
-            || self.backend().dialog().is_some_and(|dialog| names_a_password(&dialog.message));
+        let asks_for_password = || {
+            self.backend()
+                .dialog()
+                .is_some_and(|dialog| SecretKind::is_asked_for_in(&dialog.message))
+        };
         let (field, value, variable) = match &self.policy.secrecy {
             Secrecy::Credential { field, value, variable } => (*field, value, variable.as_str()),
             Secrecy::PromptAnswer { text, variable }
@@ -125,14 +171,26 @@ impl Run<'_> {
             Secrecy::PromptAnswer { .. } | Secrecy::Entered { .. } | Secrecy::Public => return,
         };
         if !value.is_empty() && secrets::names_in(value).is_empty() {
-            let variable = self.session.store.secrets.write().learn(variable, value);
+            let variable = self.session.store.learn_secret(variable, value);
+            // A sign-in is answered with a name and a password in one.
+            if let Some((_, password)) = value.split_once(':').filter(|_| field == Action::TEXT) {
+                self.session.store.secrets.write().learn_unnamed(password, false);
+            }
             self.draft.set(field, secrets::placeholder(&variable));
             self.withhold_from_wire_log();
         }
     }
 
     fn guard(&self, Found { tree, index }: &Found, is_named: bool) -> Result<()> {
-        if !is_named && tree[*index].is(States::PASSWORD) {
+        let field = &tree[*index];
+        let is_confined = self.sent.order.secrets.iter().find(|secret| !secret.any_field);
+        if let Some(secret) = is_confined.filter(|_| !is_meant_for_secrets(field)) {
+            let message =
+                format!("{} is not meant for a secret such as {}.", field.name(), secret.name);
+            return Err(Failure::new(Code::Unauthorized, message)
+                .hint("The person can allow that with any_field = true in secrets.toml."));
+        }
+        if !is_named && field.is(States::PASSWORD) && !field.is(States::ONE_TIME) {
             return Err(Failure::new(
                 Code::Unauthorized,
                 "An agent may not type plain text into a password field.",
@@ -161,6 +219,17 @@ impl Run<'_> {
             None => Ok(()),
         }
     }
+}
+
+fn is_meant_for_secrets(node: &Node) -> bool {
+    node.is(States::PASSWORD) || node.holds_value() && node.secret_kind() == Some(SecretKind::Token)
+}
+
+fn variable_for(field: &Node) -> &str {
+    let names = [&field.label, field.attribute("name"), &field.id].into_iter();
+    let mut fitting =
+        names.filter(|name| name.len() <= 40 && name.contains(|c: char| c.is_ascii_alphabetic()));
+    fitting.next().unwrap_or_default()
 }
 
 pub fn origin_of(url: &str) -> String {

@@ -122,6 +122,7 @@ impl Backend for ScriptedDevice {
             mistakes_text_for_placeholder: false,
             knows_scrollers: true,
             reports_long_tasks: false,
+            holds_fingers: false,
         }
     }
 

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod device;
+mod secrets;
 mod turns;
 
 use std::sync::Arc;
@@ -30,7 +31,7 @@ fn order(line: &str) -> ParsedOrder {
 }
 
 fn identity(role: Role) -> Identity {
-    Identity { name: format!("{role:?}"), role }
+    Identity { name: format!("{role:?}"), role, instance: 0 }
 }
 
 impl Bench {

@@ -43,6 +43,10 @@ pub enum Place {
 }
 
 impl Place {
+    pub fn is_leased(&self) -> bool {
+        matches!(self, Self::Server(_))
+    }
+
     pub fn named_by(choice: &SessionChoice) -> Result<Self> {
         let flags = (choice.host.clone(), choice.server.clone());
         let chosen = if flags == (None, None) {

@@ -9,7 +9,7 @@ use super::{Around, FrameDocument, is_bare, key, own_states};
 use crate::web::dom_copy::{DomNode, Flags, Id};
 use crate::web::{names, roles};
 
-const KEPT_ATTRIBUTES: [&str; 5] = ["type", "name", "placeholder", "href", "multiple"];
+const KEPT_ATTRIBUTES: [&str; 6] = ["type", "name", "placeholder", "href", "multiple", "maxlength"];
 
 pub(super) fn describe(
     document: &FrameDocument,
@@ -108,6 +108,10 @@ fn states_of(element: &DomNode, inherited: States) -> States {
             ("aria-checked" | "aria-pressed", "true") if element.tag != "input" => States::CHECKED,
             ("aria-checked" | "aria-pressed", "mixed") => States::MIXED,
             ("aria-selected", "true") | ("aria-current", "page") => States::SELECTED,
+            ("aria-required", "true") => States::REQUIRED,
+            ("aria-invalid", "true" | "grammar" | "spelling") => States::INVALID,
+            ("aria-sort", "ascending") => States::ASCENDING,
+            ("aria-sort", "descending") => States::DESCENDING,
             ("aria-expanded", "true") => States::EXPANDED,
             ("aria-expanded", "false") => States::COLLAPSED,
             _ => States::empty(),
@@ -119,8 +123,13 @@ fn states_of(element: &DomNode, inherited: States) -> States {
         (Flags::CHECKED, picked),
         (Flags::INDETERMINATE, States::MIXED),
         (Flags::TICKING, States::TICKING),
+        (Flags::PROXY, States::PROXY),
+        (Flags::INVALID, States::INVALID),
     ];
     states.extend(native.into_iter().filter(|(flag, _)| element.is(*flag)).map(|(_, state)| state));
+    if element.has("required") {
+        states |= States::REQUIRED;
+    }
     if element.tag == "details" {
         states |= if element.has("open") { States::EXPANDED } else { States::COLLAPSED };
     }
@@ -129,19 +138,14 @@ fn states_of(element: &DomNode, inherited: States) -> States {
 
 fn add_value(node: &mut Node, field: &DomNode) {
     let takes_text = matches!(&*field.tag, "input" | "textarea") && node.holds_value()
-        || roles::is_rich_text(field);
+        || roles::is_rich_text(field)
+        || field.is(Flags::PROXY);
     node.states.set(
         States::EDITABLE,
         takes_text && !field.has("readonly") && !field.says("aria-readonly", "true"),
     );
-    // A field that shows its password on request is still a password field.
-    let autofills_password =
-        field.attribute("autocomplete").is_some_and(|kind| kind.ends_with("-password"));
-    if takes_text && (field.has("concealing") || autofills_password) {
-        node.set_password(&field.text);
-    } else {
-        node.value = names::shown_value(field).into();
-    }
+    node.states.set(States::RICH, roles::is_rich_text(field));
+    node.value = names::shown_value(field).into();
     if field.tag == "select" {
         node.extra_mut().choices = names::choices(field);
     }
@@ -150,5 +154,20 @@ fn add_value(node: &mut Node, field: &DomNode) {
         .filter(|(name, _)| KEPT_ATTRIBUTES.contains(name) && field.tag != "button")
     {
         node.extra_mut().attributes.push((name.into(), value.into()));
+    }
+    if takes_text && field.tag == "input" {
+        conceal_if_secret(node, field);
+    }
+}
+
+/// A field that shows its password on request is still a password field.
+fn conceal_if_secret(node: &mut Node, input: &DomNode) {
+    let autofill = input.attribute("autocomplete").unwrap_or_default();
+    let is_one_time = autofill.ends_with("one-time-code");
+    if input.has("concealing") || autofill.ends_with("-password") || is_one_time {
+        node.states.set(States::ONE_TIME, is_one_time);
+        node.set_password(&input.text);
+    } else if ["", "text", "tel", "number"].contains(&node.attribute("type")) {
+        node.conceal_if_named_secret();
     }
 }

@@ -16,6 +16,7 @@ use super::roles;
 
 /// A clickable box with more text than this is a region and not a button, and gets no label.
 const LONGEST_BUTTON_TEXT: usize = 100;
+const MOST_HEADER_PARTS: usize = 8;
 
 /// Tells apart the documents that a session has seen.
 pub type Serial = u32;
@@ -313,8 +314,15 @@ impl<'a> Builder<'a> {
             }
             kept = 0;
         }
+        if node.label.is_empty() && matches!(&*node.role, "columnheader" | "rowheader") {
+            let leaves =
+                inner.iter().filter(|child| !child.label.is_empty()).take(MOST_HEADER_PARTS);
+            node.label = leaves.map(|child| child.label.as_str()).dedup().join(" ").into();
+            node.states |= States::NAMED_BY_CONTENT;
+        }
         if node.holds_value()
             && node.value.is_empty()
+            && !node.is(States::PROXY)
             && !matches!(&*element.tag, "input" | "textarea")
             && !roles::is_rich_text(element)
         {

@@ -95,7 +95,10 @@ function isTicking(node) {
 function noteMutations(mutations) {
   if (mutations.length === 0) return;
   batches += 1;
-  for (const { type, target, attributeName, addedNodes, removedNodes } of mutations) {
+  for (const mutation of mutations) {
+    const { type, target, attributeName, addedNodes, removedNodes } = mutation;
+    // What a page loads with is not news, and there is a lot of it.
+    if (reports > 0) noteCause(mutation);
     const owner = target instanceof ShadowRoot ? target.host : target;
     const known = knownByNode.get(owner);
     if (known && type !== 'childList') known.edited = true;

@@ -48,12 +48,16 @@ function receiversOf(node) {
     return lineageOf(parentOf(node))
       .filter((outer) => getComputedStyle(outer).display !== 'contents')
       .slice(0, 1);
-  if (!(node instanceof HTMLInputElement)) return [node];
-  const labels = [...(node.labels ?? [])];
-  if (!/^(?:checkbox|radio|file)$/.test(node.type)) return [node, ...labels];
-  const { width, height } = node.getBoundingClientRect();
-  const wrapper = labels.length === 0 && width * height <= 1 ? parentOf(node) : null;
-  return [node, ...labels, ...(wrapper ? [wrapper] : [])];
+  const isField = node.matches('input, textarea, select') || hasEditContext(node);
+  if (!isField) return [node];
+  const labels =
+    'labels' in node ? [.../** @type {NodeListOf<Element>} */ (node.labels ?? [])] : [];
+  const isPressed = node instanceof HTMLInputElement && /^(?:checkbox|radio|file)$/.test(node.type);
+  if (isPressed && labels.length > 0) return [node, ...labels];
+  const drawing = drawingOf(node) ?? (isPressed && areaOf(node) <= 1 ? parentOf(node) : null);
+  if (!drawing) return [node, ...labels];
+  // An editor's input follows the caret, and is no place to aim at.
+  return isProxy(node) ? [drawing, node, ...labels] : [node, drawing, ...labels];
 }
 
 /** @param {Node} node @returns {DOMRect[]} */
@@ -254,7 +258,7 @@ function announceChange(field) {
 /**
  * Gets a field ready for its new text. Pickers ignore typed text, so they are set here.
  * @param {number} id @param {string} text
- * @returns {'unfocused' | 'malformed' | 'set' | 'selected'}
+ * @returns {'unfocused' | 'malformed' | 'set' | 'selected' | 'editor' | 'apple-editor'}
  */
 function beginFill(id, text) {
   const field = nodeById(id);
@@ -269,8 +273,11 @@ function beginFill(id, text) {
     return 'set';
   }
   if (!field || !focusOn(id)) return 'unfocused';
-  if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) field.select();
-  else getSelection()?.selectAllChildren(field);
+  const isPlain = field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
+  // An editor may have only part of its text in the page, so it is asked to select all by its key.
+  if (!isPlain || isProxy(field))
+    return navigator.platform.startsWith('Mac') ? 'apple-editor' : 'editor';
+  field.select();
   arm(id);
   return 'selected';
 }

@@ -47,9 +47,14 @@ const CHECKED = 4096;
 const INDETERMINATE = 8192;
 const MODAL = 16384;
 const TICKING = 32768;
+const PROXY = 65536;
+const INVALID = 131072;
 
-const REPORTED =
-  /^(?:id|role|class|type|name|href|title|alt|placeholder|tabindex|onclick|inert|readonly|open|multiple|size|list|scope|draggable|contenteditable|autocomplete|data-(?:testid|test-id|test|cy)|aria-.+)$/;
+const REPORTED = new RegExp(
+  '^(?:id|role|class|type|name|href|title|alt|placeholder|tabindex|onclick|inert|readonly|open' +
+    '|multiple|size|list|scope|draggable|contenteditable|autocomplete|required|maxlength' +
+    '|data-(?:testid|test-id|test|cy)|aria-.+)$',
+);
 const SILENT = new Set([
   'head',
   'script',
@@ -261,9 +266,14 @@ function scrollOf(element, style) {
 
 /** @param {Element} element */
 function generatedOf(element) {
-  const before = getComputedStyle(element, '::before').content;
-  const after = getComputedStyle(element, '::after').content;
-  return before.includes('"') || after.includes('"') ? `${before}\0${after}` : '';
+  const [before, after] = ['::before', '::after'].map((pseudo) => {
+    const style = getComputedStyle(element, pseudo);
+    const { content } = style;
+    const shows =
+      content.includes('"') && style.visibility === 'visible' && style.display !== 'none';
+    return shows ? content : '';
+  });
+  return before || after ? `${before}\0${after}` : '';
 }
 
 /** @param {Element} element */
@@ -272,6 +282,8 @@ function stateOf(element) {
   if (element instanceof HTMLInputElement)
     state |= (element.checked ? CHECKED : 0) | (element.indeterminate ? INDETERMINATE : 0);
   if (element instanceof HTMLOptionElement && element.selected) state |= CHECKED;
+  if (isProxy(element)) state |= PROXY;
+  if ('validity' in element && element.matches(':user-invalid')) state |= INVALID;
   return state;
 }
 
@@ -293,7 +305,7 @@ function valueOf(element) {
     element.isContentEditable &&
     !FIELDS.has(element.localName)
   ) {
-    return element.textContent ? element.innerText.replace(/\n$/, '') : '';
+    return linesOf(element);
   }
   return 'value' in element && !(element instanceof HTMLButtonElement) ? String(element.value) : '';
 }

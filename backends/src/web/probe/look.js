@@ -64,6 +64,7 @@ function look(received, thorough, examinedId) {
     // `document.open` drops every listener.
     watchActivity();
     watchInput();
+    watchCauses();
   }
   [rootKnown, reports, report, walked, announced] = [root, received + 1, emptyReport(), 0, false];
   const skimmed = !fresh && !thorough && pageSize >= SMALL_PAGE;
@@ -87,7 +88,7 @@ function look(received, thorough, examinedId) {
     truncated,
     skimmed,
   };
-  return JSON.stringify({ fresh, page, ...report });
+  return JSON.stringify({ fresh, page, hasUnrelatedChanges, ...report });
 }
 
 /**
@@ -153,7 +154,10 @@ function visitElement(known, left, top, reread, depth) {
   walked += 1;
   if (known.edited) {
     report.elements.push([known.id, element.localName, attributesOf(element)]);
-    known.field = FIELDS.has(element.localName) || element.hasAttribute('contenteditable');
+    known.field =
+      FIELDS.has(element.localName) ||
+      element.hasAttribute('contenteditable') ||
+      hasEditContext(element);
     known.custom = element.localName.includes('-');
     known.linked = element.localName === 'label' || element.hasAttribute('aria-labelledby');
   }

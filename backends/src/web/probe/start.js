@@ -2,6 +2,7 @@
 
 watchActivity();
 watchInput();
+watchCauses();
 Object.assign(globalThis, {
   tapdeck: {
     look,
@@ -16,5 +17,10 @@ Object.assign(globalThis, {
     choose,
     nextFrame,
     reportTimes,
+    mayBeOwn,
+    tellPage,
+    pasteText,
+    copySelection,
+    untilSelectionIsKnown,
   },
 });

@@ -230,7 +230,10 @@ pub(crate) fn select(arguments: &Arguments) -> Result<Command> {
 }
 
 pub(crate) fn upload(arguments: &Arguments) -> Result<Command> {
-    Ok(Command::Upload { target: arguments.operand("target")?, files: arguments.list("files") })
+    Ok(Command::Upload {
+        target: arguments.optional_operand("target")?,
+        files: arguments.list("files"),
+    })
 }
 
 pub(crate) fn scroll(arguments: &Arguments) -> Result<Command> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Arguments, Command, Operand};
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 
 const QUIET: Duration = Duration::from_millis(500);
 
@@ -77,8 +77,8 @@ pub(crate) fn wait(arguments: &Arguments) -> Result<Command> {
         "handback" => return Ok(Command::WaitForHandback),
         "" => Condition::Presence(Presence::Exists, arguments.operand("target")?),
         "absent" => Condition::Presence(Presence::Absent, arguments.operand("target")?),
-        "text" => Condition::TextShown(arguments.required("text")?),
-        "log" => Condition::Logged(arguments.required("text")?),
+        "text" => Condition::TextShown(awaited_text(arguments)?),
+        "log" => Condition::Logged(awaited_text(arguments)?),
         "request" => Condition::Answered {
             method: arguments.required("method")?,
             url: arguments.required("url")?,
@@ -87,6 +87,15 @@ pub(crate) fn wait(arguments: &Arguments) -> Result<Command> {
         other => return arguments.unknown(other),
     };
     Ok(Command::Wait(Wait::Until(condition)))
+}
+
+fn awaited_text(arguments: &Arguments) -> Result<String> {
+    Some(arguments.required::<String>("text")?).filter(|text| !text.trim().is_empty()).ok_or_else(
+        || {
+            Failure::invalid("An empty text is always there, so this wait could not fail.")
+                .hint("Check the variable that gives it.")
+        },
+    )
 }
 
 pub(crate) fn is(arguments: &Arguments) -> Result<Command> {

@@ -11,6 +11,7 @@ pub mod local;
 pub mod looking;
 pub mod pairing;
 
+use crate::failure::Failure;
 use std::time::Duration;
 
 use self::acting::{Gesture, KeyPress, Press, Scroll, TextEntry};
@@ -62,8 +63,9 @@ pub enum Command {
         target: Operand,
         option: String,
     },
+    /// With no target, the files go to the chooser that is open.
     Upload {
-        target: Operand,
+        target: Option<Operand>,
         files: Vec<String>,
     },
     Scroll(Scroll),
@@ -149,6 +151,15 @@ impl Command {
         matches!(self, Self::ListSessions | Self::Device(DeviceCommand::StartFilm(_)))
     }
 
+    pub fn check_for_script(&self) -> Result<()> {
+        match self {
+            Self::DiffScreenshot(diff) if diff.baseline.is_none() => {
+                Err(Failure::invalid("`diff screenshot` needs --baseline PATH."))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub fn as_open(&self) -> Option<&device::Open> {
         match self {
             Self::Device(DeviceCommand::Open(open)) => Some(open),
@@ -159,14 +170,14 @@ impl Command {
     /// The element that it is about, where its first argument names one.
     pub fn target(&self) -> Option<&Operand> {
         match self {
+            Self::Upload { target, .. } => target.as_ref(),
             Self::Press(Press { target, .. })
             | Self::LongPress(Press { target, .. })
             | Self::Get(_, target)
             | Self::Hover(target)
             | Self::Focus(target)
             | Self::Fill(target, _)
-            | Self::Select { target, .. }
-            | Self::Upload { target, .. } => Some(target),
+            | Self::Select { target, .. } => Some(target),
             Self::Is(condition) | Self::Wait(Wait::Until(condition)) => condition.target(),
             _ => None,
         }

@@ -1,5 +1,6 @@
 //! Writes a script in another tool's format, and says what did not carry over.
 
+mod locator;
 mod maestro;
 mod playwright;
 
@@ -14,9 +15,11 @@ pub enum Format {
     Playwright,
 }
 
+const MOST_UNROLLED: u32 = 100;
+
 pub struct Converted {
     pub text: String,
-    /// Steps that were left out or changed in meaning, and how.
+    /// Steps that could not be converted or have changed in meaning, and how.
     pub notes: Vec<(Source, String)>,
 }
 
@@ -27,14 +30,15 @@ type Lines = Result<Vec<String>, String>;
 pub fn convert(plan: &Plan, name: &str, format: Format) -> Converted {
     let mut notes = Vec::new();
     let mut body = Vec::new();
-    for Item { source, task, optional } in &plan.items {
+    for Item { source, task, optional } in unrolled(&plan.items).into_iter().chain(&plan.finally) {
         let mut caveats = Vec::new();
         let lines = match task {
             _ if *optional => Err("it is optional".into()),
             Task::Do(action)
                 if action.category() == Category::Reads && action.name() != "screenshot" =>
             {
-                Err("it only prints".into())
+                caveats.push("left out: it only prints".into());
+                Ok(Vec::new())
             }
             Task::Do(action) if action.ends_session(plan.platform) => Ok(Vec::new()),
             Task::Do(action) if format == Format::Maestro => {
@@ -46,10 +50,15 @@ pub fn convert(plan: &Plan, name: &str, format: Format) -> Converted {
         if source.text.contains(":-") && source.text.contains("${") {
             caveats.push("a variable was replaced by its fallback".into());
         }
-        let comment = if format == Format::Maestro { "#" } else { "//" };
         body.extend(lines.unwrap_or_else(|reason| {
-            caveats = vec![format!("left out: {reason}")];
-            vec![format!("{comment} Not converted: {}", crate::text::clean(source.text.trim()))]
+            caveats = vec![format!("the test fails here: {reason}")];
+            let said = format!("Not converted: {}", crate::text::clean(source.text.trim()));
+            match format {
+                Format::Maestro => vec![format!("# {said}"), "- assertTrue: ${false}".into()],
+                Format::Playwright => {
+                    vec![format!("throw new Error({});", crate::text::quote(&said))]
+                }
+            }
         }));
         notes.extend(caveats.into_iter().map(|caveat| (source.clone(), caveat)));
     }
@@ -58,6 +67,24 @@ pub fn convert(plan: &Plan, name: &str, format: Format) -> Converted {
         Format::Playwright => playwright::file(plan, name, &body),
     };
     Converted { text, notes }
+}
+
+/// Takes the steps out of blocks that always run, as many times as they do.
+fn unrolled(items: &[Item]) -> Vec<&Item> {
+    let steps = items.iter().flat_map(|item| match &item.task {
+        Task::Repeat { times: Some(times @ ..=MOST_UNROLLED), checks, items }
+            if checks.is_empty() && !item.optional =>
+        {
+            let round = unrolled(items);
+            if round.len() > MOST_UNROLLED as usize && *times > 1 {
+                vec![item]
+            } else {
+                round.repeat(*times as usize)
+            }
+        }
+        _ => vec![item],
+    });
+    steps.collect()
 }
 
 fn selector_of(action: &Action, field: &str) -> Result<Selector, String> {

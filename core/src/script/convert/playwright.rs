@@ -2,14 +2,22 @@
 
 use itertools::Itertools;
 
+use super::locator::locator;
 use super::{Lines, only, selector_of, with_variables};
 use crate::commands::{Action, Category};
 use crate::script::Plan;
-use crate::selector::{Relation, Selector, StateKey, Term, TextKey};
 use crate::text::quote;
 
 /// Each is written only if the test uses it.
-const HELPERS: [(&str, &str); 5] = [
+const HELPERS: [(&str, &str); 6] = [
+    (
+        "preferringControls(",
+        r#"const preferringControls = async (found) => {
+  await found.first().waitFor();
+  const controls = found.and(found.page().locator('a, button, input, select, textarea, [role], a *, button *'));
+  return (await controls.count()) > 0 ? controls : found;
+};"#,
+    ),
     (
         "byId(",
         r#"const byId = (scope, id) =>
@@ -104,7 +112,7 @@ pub(super) fn file(plan: &Plan, name: &str, body: &[String]) -> String {
     parts.join("\n\n")
 }
 
-fn string(text: &str) -> String {
+pub(super) fn string(text: &str) -> String {
     with_variables(text, quote, |name| format!("env({})", quote(name))).join(" + ")
 }
 
@@ -196,6 +204,11 @@ pub(super) fn step(action: &Action, caveats: &mut Vec<String>) -> Lines {
         ("scroll", _) if action.has("until") => {
             format!("{}.scrollIntoViewIfNeeded()", target("until")?)
         }
+        ("wait", "stable") => "page.waitForLoadState('networkidle')".into(),
+        ("keyboard", "dismiss") => return Ok(Vec::new()),
+        ("settings", "clear-app-state") => {
+            return Ok(vec!["// Each Playwright test starts with no state.".into()]);
+        }
         ("back", _) => "page.goBack()".into(),
         ("reload", _) => "page.reload()".into(),
         ("screenshot", _) => {
@@ -266,69 +279,4 @@ pub(super) fn step(action: &Action, caveats: &mut Vec<String>) -> Lines {
         }
         _ => return Err("Playwright has no one step for it".into()),
     })
-}
-
-fn locator(selector: &Selector, caveats: &mut Vec<String>) -> Result<String, String> {
-    if selector.alternatives.len() > 1 {
-        caveats.push("only the first alternative of the selector is kept".into());
-    }
-    let terms = &selector.alternatives[0];
-    let mut scope = "page".to_owned();
-    let mut narrowed = String::new();
-    let mut title = None;
-    for term in terms {
-        match term {
-            Term::Within(shown) => title = Some(shown),
-            Term::Related(Relation::Inside, outer) => scope = locator(outer, caveats)?,
-            Term::Nth(place) => narrowed = format!(".nth({})", place - i32::from(*place > 0)),
-            _ => {}
-        }
-    }
-    let found = match title {
-        Some(title) => format!(
-            "within({scope}, whole({}), (scope) => {})",
-            string(title),
-            own_traits(terms, "scope")?
-        ),
-        None => own_traits(terms, &scope)?,
-    };
-    Ok(found + &narrowed)
-}
-
-fn own_traits(terms: &[Term], scope: &str) -> Result<String, String> {
-    let (mut role, mut name, mut parts) = (None, None, Vec::new());
-    for term in terms {
-        match term {
-            Term::Equals(TextKey::Role, own) => {
-                role = Some(own.replace("text-field", "textbox"))
-                    .filter(|role| role != "text" && role != "generic")
-            }
-            Term::Equals(TextKey::Label | TextKey::Text, label) => {
-                name = Some(format!("whole({})", string(label)))
-            }
-            Term::Matches(TextKey::Label | TextKey::Text, regex) => {
-                name = Some(format!("new RegExp({}, 'i')", string(regex.as_str())))
-            }
-            Term::Equals(TextKey::Id, id) => parts.push(format!("byId({scope}, {})", string(id))),
-            Term::Equals(TextKey::Placeholder, hint) => {
-                parts.push(format!("{scope}.getByPlaceholder(whole({}))", string(hint)))
-            }
-            Term::Within(_) | Term::Nth(_) | Term::Related(Relation::Inside, _) => {}
-            Term::State(StateKey::Editable | StateKey::Visible | StateKey::Hittable, true) => {}
-            _ => return Err(format!("Playwright cannot ask for `{term}`")),
-        }
-    }
-    parts.extend(match (role, name) {
-        (Some(role), Some(name)) => {
-            Some(format!("{scope}.getByRole({}, {{ name: {name} }})", string(&role)))
-        }
-        (Some(role), None) => Some(format!("{scope}.getByRole({})", string(&role))),
-        (None, Some(name)) => Some(format!("named({scope}, {name})")),
-        (None, None) => None,
-    });
-    let joined = parts.into_iter().reduce(|all, part| format!("{all}.and({part})"));
-    // Our tree holds only what is rendered.
-    joined
-        .map(|found| found + ".filter({ visible: true })")
-        .ok_or_else(|| "Playwright needs a role, a label or an id".into())
 }

@@ -352,3 +352,16 @@ fn only(options: &Yaml, known: &[&str]) -> Read<()> {
     }
     Ok(())
 }
+
+/// The globs under `flows` in a workspace's `config.yaml`.
+pub fn flow_patterns(file: &str, config: &str) -> Result<Vec<String>, Failure> {
+    let documents =
+        yaml::documents(config.trim_start_matches('\u{feff}')).map_err(|(at, reason)| {
+            Failure::invalid(format!("{file}:{} is not YAML: {reason}.", at.line))
+        })?;
+    let Some(flows) = documents.first().and_then(|settings| settings.get("flows")) else {
+        return Ok(Vec::new());
+    };
+    let patterns = flows.list().unwrap_or(std::slice::from_ref(flows));
+    Ok(patterns.iter().filter_map(Yaml::scalar).map(String::from).collect())
+}

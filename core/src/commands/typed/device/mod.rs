@@ -8,6 +8,7 @@ pub use self::state::*;
 use super::diagnosis::{Mock, Perf};
 use super::{Arguments, Command};
 use crate::failure::Result;
+use std::time::Duration;
 
 #[derive(Clone, Debug)]
 pub enum DeviceCommand {
@@ -100,6 +101,16 @@ pub struct ButtonPress {
 }
 
 impl DeviceCommand {
+    /// How long it may take in a healthy app, beyond a prompt answer.
+    pub fn usual_length(&self) -> Duration {
+        Duration::from_secs(match self {
+            Self::Open(_) | Self::Reload | Self::Back(_) | Self::AnswerDialog(_) => 30,
+            Self::Perf(Perf::Summary) => 0,
+            Self::Perf(_) => 120,
+            _ => 0,
+        })
+    }
+
     pub(super) fn input_file(&self) -> Option<&String> {
         match self {
             Self::Install(Install { source: InstallSource::File(path), .. }) => Some(path),
