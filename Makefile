@@ -1,4 +1,4 @@
-.PHONY: demo test lint interop check-mac soak bench fuzz docs pictures dist try-installs peers
+.PHONY: demo test lint interop apps check-mac soak bench fuzz docs pictures dist try-installs peers
 
 # agent-device needs Node 24, which tools/setup puts here if the machine's own is older.
 WITH_NODE := PATH="$(CURDIR)/target/node24/bin:$$PATH"
@@ -16,7 +16,7 @@ lint: node_modules
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 fuzz/targets/*.rs
 	cargo clippy --locked --all-targets -- -D warnings
-	cargo clippy --locked -p tapdeck --test interop -- -D warnings
+	cargo clippy --locked -p tapdeck --test interop --test apps -- -D warnings
 	npx prettier --check "**/*.{js,mjs}"
 	npx oxlint --deny-warnings
 	npx tsc -p backends/src/web/probe
@@ -29,6 +29,10 @@ lint: node_modules
 interop: peers
 	tools/setup ffmpeg adb sshd grid desktop
 	$(WITH_NODE) cargo test --locked -p tapdeck --test interop -- --nocapture --test-threads 1
+
+apps:
+	tools/setup browser node24 curl jq sqlite3 git
+	$(WITH_NODE) cargo test --locked -p tapdeck --test apps -- $(ONLY)
 
 check-mac:
 	tools/check-mac

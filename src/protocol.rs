@@ -52,6 +52,8 @@ pub enum Op {
     Moment {
         step: u64,
     },
+    /// The notes of each step in the journal.
+    Notes,
     /// Why a node cannot be pressed.
     Obstacle(Ref),
     Seen,

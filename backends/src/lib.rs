@@ -74,6 +74,15 @@ pub trait Backend: Send + Sync {
         true
     }
 
+    /// When each of these elements last changed, where the device knows.
+    async fn change_times(&self, elements: &[Key]) -> Vec<Option<Millis>> {
+        vec![None; elements.len()]
+    }
+
+    async fn timers(&self) -> Timers {
+        Timers::default()
+    }
+
     /// Returns once all that the app has logged so far has been reported.
     async fn hear_out(&self) {}
 
@@ -136,6 +145,22 @@ pub struct Framing {
     pub whole_page: bool,
     /// Show iOS's status bar with a fixed time and battery.
     pub tidy_status_bar: bool,
+}
+
+/// The timers that the latest input has started, each by how long after that input it is set for.
+#[derive(Debug, Default, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Timers {
+    pub fired: Vec<f32>,
+    pub pending: Vec<f32>,
+    /// Otherwise they are those of the page's loading.
+    pub has_input: bool,
+}
+
+impl Timers {
+    pub fn has_pending_within(&self, ms: u32) -> bool {
+        self.pending.iter().any(|&own| own <= ms as f32)
+    }
 }
 
 /// How the screen comes to be known.

@@ -1,6 +1,7 @@
 //! The way from a backend to its session.
 
 use std::sync::Arc;
+use tapdeck_core::notes::Sign;
 
 use tapdeck_core::feed::{Picture, Stream};
 use tapdeck_core::streams::{LogLine, Request, Sample};
@@ -17,6 +18,8 @@ pub trait Sink: Send + Sync {
     fn samples(&self, samples: &[Sample]);
 
     fn picture(&self, picture: Picture);
+
+    fn sign(&self, sign: Sign);
 
     /// The tree may have changed.
     fn stirred(&self);
@@ -46,6 +49,8 @@ impl Sink for Nowhere {
     fn samples(&self, _: &[Sample]) {}
 
     fn picture(&self, _: Picture) {}
+
+    fn sign(&self, _: Sign) {}
 
     fn stirred(&self) {}
 

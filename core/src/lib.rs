@@ -7,6 +7,7 @@ pub mod feed;
 pub mod geometry;
 pub mod gesture;
 pub mod keys;
+pub mod notes;
 pub mod platform;
 pub mod ring;
 pub mod script;

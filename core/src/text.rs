@@ -33,6 +33,11 @@ pub fn folds_to(text: &str, folded: &str) -> bool {
     !plain_start.zip(folded.bytes()).any(differs) && fold(text) == folded
 }
 
+/// Only the letters and digits, since editors, masks and encodings change all the rest.
+pub fn squeeze(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
 /// Whether `word` stands in `text` with no letter or digit next to it.
 pub fn has_word(text: &str, word: &str) -> bool {
     text.match_indices(word).any(|(at, _)| {

@@ -147,6 +147,8 @@ pub enum Intent {
     RunToCursor,
     /// Make this the next step to run
     RunFromHere,
+    /// Renew the step's notes from its last run, or drop its target note
+    RenewNotes,
     /// Set or clear a breakpoint
     Breakpoint,
     /// Record new steps above this line, or at the end again

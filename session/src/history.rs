@@ -3,6 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
+use tapdeck_core::notes::Sign;
 
 use tapdeck_backends::now;
 use tapdeck_core::feed::Picture;
@@ -12,6 +13,7 @@ use tapdeck_core::tree::{Diff, Shown, Tree};
 
 /// What happens later than this after an action is no longer put down to it.
 const FOLLOWS_WITHIN: Millis = 5_000;
+const MOST_SIGNS: usize = 2_000;
 const MOST_MOMENTS: usize = 300;
 const MOST_NODES_IN_MOMENTS: usize = 300_000;
 
@@ -26,6 +28,7 @@ pub struct History {
     pub errors: usize,
     pub requests: Ring<Request>,
     pub samples: Ring<Sample>,
+    pub signs: VecDeque<(Millis, Sign)>,
     /// Step `n` is at `n - 1`.
     pub steps: Ring<Step>,
     /// Which requests and steps changed, so that a watcher need not compare them all.
@@ -59,7 +62,7 @@ pub struct KeptMoment {
 #[derive(Clone)]
 pub struct Cause {
     pub step: u64,
-    at: Millis,
+    pub at: Millis,
     pub before: Arc<Tree>,
     pub after: Arc<Tree>,
     pub first_log: u64,
@@ -157,6 +160,11 @@ impl History {
         self.errors += usize::from(is_error);
         self.logs.push(line);
         self.follow(is_error.then_some(|followed| followed.errors += 1));
+    }
+
+    pub fn sign(&mut self, sign: Sign) {
+        self.signs.drain(..self.signs.len().saturating_sub(MOST_SIGNS));
+        self.signs.push_back((now(), sign));
     }
 
     pub fn clear_logs(&mut self) {

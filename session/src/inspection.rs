@@ -1,6 +1,7 @@
 //! What a console asks of a session besides commands.
 
 use std::path::PathBuf;
+use tapdeck_core::notes;
 
 use serde::{Deserialize, Serialize};
 use tapdeck_core::failure::{Code, Failure, Result};
@@ -16,6 +17,8 @@ use crate::{EditedCopy, Role, Session, files};
 pub enum ScriptOp {
     Edit(Edit),
     Undo,
+    /// Replaces a step's notes with what its last run did.
+    RenewNotes(u64),
     /// Makes this file the session's script.
     Load(PathBuf),
     /// The same, for a file on another machine.
@@ -38,6 +41,17 @@ fn require_owner(role: Role) -> Result<()> {
     }
 }
 
+/// A step that has run gets the effects that it had. One that was refused loses its target note.
+fn renewed(own: Vec<&str>, fresh: Option<Vec<String>>) -> Vec<String> {
+    let is_effect = |note: &str| notes::body_of(note).is_some_and(notes::is_effect);
+    let is_target = |note: &str| notes::body_of(note).is_some_and(notes::is_target);
+    let kept = own
+        .into_iter()
+        .filter(|note| if fresh.is_some() { !is_effect(note) } else { !is_target(note) })
+        .map(String::from);
+    kept.chain(fresh.iter().flatten().filter(|note| is_effect(note)).cloned()).collect()
+}
+
 impl Session {
     /// Its path, and all of it.
     pub fn script(&self) -> (String, String) {
@@ -54,8 +68,15 @@ impl Session {
     /// Gives the script's path afterwards.
     pub fn edit_script(&self, op: ScriptOp, role: Role) -> Result<PathBuf> {
         require_owner(role)?;
+        let fresh =
+            if let ScriptOp::RenewNotes(line) = op { self.notes_of_last_run(line) } else { None };
         let mut recorder = self.recorder.lock();
         let edited = match op {
+            ScriptOp::RenewNotes(line) => {
+                let notes =
+                    renewed(recorder.script.document().notes_of(line).unwrap_or_default(), fresh);
+                recorder.script.edit(&Edit::Notes(line, notes), true)
+            }
             ScriptOp::Edit(edit) => recorder.script.edit(&edit, true),
             ScriptOp::Undo => recorder.script.undo(),
             ScriptOp::Load(path) => {

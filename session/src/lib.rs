@@ -7,7 +7,7 @@
 //!
 //! 1. the turn, which the running action holds across its awaits
 //! 2. the refs, which a look holds across its awaits
-//! 3. the recorder
+//! 3. the notebook, and then the recorder
 //! 4. the secrets
 //! 5. the history, the log files and the control state
 //!
@@ -25,6 +25,7 @@ mod history;
 pub mod imaging;
 mod inspection;
 mod log_file;
+mod notebook;
 mod order;
 mod pacing;
 mod recorder;
@@ -39,7 +40,7 @@ mod wire_file;
 pub use self::connector::{Connected, Connector, DEMO};
 pub use self::feed::Feed;
 pub use self::inspection::ScriptOp;
-pub use self::order::{Identity, NamedSecret, Order, ParsedOrder, Role, RunOptions};
+pub use self::order::{Identity, NamedSecret, Order, Pace, ParsedOrder, Role, RunOptions};
 pub use self::recorder::EditedCopy;
 pub use self::reply::{Attachment, Output, Reply};
 pub use self::session::Session;

@@ -86,6 +86,7 @@ pub struct RunOptions {
     pub line: Option<u64>,
     /// Keys that follow one another in a field become one step.
     pub key_run: Option<KeyRun>,
+    pub pace: Pace,
     /// The time left for a test.
     pub budget_ms: Option<u64>,
     /// Use one browser for all the sessions that ask so, for as long as their clients stay
@@ -93,6 +94,17 @@ pub struct RunOptions {
     pub share_browser: bool,
     /// The port of the proxy that confines a lessee's browser.
     pub fence: Option<u16>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Pace {
+    /// Somebody is using the app, and notes are taken of what they do.
+    #[default]
+    Live,
+    /// A script is running, as fast as the app is ready.
+    Replay,
+    /// A script is running, and each step is let finish so that notes can be taken of it.
+    Rehearsal,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

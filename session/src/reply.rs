@@ -52,6 +52,8 @@ pub struct Output {
     pub delivery: Option<Delivery>,
     /// The step as the session would record it.
     pub line: Option<String>,
+    /// Its number in the journal.
+    pub step: Option<u64>,
     /// The script or film that the command is about, on the session's machine.
     pub path: Option<PathBuf>,
     /// The client writes it, so that the daemon never overwrites a file of the client's.

@@ -2,6 +2,7 @@
 
 use crate::baselines::Baselines;
 use crate::entries::Entries;
+use crate::notebook::Notebook;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,6 +24,8 @@ use crate::video::Video;
 use crate::watching::Audience;
 use crate::{Connected, Connector, Identity, Output, ParsedOrder, files};
 
+/// How many of the latest steps may still gain or lose a note.
+pub(crate) const NOTES_REVISED: usize = 30;
 /// A look that takes longer means that the app is stuck.
 const LOOK_WITHIN: Duration = Duration::from_secs(20);
 
@@ -42,6 +45,7 @@ pub struct Session {
     pub(crate) video: Mutex<Option<Video>>,
     pub(crate) baselines: Mutex<Baselines>,
     pub(crate) entries: Mutex<Entries>,
+    pub(crate) notebook: Mutex<Notebook>,
     home: Mutex<Option<Home>>,
     /// Why the last look failed.
     blindness: Mutex<Option<String>>,
@@ -98,6 +102,7 @@ impl Session {
             video: Default::default(),
             baselines: Default::default(),
             entries: Default::default(),
+            notebook: Default::default(),
             home: Default::default(),
             blindness: Default::default(),
             closed: CancellationToken::new(),
@@ -167,6 +172,13 @@ impl Session {
         seen
     }
 
+    /// Where the app is now. Empty on a phone.
+    pub(crate) fn address(&self) -> String {
+        let history = self.store.history();
+        let latest = history.signs.iter().rev().find_map(|(_, sign)| sign.address());
+        latest.unwrap_or(&history.tree.screen.url).into()
+    }
+
     /// Whether the last look went unanswered.
     pub(crate) fn is_stuck(&self) -> bool {
         *self.blindness.lock() == Some(stuck().message_and_hint())
@@ -218,6 +230,7 @@ impl Session {
         }
         let released = self.release_device().await;
         self.store.flush_log();
+        self.write_notes(NOTES_REVISED);
         let (saved, path) = {
             let script = &mut self.recorder.lock().script;
             (script.finish(), script.path().display().to_string())

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use tapdeck_core::notes::Sign;
 use tapdeck_core::secrets::Scanned;
 
 use parking_lot::{Mutex, MutexGuard, RwLock};
@@ -177,6 +178,10 @@ impl Sink for Store {
 
     fn picture(&self, picture: Picture) {
         self.change(|history| history.show(picture));
+    }
+
+    fn sign(&self, sign: Sign) {
+        self.change(|history| history.sign(sign));
     }
 
     fn explain(&self, stream: Stream, reason: &str) {

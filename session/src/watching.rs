@@ -1,6 +1,7 @@
 //! Keeps the tree, samples and picture fresh while anybody watches, and costs nothing while nobody
 //! does.
 
+use crate::session::NOTES_REVISED;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use crate::Session;
 use crate::files;
 
+const NOTES_WRITTEN_WITHIN: Duration = Duration::from_millis(50);
 const SAMPLE_EVERY: Duration = Duration::from_secs(1);
 const LOG_FLUSHED_WITHIN: Duration = Duration::from_millis(200);
 /// Styles and values can change without a sign, so a quiet screen is still read, less and less
@@ -74,6 +76,7 @@ impl Session {
                 self.run_camera(),
                 self.flush_log(),
                 self.flush_wire_log(),
+                self.keep_notes(),
                 self.follow_script()
             )
         };
@@ -170,6 +173,16 @@ impl Session {
             let started = Instant::now();
             self.store.flush_log();
             sleep(started.elapsed() * REST_PER_THOROUGH_LOOK).await;
+        }
+    }
+
+    async fn keep_notes(&self) {
+        let mut changed = self.store.changed.subscribe();
+        while changed.changed().await.is_ok() {
+            sleep(NOTES_WRITTEN_WITHIN).await;
+            let started = Instant::now();
+            self.write_notes(NOTES_REVISED);
+            sleep(started.elapsed() * REST_PER_QUICK_LOOK).await;
         }
     }
 

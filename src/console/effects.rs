@@ -15,7 +15,7 @@ use crate::client::Client;
 use crate::paths;
 use crate::protocol::Op;
 use tapdeck_session::files;
-use tapdeck_session::{Role, RunOptions, ScriptOp};
+use tapdeck_session::{Pace, Role, RunOptions, ScriptOp};
 
 const FOLDER_ENTRIES_READ: usize = 2_000;
 const COMPONENTS_READ_EVERY: Duration = Duration::from_millis(500);
@@ -40,6 +40,7 @@ impl Console {
         match effect {
             Effect::Run(action, job) => self.run_action(*action, job),
             Effect::Edit(edit) => self.edit_script(Ok(ScriptOp::Edit(edit))),
+            Effect::RenewNotes(line) => self.edit_script(Ok(ScriptOp::RenewNotes(line))),
             Effect::Undo => self.edit_script(Ok(ScriptOp::Undo)),
             Effect::Load(path) => self.edit_script(paths::absolute(&path).map(ScriptOp::Load)),
             Effect::OpenRequest { number, reveal } => {
@@ -138,6 +139,7 @@ impl Console {
             } else {
                 None
             },
+            pace: if let Job::Line(_) = job { Pace::Replay } else { Pace::Live },
             ..RunOptions::default()
         };
         let work =

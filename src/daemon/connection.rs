@@ -124,6 +124,7 @@ async fn answer(sessions: &Arc<Sessions>, call: Call, cancel: &CancellationToken
         Op::Request { number, reveal } => session()
             .and_then(|session| session.request(number, reveal, client.role))
             .map(|request| answer.with(request)),
+        Op::Notes => session().map(|session| answer.with(session.notes())),
         Op::Moment { step } => {
             session().and_then(|session| session.moment(step)).map(|moment| answer.with(moment))
         }

@@ -8,6 +8,7 @@ mod player;
 mod replay;
 mod report;
 mod suite;
+mod update;
 
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::script::Diagnostic;

@@ -23,6 +23,8 @@ pub struct Player<'a> {
     pub options: RunOptions,
     pub deadline: Option<Instant>,
     pub records: bool,
+    /// The script line and the number in the journal of each step that has passed.
+    pub steps: Vec<(usize, u64)>,
     /// Hears of each step that ends, and of what the person said.
     pub tell: &'a mut dyn FnMut(&str),
 }
@@ -67,6 +69,7 @@ impl Player<'_> {
         let Some(output) = reply.result.ok().filter(|_| role != StepRole::Condition) else {
             return false;
         };
+        self.steps.extend(output.step.map(|step| (source.line, step)));
         let word = output
             .delivery
             .filter(|&word| word != Delivery::Checked)

@@ -1,5 +1,6 @@
 //! `replay`: one script, once or at every save.
 
+use super::update::Update;
 use crate::protocol::SessionSummary;
 use std::path::Path;
 use std::sync::mpsc;
@@ -20,7 +21,7 @@ use crate::paths;
 use crate::print::Printer;
 use crate::runtime::on_interrupt;
 use tapdeck_session::files;
-use tapdeck_session::{Output, Role, RunOptions};
+use tapdeck_session::{Output, Pace, Role, RunOptions};
 
 const NAME: &str = "replay";
 /// An editor's save is several file events in a row.
@@ -123,6 +124,8 @@ fn once(
         .hint("Leave out --plan-digest."));
     }
 
+    let ends_closed = plan.actions().last().is_some_and(|last| last.ends_session(plan.platform));
+    let update = replay.update.then(|| Update::prepare(path, &mut plan)).transpose()?;
     let mut existing = find_session(client);
     let starts_afresh = from == 1 && plan.begins_with_open();
     let is_named =
@@ -155,12 +158,16 @@ fn once(
     let mut player = Player {
         client,
         command_line,
-        options: RunOptions::default(),
+        options: RunOptions {
+            pace: if replay.update { Pace::Rehearsal } else { Pace::Replay },
+            ..RunOptions::default()
+        },
+        steps: Vec::new(),
         deadline,
         records: !is_the_recording,
         tell: &mut tell,
     };
-    let played = player.play(&plan, from);
+    let (played, passed) = (player.play(&plan, from), player.steps);
     if let Some(Ok(hold)) = hold {
         client.release(hold);
     }
@@ -184,13 +191,23 @@ fn once(
             .detail("planDigest", digest)
             .detail("session", &session)
     })?;
+    inputs.variables.defaults.clone_from(&plan.env);
+    let change = update
+        .map(|update| update.write((path, script), &passed, &inputs.variables, client))
+        .transpose();
     let is_flow = path.extension().is_some_and(|ending| ending != "ad") && starts_afresh;
-    if (steps_aside || is_flow) && !replay.keep_session {
+    if (steps_aside || is_flow || replay.update && ends_closed) && !replay.keep_session {
         client.close_session();
     }
     let took = started.elapsed();
     let summary = format!("Replayed {} in {:.1} s.", plural(steps, "step"), took.as_secs_f32());
+    let change = change?;
+    let summary = match &change {
+        None => summary,
+        Some(change) if change.is_empty() => format!("{summary} Its notes are up to date."),
+        Some(change) => format!("{summary} Updated {}:\n{}", path.display(), change.join("\n")),
+    };
     Ok(Output::new(summary).with(
-        json!({ "replayed": steps, "durationMs": took.as_millis() as u64, "session": session }),
+        json!({ "replayed": steps, "durationMs": took.as_millis() as u64, "session": session, "change": change }),
     ))
 }

@@ -18,7 +18,7 @@ use crate::paths;
 use crate::print::Printer;
 use crate::runtime::on_interrupt;
 use tapdeck_session::files;
-use tapdeck_session::{Output, Role, RunOptions};
+use tapdeck_session::{Output, Pace, Role, RunOptions};
 
 const MOST_RETRIES: u32 = 3;
 const MOST_JOBS: usize = 64;
@@ -156,13 +156,15 @@ impl Suite<'_> {
                 .map(|limit| Instant::now() + limit);
             // A lease ends by itself.
             let _hold = (!client.address.place.is_leased()).then(|| client.hold(true));
-            let options = RunOptions { share_browser: true, ..RunOptions::default() };
+            let options =
+                RunOptions { share_browser: true, pace: Pace::Replay, ..RunOptions::default() };
             let mut player = Player {
                 client,
                 command_line: self.command_line,
                 options,
                 deadline,
                 records: true,
+                steps: Vec::new(),
                 tell: &mut |_| {},
             };
             let played = player.play(plan, 1);

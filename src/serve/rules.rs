@@ -78,6 +78,7 @@ impl Server {
             Op::Script(
                 ScriptOp::Edit(_)
                 | ScriptOp::Undo
+                | ScriptOp::RenewNotes(_)
                 | ScriptOp::LoadCopy { .. }
                 | ScriptOp::Adopt(_)
                 | ScriptOp::Refresh,
@@ -87,6 +88,7 @@ impl Server {
             | Op::Moment { .. }
             | Op::Obstacle(_)
             | Op::Seen
+            | Op::Notes
             | Op::Put { .. }
             | Op::Get { .. }
             | Op::Outcome(_)

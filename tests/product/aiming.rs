@@ -458,7 +458,7 @@ fn every_kind_of_press_arrives_as_that_kind() {
     }
     user.ok("find B click --first");
     site.expect(&["click"]);
-    assert_eq!(user.last_step(), "press \"id=b\"");
+    assert_eq!(user.last_step(), "press \"role=button label=B\"");
 }
 
 #[test]

@@ -54,7 +54,7 @@ fn a_flow_recorded_with_keys_alone_replays_twenty_times() {
         .see("By bike")
         .send("bike\x1b[B\r");
     console
-        .pick("select \"id=delivery\"", "slice")
+        .pick("select \"role=combobox label=Delivery\"", "slice")
         .send("\r")
         .pick("checked", "pay")
         .send("\r")
@@ -97,7 +97,7 @@ fn the_demos_three_faults_can_be_found() {
         screen
             .contents()
             .lines()
-            .any(|line| line.contains("✓ press \"id=sort\"") && line.contains("slow"))
+            .any(|line| line.contains("✓ press \"role=button") && line.contains("slow"))
     });
     console
         .send("g")
@@ -337,7 +337,7 @@ fn a_script_is_edited_stepped_and_repaired_with_other_lines_untouched() {
     let file = |wanted: &str| {
         until_or(
             || format!("{wanted:?} in {:?}", user.read("flow.ad")),
-            || (user.read("flow.ad") == format!("{header}{wanted}")).then_some(()),
+            || (without_notes(&user.read("flow.ad")) == format!("{header}{wanted}")).then_some(()),
         )
     };
 
@@ -368,10 +368,13 @@ fn a_script_is_edited_stepped_and_repaired_with_other_lines_untouched() {
         .see("is exists")
         .send("Cwhy\r")
         .see("# why");
-    assert_has(user.read("flow.ad"), "label=B\"\r\n# why\r\nis exists label=B\r\npress \"role");
+    assert_has(
+        without_notes(&user.read("flow.ad")),
+        "label=B\"\r\n# why\r\nis exists label=B\r\npress \"role",
+    );
     console.send("ggjjvjw").see("--from 2 --to 3").send("part.ad\r").see("Saved");
     assert_eq!(
-        user.read("part.ad"),
+        without_notes(&user.read("part.ad")),
         "# keep   me\r\npress  label=A\r\npress \"role=button label=B\"\r\n"
     );
 
@@ -438,7 +441,7 @@ fn no_size_or_text_breaks_the_layout_and_a_flood_leaves_keys_working() {
             (2..16).all(|row| ["│", "╮", "╯"].contains(&screen.cell(row, 79).unwrap().contents()))
         })
         .send("\r");
-    console.see("press \"id=b\"");
+    console.see("✓ you");
     site.expect(&["pressed"]);
     assert_lacks(console.raw(), "\x1b]0;");
     console.send("3p").see("paused").send("p/!語\r").see("/!語").see_gone("I 語");

@@ -58,7 +58,7 @@ fn a_mask_may_reformat_but_a_field_may_not_lose_text() {
             (&held.into(), &"sent".into())
         );
     }
-    assert_has(user.last_step(), "# failed (sent): fill");
+    assert_has(user.script(), "# failed (sent): fill");
 }
 
 #[test]

@@ -14,7 +14,9 @@ mod hangs;
 mod layers;
 mod litter;
 mod manual;
+mod notes;
 mod pairing;
+mod readiness;
 mod released;
 mod scripts;
 mod secrets;
@@ -23,6 +25,7 @@ mod sessions;
 mod streams;
 #[path = "../support/mod.rs"]
 mod support;
+mod targets;
 mod tokens;
 mod tree;
 mod widgets;

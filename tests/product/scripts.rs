@@ -62,7 +62,7 @@ fn a_recording_survives_changes_to_the_app_and_never_presses_a_neighbour() {
                 .replace("Rye\"\n", "Rye\" --timeout 300\n"),
         );
         site.put(&format!("/gone{number}"), &shop(change));
-        assert_has(user.fails(&format!("replay gone/{number}.ad")), ".ad:4");
+        assert_has(user.fails(&format!("replay gone/{number}.ad")), ".ad:5");
         assert_eq!(site.received(), ["hi"], "after {change}");
     }
 }

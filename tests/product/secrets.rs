@@ -131,7 +131,7 @@ fn a_short_or_common_password_spoils_neither_text_nor_selectors() {
     user.ok("fill id=pin an");
     assert_has(user.ok("snapshot"), "a banana, an ant");
     user.ok(&format!("fill {} password", user.reference("label=Passcode")));
-    assert_eq!(user.last_step(), r#"fill "id=password" "${PASSCODE}""#);
+    assert_eq!(user.last_step(), r#"fill "role=textbox label=Passcode" "${PASSCODE}""#);
     assert_eq!(user.delivery("fill id=pin checked"), "checked");
 }
 

@@ -5,7 +5,9 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
-use crate::support::{Served, Site, Terminal, User, assert_has, assert_lacks, signal, until};
+use crate::support::{
+    Served, Site, Terminal, User, assert_has, assert_lacks, signal, until, without_notes,
+};
 
 const PAGE: &str = "<input id=name aria-label=Name><input type=file id=file \
                     onchange='files[0].text().then(got)'><button onclick=\"got(`go \
@@ -292,7 +294,7 @@ fn a_remote_suite_takes_a_lease_for_each_script_and_a_closed_one_can_be_released
     assert_has(user.read("copy.ad"), "# precious");
     user.ok("press label=Go");
     assert!(
-        user.read("flow.ad").ends_with("\"\n# precious\npress \"label=Go\"\n"),
+        without_notes(&user.read("flow.ad")).ends_with("\"\n# precious\npress \"label=Go\"\n"),
         "{}",
         user.read("flow.ad")
     );

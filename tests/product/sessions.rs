@@ -34,7 +34,10 @@ fn sessions_are_separate_and_never_overwrite_a_recording() {
     user.ok("press label=Pressed --no-record");
     user.ok("get text role=button");
     user.ok("close");
-    assert_has(user.read("flows/first.ad"), "\npress \"role=button label=Go\"\nclose\n");
+    assert_has(
+        without_notes(&user.read("flows/first.ad")),
+        "\npress \"role=button label=Go\"\nclose\n",
+    );
     assert_has(
         user.fails(&format!("open {} --save-script flows/first.ad", site.page(""))),
         "already exists",
@@ -161,7 +164,7 @@ fn a_script_that_cannot_be_written_is_reported_and_caught_up_later() {
     assert_eq!(error["details"]["delivery"], "sent");
     std::fs::remove_file(user.path("out")).unwrap();
     user.ok("is exists label=Pressed");
-    assert_has(user.read("out/flow.ad"), "press \"label=Go\"\nis exists");
+    assert_has(without_notes(&user.read("out/flow.ad")), "press \"label=Go\"\nis exists");
     if cfg!(target_os = "linux") {
         assert_has(user.fails("session save-script /dev/full --force"), "Free some space");
     }

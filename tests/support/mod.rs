@@ -147,8 +147,7 @@ impl User {
 
     /// Replays what has been recorded so far in a fresh session, which stays open.
     pub fn replay_own(&self, flags: &str) -> Answer {
-        self.write("own.ad", self.script());
-        self.ok("close");
+        self.keep("own.ad");
         self.run(&format!("replay own.ad --keep-session {flags}"))
     }
 
@@ -252,8 +251,27 @@ impl User {
         self.data("session list")["sessions"][0]["scriptPath"].as_str().unwrap().into()
     }
 
+    /// Without its notes.
     pub fn script(&self) -> String {
+        without_notes(&self.noted_script())
+    }
+
+    pub fn noted_script(&self) -> String {
         std::fs::read_to_string(self.script_path()).unwrap()
+    }
+
+    /// Closes the session, and keeps its recording under this name.
+    pub fn keep(&self, name: &str) -> String {
+        let path = self.script_path();
+        self.ok("close");
+        self.write(name, std::fs::read(path).unwrap());
+        self.read(name)
+    }
+
+    /// Runs a command on the ref that a selector finds, as a person who picks it in the tree would.
+    #[track_caller]
+    pub fn by_ref(&self, command: &str, selector: &str, rest: &str) -> String {
+        self.ok(&format!("{command} {} {rest}", self.reference(selector)))
     }
 
     pub fn last_step(&self) -> String {
@@ -305,13 +323,22 @@ impl Drop for User {
     }
 }
 
-pub fn finish(child: std::process::Child) -> Answer {
-    let output = child.wait_with_output().unwrap();
-    Answer {
-        ok: output.status.success(),
-        out: String::from_utf8_lossy(&output.stdout).into(),
-        err: String::from_utf8_lossy(&output.stderr).into(),
+pub fn without_notes(script: &str) -> String {
+    script.split_inclusive('\n').filter(|line| !line.starts_with("# tapdeck:")).collect()
+}
+
+impl From<std::process::Output> for Answer {
+    fn from(output: std::process::Output) -> Self {
+        Self {
+            ok: output.status.success(),
+            out: String::from_utf8_lossy(&output.stdout).into(),
+            err: String::from_utf8_lossy(&output.stderr).into(),
+        }
     }
+}
+
+pub fn finish(child: std::process::Child) -> Answer {
+    child.wait_with_output().unwrap().into()
 }
 
 pub fn signal(process: i32, signal: rustix::process::Signal) {

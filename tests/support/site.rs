@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use axum::extract::ws::WebSocketUpgrade;
 use axum::extract::{Path as Route, State};
-use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{any, get, post};
 
@@ -22,6 +22,8 @@ const PRELUDE: &str = "<!doctype html><meta charset=utf-8><meta name=viewport \
 struct Shared {
     pages: HashMap<String, String>,
     received: Vec<String>,
+    /// By path, for the API: a delay in ms, a status and a body.
+    answers: HashMap<String, (u64, u16, String)>,
 }
 
 type Store = Arc<Mutex<Shared>>;
@@ -68,6 +70,7 @@ impl Site {
             .route("/binary", get(|| async { vec![0xff_u8, 0xfe, 0, 1] }))
             .route("/redirect", get(|| async { Redirect::temporary("/status/200") }))
             .route("/socket", get(socket))
+            .route("/api/{*rest}", any(api))
             .route("/guarded/{*rest}", any(guarded))
             .fallback(file)
             .with_state(store.clone());
@@ -113,6 +116,11 @@ impl Site {
         self.page(html).replace("127.0.0.1", "localhost")
     }
 
+    /// Sets what a path under `/api/` answers. Writes that it accepts are reported as received.
+    pub fn answer(&self, path: &str, delay_ms: u64, status: u16, body: &str) {
+        self.store.lock().unwrap().answers.insert(path.into(), (delay_ms, status, body.into()));
+    }
+
     /// What pages have reported since this was last asked.
     pub fn received(&self) -> Vec<String> {
         std::mem::take(&mut self.store.lock().unwrap().received)
@@ -134,6 +142,20 @@ async fn slow(State(store): State<Store>, Route(ms): Route<u64>, body: String) -
     tokio::time::sleep(Duration::from_millis(ms)).await;
     store.lock().unwrap().received.extend(Some(body).filter(|body| !body.is_empty()));
     "slow"
+}
+
+async fn api(State(store): State<Store>, method: Method, uri: Uri, body: String) -> Response {
+    let answers = store.lock().unwrap().answers.clone();
+    let own = answers.into_iter().find(|(path, _)| uri.path().starts_with(path));
+    let Some((_, (delay_ms, status, answer))) = own else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
+    tokio::time::sleep(Duration::from_millis(delay_ms)).await;
+    if method != Method::GET && status < 400 && !body.is_empty() {
+        store.lock().unwrap().received.push(body);
+    }
+    let kind = if uri.path().ends_with(".js") { "text/javascript" } else { "application/json" };
+    (StatusCode::from_u16(status).unwrap(), [(header::CONTENT_TYPE, kind)], answer).into_response()
 }
 
 /// Lets in `ada` with the password `open-sesame`.

@@ -1,12 +1,13 @@
 //! Follows an app's requests and WebSockets through the events of the Network domain.
 
-use std::time::Instant;
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
 
 use base64::prelude::*;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
-use tapdeck_core::streams::{Body, Headers, LARGEST_BODY, Request, SocketMessage};
+use tapdeck_core::streams::{Body, Descent, Headers, LARGEST_BODY, Request, SocketMessage};
 
 use super::Cdp;
 use crate::{SharedSink, text_of};
@@ -14,6 +15,7 @@ use crate::{SharedSink, text_of};
 const MOST_MESSAGES: usize = 1_000;
 /// Requests that never end, or headers that no request claims, are forgotten past this many.
 const MOST_OPEN: usize = 10_000;
+const ANNOUNCED_WITHIN: Duration = Duration::from_millis(250);
 pub const MOCK_HEADER: &str = "X-Tapdeck-Mock";
 
 pub struct Traffic {
@@ -27,6 +29,17 @@ struct OpenRequests {
     open: FxHashMap<String, Open>,
     /// Headers as they went over the wire, which may be announced before their request.
     early_headers: FxHashMap<String, Headers>,
+    /// What the app has said of the calls and messages that the browser is about to tell of.
+    descents: FxHashMap<String, VecDeque<(Descent, Instant)>>,
+}
+
+impl OpenRequests {
+    /// A call that fails before it begins leaves its announcement behind, which soon expires.
+    fn take_descent(&mut self, session: &str) -> Descent {
+        let Some(announced) = self.descents.get_mut(session) else { return Descent::Unknown };
+        announced.retain(|(_, at)| at.elapsed() < ANNOUNCED_WITHIN);
+        announced.pop_front().map(|(descent, _)| descent).unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -78,12 +91,22 @@ impl Traffic {
             .any(|open| !open.answered && open.seen.elapsed().as_secs() < 5)
     }
 
+    pub fn expect(&self, session: &str, descent: Descent) {
+        let descents = &mut self.open_requests.lock().descents;
+        descents.entry(session.into()).or_default().push_back((descent, Instant::now()));
+    }
+
     pub fn note(&self, session: &str, method: &str, params: &Value) {
         let (id, event) = (text_of(&params["requestId"]), method.trim_start_matches("Network."));
         let mut open_requests = self.open_requests.lock();
         if matches!(event, "requestWillBeSent" | "webSocketCreated") {
             return self.begin_request(&mut open_requests, session, id, params);
         }
+        let descent = if event == "webSocketFrameSent" {
+            open_requests.take_descent(session)
+        } else {
+            Descent::Unknown
+        };
         let Some(open) = open_requests.open.get_mut(id) else {
             if event == "requestWillBeSentExtraInfo" {
                 if open_requests.early_headers.len() >= MOST_OPEN {
@@ -126,7 +149,7 @@ impl Traffic {
             }
             "dataReceived" => open.received += params["dataLength"].as_u64().unwrap_or_default(),
             "webSocketFrameSent" | "webSocketFrameReceived" | "eventSourceMessageReceived" => {
-                amend(&mut |request| note_message(request, event, params))
+                amend(&mut |request| note_message(request, event, params, descent))
             }
             "webSocketFrameError" => {
                 amend(&mut |request| request.error = Some(text_of(&params["errorMessage"]).into()))
@@ -161,9 +184,14 @@ impl Traffic {
     ) {
         let sent = &params["request"];
         let url = sent["url"].as_str().unwrap_or(text_of(&params["url"]));
+        let is_call = matches!(text_of(&params["type"]), "Fetch" | "XHR")
+            && params["redirectResponse"].is_null();
+        let mut descent =
+            if is_call { open_requests.take_descent(session) } else { Descent::Unknown };
         // A redirect reuses the id.
         if let Some(open) = open_requests.open.remove(id) {
             self.sink.amend_request(open.number, &mut |request| {
+                descent = request.descent;
                 note_response(request, &params["redirectResponse"]);
                 (request.duration_ms, request.redirected_to) =
                     (Some(open.elapsed_ms(params)), Some(url.into()));
@@ -180,6 +208,7 @@ impl Traffic {
             at: crate::now(),
             method: sent["method"].as_str().unwrap_or("GET").into(),
             url: url.into(),
+            descent,
             kind: match params["type"].as_str().unwrap_or("Other") {
                 _ if sent.is_null() => "websocket".into(),
                 // React Native, which has no DevTools sessions, does not say what a request is for.
@@ -259,7 +288,7 @@ impl Open {
     }
 }
 
-fn note_message(request: &mut Request, event: &str, params: &Value) {
+fn note_message(request: &mut Request, event: &str, params: &Value, descent: Descent) {
     const BINARY_OPCODE: u8 = 2;
     let frame = &params["response"];
     let bytes = match frame["payloadData"].as_str() {
@@ -272,6 +301,7 @@ fn note_message(request: &mut Request, event: &str, params: &Value) {
         at: crate::now(),
         sent: event == "webSocketFrameSent",
         body: Body::from_bytes(bytes),
+        descent,
     });
     if exchange.messages.len() > MOST_MESSAGES {
         exchange.messages.remove(0);

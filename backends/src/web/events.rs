@@ -1,11 +1,13 @@
 //! Routes what the browser announces to the part that cares.
 
+use serde::Deserialize;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+use tapdeck_core::notes::Sign;
 
 use serde_json::{Value, json};
 use tapdeck_core::feed::Dialog;
-use tapdeck_core::streams::{Level, LogLine};
+use tapdeck_core::streams::{Descent, Level, LogLine};
 
 use super::Web;
 use super::probe::{self, World};
@@ -48,11 +50,17 @@ impl Listener for Web {
             | "Tracing.dataCollected"
             | "Tracing.tracingComplete" => self.collect(method, params),
             _ if method.starts_with("Network.") => self.traffic.note(session, method, &params),
+            "Page.downloadWillBegin" => self.sink.sign(Sign::Download),
             _ => {
+                let address = || self.state.borrow().tab().map(|tab| tab.url.clone()).ok();
+                let earlier = address();
                 if self
                     .state
                     .send_if_modified(|state| state.note(session, method, &params).is_some())
                 {
+                    if let Some(url) = address().filter(|url| Some(url) != earlier.as_ref()) {
+                        self.sink.sign(Sign::Address(url));
+                    }
                     self.sink.stirred();
                 }
             }
@@ -130,6 +138,9 @@ impl Web {
 
     fn told(&self, session: &str, params: &Value) {
         let message: Value = serde_json::from_str(text_of(&params["payload"])).unwrap_or_default();
+        if let Ok(descent) = Descent::deserialize(&message["sends"]) {
+            return self.traffic.expect(session, descent);
+        }
         if message.get("frameTimes").is_some() {
             return self.note_times(&message);
         }

@@ -25,6 +25,7 @@ use futures_util::future::join_all;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
+use tapdeck_core::streams::Millis;
 
 use async_trait::async_trait;
 use base64::prelude::*;
@@ -44,11 +45,12 @@ use self::tabs::State;
 use crate::devtools::{Cdp, Traffic};
 use crate::{
     Answer, Approach, Backend, Device, DeviceRequest, Framing, Input, Placement, Receipt, Scrutiny,
-    Sensing, SharedSink, Support, Traits, unsent,
+    Sensing, SharedSink, Support, Timers, Traits, unsent,
 };
 
 const LAST_REQUESTS_WITHIN: Duration = Duration::from_millis(500);
 
+const LAST_TIMERS_MS: u32 = 300;
 const WORKERS_ANSWER_WITHIN: Duration = Duration::from_millis(200);
 
 pub struct Web {
@@ -252,6 +254,26 @@ impl Backend for Web {
         self.may_be_own(changed).await
     }
 
+    async fn change_times(&self, elements: &[Key]) -> Vec<Option<Millis>> {
+        self.times_of_change(elements).await.unwrap_or_else(|_| vec![None; elements.len()])
+    }
+
+    async fn timers(&self) -> Timers {
+        let worlds = self.shown_worlds();
+        let asking =
+            worlds.iter().map(|world| self.probe::<Option<Timers>>(world, "timers", json!([])));
+        // While a navigation waits for its server, the page answers nothing.
+        let told = tokio::select! {
+            told = join_all(asking) => told,
+            () = self.until_leaving() => Vec::new(),
+        };
+        told.into_iter().flatten().flatten().fold(Timers::default(), |all, own| Timers {
+            fired: [all.fired, own.fired].concat(),
+            pending: [all.pending, own.pending].concat(),
+            has_input: all.has_input || own.has_input,
+        })
+    }
+
     async fn hear_out(&self) {
         let workers = self.state.borrow().workers.clone();
         let asking = workers
@@ -358,14 +380,18 @@ impl Backend for Web {
 
     async fn close(&self) -> Result<()> {
         let deadline = tokio::time::Instant::now() + LAST_REQUESTS_WITHIN;
-        // Once the page has answered, every request that the last action started is known.
-        let _ = tokio::time::timeout_at(deadline, self.catch_up()).await;
-        while self.traffic.is_busy()
-            && !self.cdp.is_closed()
-            && tokio::time::Instant::now() < deadline
-        {
-            tokio::time::sleep(Duration::from_millis(5)).await;
-        }
+        let finishing = async {
+            loop {
+                // Once the page has answered, every request that the last action started is known.
+                let timers = self.timers().await;
+                let is_due = timers.has_input && timers.has_pending_within(LAST_TIMERS_MS);
+                if !is_due && !self.traffic.is_busy() || self.cdp.is_closed() {
+                    break;
+                }
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
+        };
+        let _ = tokio::time::timeout_at(deadline, finishing).await;
         let browser = self.browser.lock().take();
         if let Some(grid_session) =
             browser.as_ref().and_then(|browser| browser.grid_session.as_ref())

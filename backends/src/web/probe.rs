@@ -27,9 +27,9 @@ pub const SOURCE: &str = concat!(
 pub fn page_source(asks_for_the_browser: bool) -> String {
     let prompts = if asks_for_the_browser { include_str!("page/prompts.js") } else { "" };
     let pasting = include_str!("page/pasting.js");
-    let (channel, timers) = (include_str!("page/channel.js"), include_str!("page/timers.js"));
+    let (channel, descent) = (include_str!("page/channel.js"), include_str!("page/descent.js"));
     format!(
-        "(() => {{ 'use strict';\n{channel}{timers}{prompts}{pasting}}})()\n//# sourceURL={OWN_SCRIPT}"
+        "(() => {{ 'use strict';\n{channel}{descent}{prompts}{pasting}}})()\n//# sourceURL={OWN_SCRIPT}"
     )
 }
 

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use std::time::Duration;
+use tapdeck_core::streams::Millis;
 
 use futures_util::future::{join_all, try_join_all};
 use rustc_hash::FxHashMap;
@@ -290,6 +291,31 @@ impl Web {
             placement.at_middle.clear();
         }
         Ok(placement)
+    }
+
+    /// The main document's, and those of its frames that the last look has read.
+    pub(super) fn shown_worlds(&self) -> Vec<World> {
+        let frames: Vec<Serial> = self
+            .page_copy
+            .try_lock()
+            .map(|copy| copy.frames.values().copied().collect())
+            .unwrap_or_default();
+        let state = self.state.borrow();
+        let main = state.tab().ok().and_then(|tab| state.worlds.get(&tab.target));
+        let inner = state.worlds.values().filter(|world| {
+            frames.contains(&world.serial) && Some(&world.session) == main.map(|main| &main.session)
+        });
+        main.into_iter().chain(inner).cloned().collect()
+    }
+
+    /// Only the main document is asked.
+    pub(super) async fn times_of_change(&self, elements: &[Key]) -> Result<Vec<Option<Millis>>> {
+        let world = self.main_world().await?;
+        let ids: Vec<Id> = elements
+            .iter()
+            .map(|&key| if split(key).0 == world.serial { owner_id(key) } else { 0 })
+            .collect();
+        self.probe(&world, "changeTimes", json!([ids])).await
     }
 
     pub(super) async fn may_be_own(&self, changed: &[Key]) -> bool {

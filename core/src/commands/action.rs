@@ -44,6 +44,8 @@ pub struct Word {
 impl Action {
     /// The field in which a script's annotation travels: JSON that describes the expected target.
     pub const EXPECT: &str = "expect";
+    /// The field in which a step's notes travel, one a line.
+    pub const NOTES: &str = "notes";
     /// The field for the text that a command enters.
     pub const TEXT: &str = "text";
     /// The field for the element that a command is about.
@@ -174,6 +176,11 @@ impl Action {
         }
     }
 
+    pub fn keep_notes(&mut self, keep: impl Fn(&str) -> bool) {
+        let kept = self.text(Self::NOTES).lines().filter(|note| keep(note)).join("\n");
+        self.set(Self::NOTES, kept);
+    }
+
     pub fn take(&mut self, name: &str) -> Option<String> {
         self.fields.remove(name)
     }
@@ -252,7 +259,7 @@ fn is_declared(name: &str) -> bool {
         let params =
             super::all().flat_map(|spec| spec.forms).flat_map(Form::params).map(|param| param.name);
         let flags = super::all().flat_map(Spec::all_flags).map(|flag| flag.name.into());
-        params.chain(flags).chain([Action::EXPECT.into()]).collect()
+        params.chain(flags).chain([Action::EXPECT.into(), Action::NOTES.into()]).collect()
     });
     NAMES.contains(name)
 }
@@ -286,7 +293,7 @@ fn fit(command: &Spec, form: &Form, given: &Fields) -> Result<Fields, (usize, Fa
             let kind = command
                 .flag(name)
                 .map(|flag| flag.kind)
-                .or((name == Action::EXPECT).then_some(Kind::Text));
+                .or((name == Action::EXPECT || name == Action::NOTES).then_some(Kind::Text));
             let unknown = || {
                 Failure::invalid(format!("`{}` takes no {} here.", command.name, text::quote(name)))
             };

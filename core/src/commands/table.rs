@@ -636,6 +636,11 @@ const SCRIPTS: &[Spec] = &[
             ),
             switch("keep-session", "Leave the session open at the end"),
             switch("watch", "Run again whenever the file is saved"),
+            switch(
+                "update",
+                "If it passes without them, write its effect notes and baselines afresh",
+            )
+            .short('u'),
             METRO_PORT,
             HEADED,
         ])

@@ -1,5 +1,7 @@
 //! Reads agent-device's `.ad` format.
 
+use crate::notes::{self, Note};
+use itertools::Itertools;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -21,6 +23,7 @@ pub fn read(file: &str, script: &str, variables: Variables) -> Plan {
         source: Source::default(),
         annotation: None,
         in_header: true,
+        takes_notes: false,
     };
     let file: Arc<str> = file.into();
     for (index, line) in script.trim_start_matches('\u{feff}').lines().enumerate() {
@@ -63,15 +66,16 @@ fn expand(mut words: Vec<Word>, variables: &Variables, unset: &mut Vec<Misfit>) 
         // A variable's value is data, even if it looks like a flag.
         word.quoted |= expanded != word.text && !word.text.starts_with('-');
         word.text = expanded;
-        unset.extend(names.iter().map(|name| Misfit {
-            span: word.span.clone(),
-            failure:
-                Failure::invalid(format!("The variable {name} has no value.")).hint(format!(
-                    "Pass -e {name}=…, or set TAPDECK_SECRET_{name} if it is a secret."
-                )),
-        }));
+        unset.extend(
+            names.iter().map(|name| Misfit { span: word.span.clone(), failure: no_value(name) }),
+        );
     }
     words
+}
+
+fn no_value(name: &str) -> Failure {
+    Failure::invalid(format!("The variable {name} has no value."))
+        .hint(format!("Pass -e {name}=…, or set TAPDECK_SECRET_{name} if it is a secret."))
 }
 
 struct Reader {
@@ -80,15 +84,24 @@ struct Reader {
     source: Source,
     annotation: Option<(Source, String)>,
     in_header: bool,
+    /// The lines since the last step have all been notes.
+    takes_notes: bool,
 }
 
 impl Reader {
     fn read(&mut self, line: &str) {
         if is_step(line) {
-            self.in_header = false;
-            return self.step(line);
+            let steps = self.plan.items.len();
+            self.step(line);
+            (self.in_header, self.takes_notes) = (false, self.plan.items.len() > steps);
+            return;
         }
         self.expect_no_annotation();
+        if let Some(body) = notes::body_of(line) {
+            return self.note(body);
+        }
+        // A step that is commented out keeps its notes to itself.
+        self.takes_notes &= line.trim().is_empty();
         let (keyword, rest) =
             line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
         let read = match (annotation_of(line), &*keyword.to_lowercase()) {
@@ -143,6 +156,24 @@ impl Reader {
             optional: false,
             task: Task::Do(action),
         });
+    }
+
+    fn note(&mut self, body: &str) {
+        let (whole, mut unset) = (0..self.source.text.len(), Vec::new());
+        let body = self.variables.expand(body, &mut unset).replace('\n', " ");
+        if !self.takes_notes {
+            return;
+        }
+        if let Err(failure) = Note::parse(&body) {
+            return self.report(Severity::Error, whole, failure);
+        }
+        if let Some(name) = unset.first() {
+            self.report(Severity::Unset, whole, no_value(name));
+        }
+        if let Some(Item { task: Task::Do(action), .. }) = self.plan.items.last_mut() {
+            let notes = action.text(Action::NOTES).lines().chain([&*body]).join("\n");
+            action.set(Action::NOTES, notes);
+        }
     }
 
     fn advise(&mut self, action: &Action, words: &[Word]) {

@@ -1,5 +1,6 @@
 //! A script being recorded and edited. Lines that no edit touches stay byte for byte.
 
+use crate::notes;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -37,11 +38,17 @@ pub enum Edit {
     /// Adds a comment above a line.
     Comment(u64, String),
     InsertBefore(Option<u64>),
+    /// Replaces the notes under a step.
+    Notes(u64, Vec<String>),
 }
 
 impl Line {
     pub fn is_step(&self) -> bool {
         is_step(&self.text)
+    }
+
+    pub fn is_note(&self) -> bool {
+        notes::body_of(&self.text).is_some()
     }
 }
 
@@ -89,6 +96,38 @@ impl Document {
         }
     }
 
+    pub fn notes_of(&self, step: u64) -> Option<Vec<&str>> {
+        let at = self.position(step).filter(|&at| self.lines[at].is_step())?;
+        Some(
+            self.lines[at + 1..self.end_of_notes(at)]
+                .iter()
+                .map(|note| note.text.as_str())
+                .collect(),
+        )
+    }
+
+    /// Replaces the notes under a step. Gives the bytes to append if the file only grew at its end.
+    pub fn set_notes(&mut self, step: u64, notes: &[String]) -> Option<String> {
+        let at = self.position(step)?;
+        let end = self.end_of_notes(at);
+        let kept = self.lines[at + 1..end]
+            .iter()
+            .zip(notes)
+            .take_while(|(own, note)| own.text == **note)
+            .count();
+        let appends = at + 1 + kept == self.lines.len()
+            && self.lines.last().is_some_and(|last| !last.ending.is_empty());
+        self.lines.drain(at + 1 + kept..end);
+        for (place, note) in notes.iter().enumerate().skip(kept) {
+            self.insert(at + 1 + place, note);
+        }
+        appends.then(|| notes[kept..].iter().flat_map(|note| [note, self.newline()]).collect())
+    }
+
+    fn end_of_notes(&self, at: usize) -> usize {
+        at + 1 + self.lines[at + 1..].iter().take_while(|line| line.is_note()).count()
+    }
+
     /// Adds a step. Returns its id, and the bytes to append if the file only grew at its end.
     pub fn record(&mut self, text: &str) -> (u64, Option<String>) {
         let before =
@@ -133,12 +172,18 @@ impl Document {
                     .trim_start()
                     .strip_prefix('#')
                     .map_or_else(|| format!("# {text}"), |rest| rest.trim_start().into());
-                self.replace(at, toggled);
+                let start = self.block(at).start;
+                self.lines[at].text = toggled;
+                self.lines.drain(start..at);
             }
             Edit::Comment(id, text) => {
                 self.insert(self.block(find(id)?).start, &format!("# {}", one_line(text)));
             }
             Edit::InsertBefore(id) => self.insert_before = *id,
+            Edit::Notes(id, notes) => {
+                find(id)?;
+                self.set_notes(*id, &notes.iter().map(|note| one_line(note)).collect::<Vec<_>>());
+            }
         }
         Ok(())
     }
@@ -157,20 +202,21 @@ impl Document {
         };
         let lines = self.lines[..self.block(steps[0]).start]
             .iter()
-            .chain(&self.lines[self.block(first).start..=last]);
+            .chain(&self.lines[self.block(first).start..self.block(last).end]);
         Ok(lines.flat_map(|line| [line.text.as_str(), self.newline()]).collect())
     }
 
-    /// A step together with its annotation.
+    /// A step together with its annotation and notes.
     fn block(&self, at: usize) -> Range<usize> {
+        let at = self.lines[..=at].iter().rposition(|line| !line.is_note()).unwrap_or(0);
         let annotates = |at: usize| {
             annotation_of(&self.lines[at].text).is_some()
                 && self.lines.get(at + 1).is_some_and(Line::is_step)
         };
         match at.checked_sub(1) {
-            _ if annotates(at) => at..at + 2,
-            Some(above) if annotates(above) => above..at + 1,
-            _ => at..at + 1,
+            _ if annotates(at) => at..self.end_of_notes(at + 1),
+            Some(above) if annotates(above) => above..self.end_of_notes(at),
+            _ => at..self.end_of_notes(at),
         }
     }
 
@@ -191,11 +237,16 @@ impl Document {
         Ok(())
     }
 
-    /// An annotation describes the old step, so it goes with it.
+    /// An annotation or a target note describes the old step, so it goes with it.
     fn replace(&mut self, at: usize, text: String) {
-        let block = self.block(at);
+        let (block, is_step) = (self.block(at), self.lines[at].is_step());
         self.lines[at].text = text;
-        self.lines.drain(block.start..at);
+        if is_step {
+            let describes_target =
+                |line: &mut Line| notes::body_of(&line.text).is_some_and(notes::is_target);
+            self.lines.extract_if(at + 1..block.end, describes_target).for_each(drop);
+            self.lines.drain(block.start..at);
+        }
     }
 
     fn insert(&mut self, place: usize, text: &str) -> u64 {

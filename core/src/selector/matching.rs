@@ -59,18 +59,33 @@ fn matching(terms: &[Term], tree: &Tree) -> Vec<usize> {
             Term::Matches(key, pattern) => {
                 found.retain(|&at| any_text(*key, tree, at, |own| pattern.0.is_match(own)))
             }
+            Term::Column(header) => {
+                relations::keep_in_column(tree, &mut found, header, &reading(tree, header))
+            }
             Term::State(key, wanted) => found.retain(|&at| has_state(*key, tree, at) == *wanted),
             _ => {}
         }
     }
     for term in terms {
         match term {
-            Term::Within(shown) => found = relations::within(tree, &found, shown),
+            Term::Within(shown) => found = relations::within(tree, &found, &reading(tree, shown)),
+            Term::WithinLike(pattern) => {
+                let titles: Vec<usize> =
+                    tree.indices().filter(|&at| pattern.0.is_match(&tree[at].label)).collect();
+                found = relations::within(tree, &found, &titles);
+            }
+            Term::Beside(shown) => found = relations::beside(tree, &found, &reading(tree, shown)),
             Term::Related(relation, other) => {
                 relations::keep_related(tree, &mut found, *relation, &other.matches(tree))
             }
             _ => {}
         }
+    }
+    if terms
+        .iter()
+        .any(|term| matches!(term, Term::Of(count) if innermost(tree, &found).len() != *count))
+    {
+        found.clear();
     }
     for term in terms {
         if let Term::Nth(place) | Term::Place(place) = term {
@@ -86,6 +101,11 @@ fn matching(terms: &[Term], tree: &Tree) -> Vec<usize> {
     found
 }
 
+pub(super) fn reading(tree: &Tree, shown: &str) -> Vec<usize> {
+    let shown = text::fold(shown);
+    tree.indices().filter(|&at| text::folds_to(&tree[at].label, &shown)).collect()
+}
+
 fn any_text(key: TextKey, tree: &Tree, index: usize, test: impl Fn(&str) -> bool) -> bool {
     let node = &tree[index];
     match key {
@@ -97,6 +117,8 @@ fn any_text(key: TextKey, tree: &Tree, index: usize, test: impl Fn(&str) -> bool
         TextKey::Label => test(&node.label),
         TextKey::Value => test(node.raw_value()),
         TextKey::Placeholder => test(node.attribute("placeholder")),
+        TextKey::Name => test(node.attribute("name")),
+        TextKey::Href => test(node.attribute("href")),
         TextKey::Text => test(
             [&node.label, node.raw_value(), &node.id]
                 .into_iter()
@@ -149,6 +171,7 @@ pub fn has_state(key: StateKey, tree: &Tree, index: usize) -> bool {
         StateKey::Hittable => !node.rect.is_empty() && !node.is(States::INERT | States::DISABLED),
         StateKey::Checked => node.is(States::CHECKED),
         StateKey::Expanded => node.is(States::EXPANDED),
+        StateKey::Editor => node.is(States::RICH | States::PROXY),
         StateKey::Control => node.is_control(),
         StateKey::OnScreen => tree.on_screen(index),
     }

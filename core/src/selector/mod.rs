@@ -1,8 +1,10 @@
 //! Selectors: agent-device's grammar, plus `within=`, `~=`, `nth=` and a few more keys.
 
+mod lasting;
 mod matching;
 mod nearest;
 mod parse;
+mod places;
 mod relations;
 mod write;
 
@@ -11,9 +13,10 @@ use std::fmt;
 use itertools::Itertools;
 use regex::Regex;
 
+pub use lasting::{looks_generated, varies};
 pub use matching::{has_state, innermost};
 pub use nearest::nearest;
-pub use write::{durable, looks_generated, ranked};
+pub use write::{durable, ranked, unsaid};
 
 use crate::failure::{Failure, Result};
 use crate::geometry::Point;
@@ -70,6 +73,13 @@ pub enum Term {
     State(StateKey, bool),
     /// In the row, card, dialog or section that shows this text.
     Within(String),
+    WithinLike(Pattern),
+    /// On the same line as this text, for rows that only a layout makes.
+    Beside(String),
+    /// In the column with this header, or this number.
+    Column(String),
+    /// The other terms have exactly this many matches.
+    Of(usize),
     /// From 1, in document order; from the end if negative.
     Nth(i32),
     /// Like `Nth`, from top to bottom and then left to right, among the innermost matches.
@@ -92,6 +102,9 @@ pub enum TextKey {
     AppName,
     WindowTitle,
     Placeholder,
+    /// A form field's name.
+    Name,
+    Href,
     /// The label, the value or the placeholder.
     Shows,
 }
@@ -113,6 +126,8 @@ pub enum StateKey {
     OnScreen,
     /// A button, field, link or anything else that takes input.
     Control,
+    /// An editor of rich text or code.
+    Editor,
 }
 
 #[derive(
@@ -161,10 +176,17 @@ impl Term {
     /// Whether agent-device's grammar has it.
     pub fn is_portable(&self) -> bool {
         match self {
-            Self::Equals(key, _) => !matches!(key, TextKey::Placeholder | TextKey::Shows),
+            Self::Equals(key, _) => !matches!(
+                key,
+                TextKey::Placeholder | TextKey::Shows | TextKey::Name | TextKey::Href
+            ),
             Self::State(key, _) => !matches!(
                 key,
-                StateKey::Checked | StateKey::Expanded | StateKey::OnScreen | StateKey::Control
+                StateKey::Checked
+                    | StateKey::Expanded
+                    | StateKey::OnScreen
+                    | StateKey::Control
+                    | StateKey::Editor
             ),
             _ => false,
         }
@@ -188,6 +210,11 @@ impl Selector {
 
     pub fn terms(&self) -> impl Iterator<Item = &Term> {
         self.alternatives.iter().flatten()
+    }
+
+    /// Whether it needs every rectangle to be up to date.
+    pub fn measures(&self) -> bool {
+        self.terms().any(|term| matches!(term, Term::Beside(_) | Term::Column(_)))
     }
 
     pub fn spot(&self) -> Option<Point> {
@@ -227,6 +254,10 @@ impl fmt::Display for Term {
             Self::State(key, true) => write!(f, "{key}"),
             Self::State(key, false) => write!(f, "{key}=false"),
             Self::Within(shown) => write!(f, "within={}", word(shown)),
+            Self::WithinLike(pattern) => write!(f, "within~={}", text::quote(pattern.as_str())),
+            Self::Beside(shown) => write!(f, "beside={}", word(shown)),
+            Self::Column(header) => write!(f, "column={}", word(header)),
+            Self::Of(count) => write!(f, "of={count}"),
             Self::At(spot) => write!(f, "at={},{}", spot.x, spot.y),
             Self::Nth(place) => write!(f, "nth={place}"),
             Self::Place(place) => write!(f, "place={place}"),

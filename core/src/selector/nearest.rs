@@ -21,8 +21,11 @@ pub fn nearest(tree: &Tree, selector: &Selector) -> Vec<usize> {
     let rows = selector
         .terms()
         .filter_map(|term| if let Term::Within(shown) = term { Some(shown) } else { None });
-    let in_row: Vec<usize> =
-        rows.flat_map(|shown| super::relations::within(tree, &controls, shown)).collect();
+    let in_row: Vec<usize> = rows
+        .flat_map(|shown| {
+            super::relations::within(tree, &controls, &super::matching::reading(tree, shown))
+        })
+        .collect();
     let listed =
         tree.indices().filter(|&at| Shown::Content.includes(tree, at) || !tree[at].id.is_empty());
     let mut scored: Vec<(f64, usize)> = listed

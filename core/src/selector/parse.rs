@@ -75,6 +75,9 @@ fn term(word: &str, depth: usize) -> Result<Term> {
             .hint(format!("For an empty one, write {key}=\"\".")));
     }
     let value = unquote(written);
+    if key.eq_ignore_ascii_case("within~") {
+        return Pattern::new(&value).map(Term::WithinLike);
+    }
     if let Some(key) = key.strip_suffix('~') {
         return Ok(Term::Matches(
             key.parse().map_err(|_| unknown_key(key))?,
@@ -109,6 +112,9 @@ fn term(word: &str, depth: usize) -> Result<Term> {
         "at" => spot(&value).map(Term::At).ok_or_else(|| {
             Failure::invalid("`at` takes the pixels from the element's top left, as in at=40,25.")
         }),
+        "beside" => Ok(Term::Beside(value)),
+        "column" => Ok(Term::Column(value)),
+        "of" => value.parse().map(Term::Of).map_err(|_| Failure::invalid("`of` takes a count.")),
         "nth" => position().map(Term::Nth),
         "place" => position().map(Term::Place),
         _ => Err(unknown_key(key)),
@@ -126,7 +132,7 @@ fn unknown_key(key: &str) -> Failure {
         TextKey::VARIANTS,
         StateKey::VARIANTS,
         Relation::VARIANTS,
-        &["within", "nth", "place", "at"],
+        &["within", "nth", "place", "at", "beside", "column", "of"],
     ]
     .concat();
     let failure = Failure::invalid(format!("{} is not a selector term.", text::quote(key)));

@@ -1,20 +1,84 @@
 //! Terms that place a node by what is around it.
 
+use crate::geometry::Rect;
+use itertools::Itertools;
 use std::ops::Range;
 
 use super::Relation;
-use crate::text;
+
 use crate::tree::{States, Tree};
 
-/// The `candidates` in the row, card, dialog or section that shows this whole text.
-pub(super) fn within(tree: &Tree, candidates: &[usize], shown: &str) -> Vec<usize> {
-    let shown = text::fold(shown);
-    let titles = tree.indices().filter(|&at| text::folds_to(&tree[at].label, &shown));
-    let mut found: Vec<usize> =
-        titles.flat_map(|title| nearest_to(tree, candidates, title)).collect();
-    found.sort_unstable();
-    found.dedup();
-    found
+/// How far above a text the box may be that lays out its line.
+pub(super) const DEEPEST_LINE: usize = 6;
+/// A table's headers are among its first nodes.
+const TABLE_HEAD: usize = 600;
+
+/// The `candidates` in the row, card, dialog or section of one of these titles.
+pub(super) fn within(tree: &Tree, candidates: &[usize], titles: &[usize]) -> Vec<usize> {
+    titles.iter().flat_map(|&title| nearest_to(tree, candidates, title)).sorted().dedup().collect()
+}
+
+pub(super) fn share_a_line(one: Rect, other: Rect) -> bool {
+    let overlap = one.bottom().min(other.bottom()) - one.y.max(other.y);
+    overlap > 0.0 && overlap >= one.height.min(other.height) / 2.0
+}
+
+/// The `candidates` on the line of one of these titles, and never those of a card next to its own.
+pub(super) fn beside(tree: &Tree, candidates: &[usize], titles: &[usize]) -> Vec<usize> {
+    let on_the_line_of = |&title: &usize| {
+        for scope in tree.lineage(title).take(DEEPEST_LINE + 1) {
+            let near = in_range(candidates, tree.subtree(scope)).iter().copied();
+            let near: Vec<usize> =
+                near.filter(|&at| share_a_line(tree[at].rect, tree[title].rect)).collect();
+            let is_card = tree[scope].is(States::ROW)
+                && tree[scope].rect.height > 3.0 * tree[title].rect.height
+                && tree[scope].role != "row"
+                && tree.subtree(scope).any(|at| tree[at].is_control());
+            if !near.is_empty() || is_card {
+                return near;
+            }
+        }
+        Vec::new()
+    };
+    titles.iter().flat_map(on_the_line_of).sorted().dedup().collect()
+}
+
+fn cell_of(tree: &Tree, index: usize) -> Option<(usize, usize)> {
+    let cell = tree.lineage(index).find(|&at| tree[at].is_cell())?;
+    let row = tree.lineage(cell).find(|&at| tree[at].role == "row")?;
+    Some((cell, (row..=cell).filter(|&at| tree[at].is_cell()).count()))
+}
+
+fn table_of(tree: &Tree, index: usize) -> Option<usize> {
+    tree.lineage(index).find(|&at| matches!(tree[at].role.as_str(), "table" | "grid" | "treegrid"))
+}
+
+fn is_header_of(tree: &Tree, header: usize, cell: usize) -> bool {
+    let above = tree[header].rect;
+    tree[header].role == "columnheader"
+        && (above.x..above.right()).contains(&tree[cell].rect.center().x)
+        && table_of(tree, header) == table_of(tree, cell)
+}
+
+/// The header above a node's cell, if it has one, and the cell's number in its row.
+pub(super) fn column_of(tree: &Tree, index: usize) -> Option<(Option<&str>, usize)> {
+    let (cell, number) = cell_of(tree, index)?;
+    let is_above = |&at: &usize| !tree[at].label.is_empty() && is_header_of(tree, at, cell);
+    let header =
+        table_of(tree, cell).and_then(|table| tree.subtree(table).take(TABLE_HEAD).rfind(is_above));
+    Some((header.map(|at| tree[at].label.as_str()), number))
+}
+
+/// `headers` are the nodes that read `wanted`, which may also be a number.
+pub(super) fn keep_in_column(tree: &Tree, found: &mut Vec<usize>, wanted: &str, headers: &[usize]) {
+    let headers: Vec<usize> =
+        headers.iter().copied().filter(|&at| tree[at].role == "columnheader").collect();
+    found.retain(|&at| {
+        cell_of(tree, at).is_some_and(|(cell, number)| match &headers[..] {
+            [] => wanted.parse() == Ok(number),
+            headers => headers.iter().any(|&header| is_header_of(tree, header, cell)),
+        })
+    });
 }
 
 /// Climbs from the title until there are candidates, and never out of the title's own container.
@@ -59,9 +123,7 @@ pub(super) fn keep_related(
     relation: Relation,
     others: &[usize],
 ) {
-    let edges = |edge: fn(&crate::geometry::Rect) -> f32| {
-        others.iter().map(move |&other| edge(&tree[other].rect))
-    };
+    let edges = |edge: fn(&Rect) -> f32| others.iter().map(move |&other| edge(&tree[other].rect));
     let (topmost, lowest) = (
         edges(|rect| rect.y).fold(f32::MAX, f32::min),
         edges(|rect| rect.y).fold(f32::MIN, f32::max),

@@ -1,17 +1,12 @@
 //! Writes the selector most likely to find the same element next month.
 
-use std::sync::LazyLock;
-
-use itertools::Itertools;
-use regex::Regex;
-
-use super::{Relation, Selector, Term, TextKey};
-use crate::text;
+use super::lasting::{Lasting, lasting_id, lasting_label, varies};
+use super::matching::innermost;
+use super::places::Places;
+use super::{Selector, StateKey, Term, TextKey};
 use crate::tree::{States, Tree};
 
-/// How many texts near an element are tried for `within=`.
-const TITLES_TRIED: usize = 12;
-const ROWS_COMPARED: usize = 50;
+type Terms = Vec<Term>;
 
 /// The most durable selector that matches this node alone. `usable` can rule text out, such as
 /// secrets.
@@ -19,8 +14,7 @@ pub fn durable(tree: &Tree, index: usize, usable: &dyn Fn(&str) -> bool) -> Sele
     let unique =
         || proposals(tree, index, usable).filter(|selector| selector.candidates(tree) == [index]);
     // A namesake behind a dialog cannot be pressed, but `wait absent` would see it.
-    let alone = unique()
-        .find(|selector| super::matching::innermost(tree, &selector.matches(tree)) == [index]);
+    let alone = unique().find(|selector| innermost(tree, &selector.matches(tree)) == [index]);
     alone.or_else(|| unique().next()).unwrap_or_else(|| by_position(tree, index, usable))
 }
 
@@ -37,8 +31,130 @@ pub fn ranked(tree: &Tree, index: usize) -> Vec<(Selector, usize)> {
     ranked
 }
 
+/// What a node is, as far as the selector that found it does not say. With no selector, it was found
+/// by a point.
+pub fn unsaid(
+    tree: &Tree,
+    index: usize,
+    written: Option<&Selector>,
+    usable: &dyn Fn(&str) -> bool,
+) -> Option<Selector> {
+    let Some(written) = written else {
+        return Some(durable(tree, index, usable))
+            .filter(|whole| index > 0 && !whole.is_fragile())
+            .or_else(|| Some(vec![role_of(tree, index)].into()));
+    };
+    let places = Places { tree, index, usable };
+    let says = |test: &dyn Fn(&Term) -> bool| {
+        written.alternatives.iter().all(|terms| terms.iter().any(test))
+    };
+    let is_test_id = !tree[index].is(States::DOM_ID);
+    let is_named = says(&|term| match term {
+        Term::Equals(key, _) | Term::Matches(key, _) => {
+            matches!(key, TextKey::Label | TextKey::Text | TextKey::Shows)
+                || *key == TextKey::Id && is_test_id
+        }
+        _ => matches!(term, Term::Column(_)),
+    });
+    let is_placed =
+        says(&|term| matches!(term, Term::Within(_) | Term::WithinLike(_) | Term::Beside(_)));
+    let mut ties = if is_placed { Vec::new() } else { places.required() };
+    if written.is_fragile() && !is_placed {
+        ties.extend(places.others().into_iter().filter(|tie| !matches!(tie, Term::Related(..))));
+    }
+    let label = label_of(tree, index, usable)
+        .filter(|_| !is_value(&places) && (!is_named || written.is_fragile()));
+    let traits: Terms = [role_of(tree, index)].into_iter().chain(label).collect();
+    let fits = |terms: &Terms| Selector::from(terms.clone()).matches(tree).contains(&index);
+    let tied = ties.into_iter().map(|tie| with(&traits, tie)).find(fits);
+    let note = match tied {
+        // Of things that are all alike, the third is the same one only while there are as many.
+        _ if written.is_fragile() => {
+            let terms = tied.unwrap_or(traits);
+            let alike = innermost(tree, &Selector::from(terms.clone()).matches(tree)).len();
+            Some(if alike > 1 { with(&terms, Term::Of(alike)) } else { terms })
+        }
+        Some(tied) => Some(tied),
+        None => Some(traits).filter(|traits| traits.len() > 1),
+    };
+    note.map(Selector::from)
+}
+
 fn equals(key: TextKey, value: &str) -> Term {
     Term::Equals(key, value.into())
+}
+
+fn with(terms: &[Term], term: Term) -> Terms {
+    terms.iter().cloned().chain([term]).collect()
+}
+
+fn role_of(tree: &Tree, index: usize) -> Term {
+    equals(TextKey::Role, &tree[index].role)
+}
+
+fn label_of(tree: &Tree, index: usize, usable: &dyn Fn(&str) -> bool) -> Option<Term> {
+    let label = &tree[index].label;
+    match lasting_label(tree, index) {
+        // An editor's hidden input is labelled with where the caret is.
+        _ if !usable(label)
+            || tree[index].is(States::PROXY) && label.contains(|c: char| c.is_ascii_digit()) =>
+        {
+            None
+        }
+        Lasting::Whole => Some(equals(TextKey::Label, label)),
+        Lasting::Like(pattern) => Some(Term::Matches(TextKey::Label, pattern)),
+        Lasting::Nothing => None,
+    }
+}
+
+/// Whether its label is a value in a table, which will be another next time.
+fn is_value(places: &Places) -> bool {
+    let node = &places.tree[places.index];
+    let is_shown_value = node.is_cell()
+        || node.role == "text"
+        || node.is(States::CLICKABLE)
+            && places.tree.parent(places.index).is_some_and(|cell| places.tree[cell].is_cell())
+            && !super::lasting::is_item_verb(&node.label);
+    (is_shown_value || !node.label.contains(char::is_alphabetic) && !node.label.is_empty())
+        && places.column().is_some()
+        && !places.required().is_empty()
+}
+
+/// What a node has of its own, the most durable first: a test id, role and label, then a DOM id.
+fn names(places: &Places) -> Vec<Terms> {
+    let Places { tree, index, usable } = *places;
+    let (node, role) = (&tree[index], vec![role_of(tree, index)]);
+    let id = lasting_id(tree, index).filter(|id| usable(id)).map(|id| equals(TextKey::Id, id));
+    let (test_id, dom_id) = if node.is(States::DOM_ID) { (None, id) } else { (id, None) };
+    let mut names: Vec<Terms> = test_id.iter().map(|id| vec![id.clone()]).collect();
+    if let Some(column) = places.column().filter(|_| is_value(places)) {
+        names.push(with(&role, column));
+        return names;
+    }
+    let labelled = label_of(tree, index, usable).map(|label| with(&role, label));
+    // What a text says is its content, which an id names better.
+    let is_content = !node.is_control() && node.role != "heading";
+    names.extend(dom_id.iter().filter(|_| is_content).map(|id| vec![id.clone()]));
+    names.extend(labelled.clone());
+    names.extend(dom_id.iter().filter(|_| !is_content).map(|id| vec![id.clone()]));
+    names.extend(labelled.iter().zip(test_id.or(dom_id)).map(|(labelled, id)| with(labelled, id)));
+    for (key, name) in
+        [(TextKey::Placeholder, "placeholder"), (TextKey::Name, "name"), (TextKey::Href, "href")]
+    {
+        let own = node.attribute(name);
+        let is_lasting = own.len() > 1
+            && usable(own)
+            && (key == TextKey::Placeholder
+                || labelled.is_none() && !own.contains(|c: char| c.is_ascii_digit()));
+        names.extend(
+            (is_lasting && !varies(own))
+                .then(|| with(labelled.as_ref().unwrap_or(&role), equals(key, own))),
+        );
+    }
+    if labelled.is_none() && node.is(States::RICH | States::PROXY) {
+        names.push(with(&role, Term::State(StateKey::Editor, true)));
+    }
+    names
 }
 
 fn proposals<'a>(
@@ -46,177 +162,38 @@ fn proposals<'a>(
     index: usize,
     usable: &'a dyn Fn(&str) -> bool,
 ) -> impl Iterator<Item = Selector> + 'a {
-    let node = &tree[index];
-    let good = move |text: &str| !text.is_empty() && usable(text);
-    let id = lasting_id(tree, index).filter(|id| good(id)).map(|id| equals(TextKey::Id, id));
-    let named = role_and_label(tree, index, usable);
-    let has_label = named.len() > 1;
-    let with =
-        |base: &[Term], term: Term| base.iter().cloned().chain([term]).collect::<Vec<Term>>();
-
-    let mut own: Vec<Vec<Term>> = id.iter().map(|id| vec![id.clone()]).collect();
-    // Only one order may have a Cancel button today, and another one tomorrow.
-    let in_item = tree.lineage(index).skip(1).take(8).any(|at| tree[at].is_item());
-    let acts_on_item = node.role == "button" && in_item && tree.row_title(index).is_some();
-    let last_resort = (has_label && acts_on_item).then(|| named.clone());
-    if has_label {
-        own.extend((!acts_on_item).then(|| named.clone()));
-        own.extend(id.iter().map(|id| with(&named, id.clone())));
-    } else if node.role != "generic"
-        && node.role != "text"
-        && !tree.lineage(index).any(|at| tree[at].is(States::ROW))
-    {
-        own.push(named.clone());
-    }
-    if good(node.attribute("placeholder")) {
-        own.push(with(&named, equals(TextKey::Placeholder, node.attribute("placeholder"))));
-    }
-
-    // A test id that repeats in every row still outlasts a label.
-    let bases: Vec<Vec<Term>> = id.map(|id| vec![id]).into_iter().chain([named]).collect();
-    let titles = titles_near(tree, index).filter(move |&at| usable(&tree[at].label));
-    let titled = titles.take(TITLES_TRIED).map(move |at| Term::Within(tree[at].label.to_string()));
-    let parts = tree.lineage(index).skip(1).filter_map(move |at| {
-        let term = match lasting_id(tree, at).filter(|id| good(id)) {
-            Some(id) => equals(TextKey::Id, id),
-            None if tree[at].is(States::ROW)
-                || matches!(tree[at].role.as_str(), "generic" | "document") =>
-            {
-                return None;
-            }
-            None => equals(TextKey::Role, &tree[at].role),
-        };
-        Some(Term::Related(Relation::Inside, vec![term].into()))
-    });
-    let placed = titled.chain(parts.take(4)).chain(rows_by_field(tree, index, usable)).flat_map(
-        move |place| bases.iter().map(|base| with(base, place.clone())).collect::<Vec<_>>(),
-    );
-    own.into_iter().chain(placed).chain(last_resort).map(Selector::from)
-}
-
-fn role_and_label(tree: &Tree, index: usize, usable: &dyn Fn(&str) -> bool) -> Vec<Term> {
-    let node = &tree[index];
-    let label = (!node.label.is_empty() && usable(&node.label))
-        .then(|| equals(TextKey::Label, &node.label));
-    [equals(TextKey::Role, &node.role)].into_iter().chain(label).collect()
+    let (places, node) = (Places { tree, index, usable }, &tree[index]);
+    let (names, required, role) = (names(&places), places.required(), vec![role_of(tree, index)]);
+    let is_labelled = label_of(tree, index, usable).is_some();
+    let mut bases = names.clone();
+    bases.extend((!is_labelled).then(|| role.clone()));
+    bases.extend(places.column().filter(|_| !is_labelled).map(|column| with(&role, column)));
+    let placed = move |ties: Vec<Term>| {
+        let bases = bases.clone();
+        ties.into_iter().flat_map(move |tie| {
+            bases.iter().map(|base| with(base, tie.clone())).collect::<Vec<_>>()
+        })
+    };
+    // Among its like, a date or a count is what tells it from them.
+    let exact = (!node.label.is_empty() && usable(&node.label) && !node.is(States::PROXY))
+        .then(|| with(&role, equals(TextKey::Label, &node.label)));
+    let is_in_row = tree.lineage(index).any(|at| tree[at].is(States::ROW));
+    let is_telling =
+        !is_labelled && !is_in_row && !matches!(node.role.as_str(), "generic" | "text");
+    let own: Vec<Terms> = names.into_iter().chain(is_telling.then_some(role)).collect();
+    let (first, last) = match required.is_empty() {
+        true => ([own, Vec::from_iter(exact)].concat(), Vec::new()),
+        false => (placed(required).collect(), [own, Vec::from_iter(exact)].concat()),
+    };
+    let others = std::iter::once_with(move || placed(places.others())).flatten();
+    first.into_iter().chain(others).chain(last).map(Selector::from)
 }
 
 fn by_position(tree: &Tree, index: usize, usable: &dyn Fn(&str) -> bool) -> Selector {
-    let mut terms = role_and_label(tree, index, usable);
-    let alike = Selector::from(terms.clone()).matches(tree);
-    let place = super::matching::innermost(tree, &alike).iter().position(|&at| at == index);
-    terms.push(match place {
-        Some(place) => Term::Nth(place as i32 + 1),
-        // A wrapper around its like cannot be told from it by position either.
-        None => Term::Nth(i32::MAX),
-    });
-    terms.into()
-}
-
-/// Text that may name the node's row or section: the nearest container's first, and words before
-/// numbers.
-fn titles_near(tree: &Tree, index: usize) -> impl Iterator<Item = usize> {
-    let mut searched = tree.subtree(index);
-    let in_row = tree.lineage(index).find(|&at| tree[at].is(States::ROW));
-    let scopes = tree.lineage(in_row.unwrap_or(index)).skip(usize::from(in_row.is_none()));
-    let mut own = Some(index).filter(|_| in_row == Some(index));
-    scopes.take_while(|&scope| tree.parent(scope).is_some()).take(8).flat_map(move |scope| {
-        let whole = own.take().is_some();
-        let mut titles: Vec<usize> =
-            tree.row_head(scope).filter(|at| whole || !searched.contains(at)).collect();
-        titles.retain(|&at| !tree[at].is(States::TICKING));
-        titles.sort_by_cached_key(|&at| {
-            let label = &tree[at].label;
-            (
-                tree[at].role == "button",
-                !matches!(tree[at].role.as_str(), "heading" | "rowheader"),
-                in_row == Some(scope) && is_category(tree, scope, at),
-                !label.contains(char::is_alphabetic),
-                looks_generated(label),
-            )
-        });
-        searched = tree.subtree(scope);
-        titles
-    })
-}
-
-/// Whether a title stands in a column whose texts repeat, such as a status, which tomorrow another
-/// row may have.
-fn is_category(tree: &Tree, row: usize, title: usize) -> bool {
-    let column = tree.children(row).position(|cell| tree.subtree(cell).contains(&title));
-    let Some((list, column)) = tree.parent(row).zip(column) else { return false };
-    let cells = tree
-        .children(list)
-        .take(ROWS_COMPARED)
-        .filter_map(|other| tree.children(other).nth(column));
-    !cells.filter_map(|cell| tree.row_head(cell).next()).map(|at| &tree[at].label).all_unique()
-}
-
-/// For a row that only a field's text tells from the others.
-fn rows_by_field(tree: &Tree, index: usize, usable: &dyn Fn(&str) -> bool) -> Vec<Term> {
-    let Some(row) = tree.lineage(index).skip(1).find(|&at| tree[at].is(States::ROW)) else {
-        return Vec::new();
-    };
-    let tells = |&at: &usize| {
-        at != index
-            && tree[at].is(States::EDITABLE)
-            && !tree[at].is(States::PASSWORD)
-            && !tree[at].value.is_empty()
-    };
-    let values = tree
-        .subtree(row)
-        .filter(tells)
-        .map(|at| tree[at].value.as_str())
-        .filter(|value| usable(value));
-    let inside = |value: &str| {
-        let field = Term::Related(Relation::Has, vec![equals(TextKey::Value, value)].into());
-        Term::Related(Relation::Inside, vec![equals(TextKey::Role, &tree[row].role), field].into())
-    };
-    values.take(TITLES_TRIED).map(inside).collect()
-}
-
-fn lasting_id(tree: &Tree, index: usize) -> Option<&str> {
-    let id = tree[index].id.as_str();
-    (!id.is_empty() && !looks_generated(id) && !counts_rows(tree, index, id)).then_some(id)
-}
-
-/// Whether an id such as `add-2` may be only a position: it is its row's, or the next row's follows
-/// from it.
-fn counts_rows(tree: &Tree, index: usize, id: &str) -> bool {
-    let Some(start) = id.find(|c: char| c.is_ascii_digit()) else { return false };
-    let (prefix, rest) = id.split_at(start);
-    let (digits, suffix) =
-        rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len()));
-    let Ok(number) = digits.parse::<usize>() else { return false };
-    let neighbours =
-        [number.wrapping_sub(1), number + 1].map(|other| format!("{prefix}{other}{suffix}"));
-    tree.lineage(index).filter(|&at| tree[at].is(States::ROW)).any(|row| {
-        let Some(list) = tree.parent(row) else { return false };
-        let place = tree
-            .children(list)
-            .take_while(|&at| at != row)
-            .filter(|&at| tree[at].is(States::ROW))
-            .count();
-        number == place
-            || number == place + 1
-            || tree.subtree(list).any(|at| neighbours.iter().any(|id| tree[at].id == id))
-    })
-}
-
-/// Whether a framework or a build seems to have made this id up.
-pub fn looks_generated(id: &str) -> bool {
-    static GENERATED: LazyLock<Regex> = LazyLock::new(|| {
-        text::pattern(concat!(
-            r"[:«_][rR]_?[0-9a-zA-Z]{1,8}[:»_]",
-            r"|[0-9]{4,}",
-            r"|^(?:ember|ext-gen|yui_|gwt-uid-|uid-?|v-|pv_id_|:)[0-9]",
-            r"|^(?:mui|radix|headlessui|react-aria|react-select|rc|el-id|mat|cdk|ng|ion",
-            r"|downshift|reka|base-ui|__BVID_)[-_].*[0-9]",
-        ))
-    });
-    let is_hash = |word: &str| {
-        let digits: Vec<bool> = word.chars().map(|c| c.is_ascii_digit()).collect();
-        word.len() >= 5 && digits.windows(2).filter(|pair| pair[0] != pair[1]).count() >= 3
-    };
-    GENERATED.is_match(id) || id.split(|c: char| !c.is_ascii_alphanumeric()).any(is_hash)
+    let terms: Terms =
+        [role_of(tree, index)].into_iter().chain(label_of(tree, index, usable)).collect();
+    let alike = innermost(tree, &Selector::from(terms.clone()).matches(tree));
+    // A wrapper around its like cannot be told from it by position either.
+    let place = alike.iter().position(|&at| at == index).map_or(i32::MAX, |place| place as i32 + 1);
+    with(&terms, Term::Nth(place)).into()
 }

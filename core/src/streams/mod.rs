@@ -6,7 +6,7 @@ mod steps;
 use serde::{Deserialize, Serialize};
 
 pub use self::requests::{
-    Body, Exchange, Headers, LARGEST_BODY, Request, RequestPattern, SocketMessage,
+    Body, Descent, Exchange, Headers, LARGEST_BODY, Request, RequestPattern, SocketMessage, path_of,
 };
 pub use self::steps::{Followed, Step};
 use crate::ring::Weighed;

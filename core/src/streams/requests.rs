@@ -33,6 +33,8 @@ pub struct Request {
     pub mime_type: String,
     pub redirected_to: Option<String>,
     pub mocked: bool,
+    #[serde(skip)]
+    pub descent: Descent,
     /// Left out of live updates, and fetched when someone looks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exchange: Option<Box<Exchange>>,
@@ -55,6 +57,20 @@ pub enum Body {
     Text(String),
     /// Not kept, and why.
     Omitted(String),
+}
+
+/// What led to a request or a message, as far as the app's own code shows it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Descent {
+    #[default]
+    Unknown,
+    /// The latest input, by way of timers of this many ms in all.
+    Input(u32),
+    /// The loading of its page.
+    Load,
+    /// Something that was going on anyway, such as polling.
+    Background,
 }
 
 impl Body {
@@ -97,6 +113,8 @@ pub struct SocketMessage {
     pub at: Millis,
     pub sent: bool,
     pub body: Body,
+    #[serde(skip)]
+    pub descent: Descent,
 }
 
 impl Request {
@@ -106,6 +124,26 @@ impl Request {
 
     pub fn is_pending(&self) -> bool {
         self.duration_ms.is_none() && !self.unmeasured
+    }
+
+    /// When its answer was complete, or else had begun.
+    pub fn answered_at(&self) -> Option<Millis> {
+        let took = self.duration_ms.or(self.waited_ms).or(self.unmeasured.then_some(0.0));
+        took.map(|ms| self.at + ms as Millis)
+    }
+
+    pub fn sent_text(&self) -> &str {
+        self.exchange
+            .as_ref()
+            .and_then(|exchange| exchange.request_body.as_ref()?.text())
+            .unwrap_or_default()
+    }
+
+    pub fn answer_text(&self) -> &str {
+        self.exchange
+            .as_ref()
+            .and_then(|exchange| exchange.response_body.as_ref()?.text())
+            .unwrap_or_default()
     }
 
     /// Whether the app's own code asked for it, as opposed to a picture or a style sheet.
@@ -183,7 +221,7 @@ impl Weighed for Request {
     }
 }
 
-fn path_of(url: &str) -> &str {
+pub fn path_of(url: &str) -> &str {
     let url = url.split(['?', '#']).next().unwrap_or(url);
     let after_scheme = url.split_once("://").map_or(url, |(_, rest)| rest);
     after_scheme.find('/').map_or("/", |start| &after_scheme[start..])

@@ -6,7 +6,7 @@ use std::ops::Range;
 use compact_str::CompactString;
 
 use super::{Node, Ref, States, Tree};
-use crate::text;
+use crate::text::{self, squeeze};
 
 /// How far above its input an editor's frame may be.
 const DEEPEST_PROXY: usize = 4;
@@ -22,11 +22,6 @@ pub struct EnteredText {
     /// A form that is drawn again has new elements with the same names.
     names: [CompactString; 3],
     squeezed: String,
-}
-
-/// Editors and masks add spaces and brackets of their own.
-fn squeeze(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 fn names_of(field: &Node) -> [CompactString; 3] {

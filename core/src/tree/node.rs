@@ -77,6 +77,8 @@ bitflags::bitflags! {
         const ONE_TIME = 1 << 24;
 /// A field whose text is made of elements.
 const RICH = 1 << 25;
+/// Its id is the DOM's, and was not given to it for tests.
+const DOM_ID = 1 << 26;
     }
 }
 
@@ -207,6 +209,10 @@ impl Node {
     /// Its role says that it is one item among others.
     pub fn is_item(&self) -> bool {
         matches!(self.role.as_str(), "listitem" | "row" | "article")
+    }
+
+    pub fn is_cell(&self) -> bool {
+        matches!(self.role.as_str(), "cell" | "gridcell" | "rowheader")
     }
 
     pub fn is_checkable(&self) -> bool {

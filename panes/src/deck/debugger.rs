@@ -2,6 +2,7 @@
 
 use tapdeck_core::commands::{Action, Dialect};
 use tapdeck_core::failure::{Failure, Result, interruption};
+use tapdeck_core::notes::{NO_EFFECT, WRONG_TARGET, is_target};
 use tapdeck_core::script::{self, Edit, Plan, StepRunner, Task, Turn};
 use tapdeck_core::selector::{Target, nearest};
 use tapdeck_core::text::quote;
@@ -30,6 +31,8 @@ pub struct Debugger {
     /// The line that failed, its action, and where the run was going.
     failed: Option<(u64, Action, Goal)>,
     current: Option<Action>,
+    /// The failed step has sent its input, and must not run again.
+    has_acted: bool,
 }
 
 impl Debugger {
@@ -78,7 +81,8 @@ impl Deck {
 
     /// `action` is given where the script's own copy of the line is not yet up to date.
     fn start_line(&mut self, line: u64, goal: Goal, action: Option<Action>) {
-        (self.script.next, self.debugger.failed) = (Some(line), None);
+        (self.script.next, self.debugger.failed, self.debugger.has_acted) =
+            (Some(line), None, false);
         self.script.select_line(line);
         match action.map_or_else(
             || self.plan_at(line),
@@ -143,6 +147,11 @@ impl Deck {
         let tree = self.mirror.live_tree.clone();
         let action =
             self.debugger.current.take().filter(|_| !failure.has_reason(interruption::CANCELLED));
+        if failure.has_reason(NO_EFFECT) || failure.has_reason(WRONG_TARGET) {
+            self.debugger.failed = action.map(|action| (line, action, goal));
+            self.debugger.has_acted = failure.has_reason(NO_EFFECT);
+            return self.report(Err(failure));
+        }
         let Some((Ok(Target::Selector(selector)), action)) =
             action.map(|action| (action.target(Action::TARGET), action))
         else {
@@ -181,6 +190,22 @@ impl Deck {
         }
     }
 
+    /// Renews the notes of the step that has failed, and goes on, or else of the selected step.
+    pub(super) fn renew_notes(&mut self) {
+        let Some((line, mut action, goal)) = self.debugger.failed.take() else {
+            return match self.script.selected_line(&self.mirror).filter(|line| line.is_step()) {
+                Some(step) => self.effects.push(Effect::RenewNotes(step.id)),
+                None => self.complain("Select a step first."),
+            };
+        };
+        self.effects.push(Effect::RenewNotes(line));
+        if self.debugger.has_acted {
+            return self.line_done(line, goal);
+        }
+        action.keep_notes(|note| !is_target(note));
+        self.start_line(line, goal, Some(action));
+    }
+
     /// Points the failed step at a node, and goes on.
     pub(super) fn repair(&mut self, reference: Ref) {
         let Some((id, action, goal)) = self.debugger.failed.clone() else {
@@ -217,6 +242,7 @@ impl Deck {
         }
         let mut action = action.with(Action::TARGET, selector);
         action.take(Action::EXPECT);
+        action.keep_notes(|note| !is_target(note));
         self.effects.push(Effect::Edit(Edit::Replace(id, text)));
         self.start_line(id, goal, Some(action));
     }

@@ -29,6 +29,7 @@ impl Deck {
             }
             Intent::Step => self.debug(Goal::OneStep),
             Intent::Run => self.debug(Goal::End),
+            Intent::RenewNotes => self.renew_notes(),
             Intent::Repair => {
                 if let Some(reference) = self.selected_node().map(|node| node.reference) {
                     self.repair(reference);

@@ -42,6 +42,7 @@ pub enum Effect {
     Run(Box<Action>, Job),
     Edit(Edit),
     Undo,
+    RenewNotes(u64),
     Load(String),
     /// Answer with [`Deck::show_sheet`].
     OpenRequest {

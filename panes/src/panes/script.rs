@@ -3,6 +3,7 @@
 use ratatui::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tapdeck_core::failure::Delivery;
+use tapdeck_core::notes;
 use tapdeck_core::script::Line;
 use tapdeck_core::selector::Selector;
 use tapdeck_core::streams::Step;
@@ -54,8 +55,11 @@ impl ScriptPane {
         }
         let mut ordinal = 0;
         self.rows.clear();
-        for (position, line) in mirror.script.lines().iter().enumerate() {
+        for (position, line) in
+            mirror.script.lines().iter().enumerate().filter(|(_, line)| !line.is_note())
+        {
             ordinal += usize::from(line.is_step());
+
             self.rows.push(Row {
                 line: Some(line.id),
                 position,
@@ -127,7 +131,21 @@ impl ScriptPane {
             return canvas.notice("Every action is recorded here.");
         }
         let theme = *canvas.theme;
-        let window = self.cursor.window(self.rows.len(), canvas.area.height);
+        // Each row has room for a glimpse of its notes, and the chosen row gets them all at the foot.
+        let chosen =
+            self.cursor.selected.and_then(|row| self.rows.get(row)).filter(|_| canvas.focused);
+        let mut foot = chosen.map(|&row| notes_of(row, mirror)).unwrap_or_default();
+        foot.truncate(usize::from(canvas.area.height / 2));
+        let height = canvas.area.height - foot.len() as u16;
+        for (place, note) in foot.into_iter().enumerate() {
+            canvas.row(
+                usize::from(height) + place,
+                vec![span(format!("    ↳ {note}"), theme.faint)],
+                Vec::new(),
+                false,
+            );
+        }
+        let window = self.cursor.window(self.rows.len(), height);
         let steps = || self.rows[window.clone()].iter().filter_map(|row| mirror.step(row.step?));
         // Names are worth their room only once somebody else has acted.
         let by_width = steps()
@@ -198,6 +216,13 @@ impl ScriptPane {
                 }
                 None => Vec::new(),
             };
+            let glimpse =
+                notes_of(row, mirror).into_iter().min_by_key(|note| !notes::is_effect(note));
+            left.extend(
+                glimpse
+                    .filter(|_| step.is_none_or(|step| step.failure.is_none()))
+                    .map(|note| span(format!("  ↳ {note}"), theme.faint)),
+            );
             let is_shown_moment =
                 mirror.past.as_ref().is_some_and(|past| Some(past.step) == row.step);
             canvas.row(
@@ -209,6 +234,12 @@ impl ScriptPane {
             );
         }
     }
+}
+
+fn notes_of(row: Row, mirror: &Mirror) -> Vec<&str> {
+    let below =
+        mirror.script.lines().iter().skip(row.position + 1).take_while(|_| row.line.is_some());
+    below.map_while(|line| notes::body_of(&line.text)).collect()
 }
 
 fn is_fragile(line: &str) -> bool {

@@ -11,7 +11,7 @@ use tapdeck_core::failure::{Code, Delivery, Failure, Result};
 use tapdeck_core::secrets;
 
 use crate::run::{Handled, Run, origin_of};
-use crate::session::{Home, why_not};
+use crate::session::{Home, NOTES_REVISED, why_not};
 use crate::{Attachment, DEMO, Output, Role};
 
 pub async fn open(
@@ -123,6 +123,7 @@ pub async fn close(run: &mut Run<'_>) -> Result<Handled> {
 }
 
 pub fn save_script(run: &Run<'_>, StepRange { from, to }: StepRange) -> Result<Output> {
+    run.session.write_notes(NOTES_REVISED);
     let document = run.session.recorder.lock().script.document().clone();
     let document = run.session.store.masked(document);
     let script = match (from, to) {

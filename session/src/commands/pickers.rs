@@ -2,7 +2,7 @@
 
 use crate::run::{AimFor, Evidence, Found, Handled, Run, Stall, ambiguous};
 use std::path::Path;
-use tapdeck_core::commands::{Operand, acting::Press};
+use tapdeck_core::commands::{Action, Operand, acting::Press};
 
 use serde_json::json;
 use tapdeck_backends::{Input, Receipt, Scrutiny};
@@ -114,6 +114,8 @@ async fn select_by_pressing(run: &mut Run<'_>, target: &Operand, option: &str) -
         || picker.tree.subtree(picker.index).any(|at| picker.tree[at].is(States::EXPANDED));
     if !is_open {
         pointer::press(run, &Press::on(target.clone())).await?;
+        run.draft.comes_to("press", &[Action::TARGET], &[]);
+        run.finish_input();
     }
     let label = Term::Equals(TextKey::Label, option.into());
     let roles = ["option", "menuitemradio", "menuitem", "treeitem"];
@@ -192,6 +194,9 @@ async fn upload_to(run: &mut Run<'_>, target: &Operand, files: &[String]) -> Res
         {
             return Err(Failure::invalid(format!("{} takes one file.", control.node().name()))
                 .hint("Give it one."));
+        }
+        if at.is_some() {
+            run.draft.comes_to("press", &[Action::TARGET], &[]);
         }
         match run.send(Input::Upload { control: control.node().key, at, files }).await? {
             Receipt::Delivered => break control,

@@ -33,10 +33,13 @@ async fn spot(run: &mut Run<'_>, press: &Press, purpose: AimFor) -> Result<(Opti
             point = screen.at(point.x / 100.0, point.y / 100.0);
         }
         check_point(point, screen)?;
+        let element = Operand { target: Target::Point(point), ..press.target.clone() };
         if !press.as_element {
+            if !run.has_sent() {
+                run.vet_point(&element).await?;
+            }
             return Ok((None, point));
         }
-        let element = Operand { target: Target::Point(point), ..press.target.clone() };
         return run.aim(&element, purpose).await.map(|(found, point)| (Some(found), point));
     }
     run.aim(&press.target, purpose).await.map(|(found, point)| (Some(found), point))

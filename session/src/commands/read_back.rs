@@ -95,6 +95,9 @@ pub fn conclude(
     if verdict != Verdict::Holds {
         run.note_altered_typing();
     }
+    if verdict == Verdict::Lost && shown == held {
+        run.leaves_in_field(node, held);
+    }
     match verdict {
         Verdict::Holds => Ok(Handled { output, evidence: Evidence::Confirmed }),
         Verdict::Reformatted => {

@@ -125,6 +125,9 @@ pub async fn scroll(run: &mut Run<'_>, scroll: &Scroll) -> Result<Handled> {
         }
     }
     run.finish_input();
+    if moved > 0.0 {
+        run.draft.comes_to("scroll", &["direction", "in"], &[("pixels", &moved.to_string())]);
+    }
     let said = match until {
         Some(Target::Selector(selector)) => {
             let message = format!(

@@ -142,6 +142,31 @@ impl ScriptFile {
         (id, self.note(written))
     }
 
+    /// Says whether it did, which it does not if the step's notes are no longer the `earlier` ones.
+    pub fn revise_notes(&mut self, step: u64, earlier: &[String], notes: &[String]) -> bool {
+        let is_readable = self.take_in_outside_edit().is_ok();
+        if !is_readable || self.document.notes_of(step).is_none_or(|own| own != earlier) {
+            return false;
+        }
+        for undone in self
+            .undo
+            .iter_mut()
+            .filter(|undone| undone.notes_of(step).is_some_and(|own| own == earlier))
+        {
+            undone.set_notes(step, notes);
+        }
+        let written = match self
+            .document
+            .set_notes(step, notes)
+            .filter(|_| self.stamp.is_some() && self.unsaved.is_none())
+        {
+            Some(bytes) => self.append(&bytes),
+            None => self.save(),
+        };
+        let _ = self.note(written);
+        true
+    }
+
     /// Records at the very end, wherever new steps are going.
     pub(super) fn record_last(&mut self, line: &str) -> Result<()> {
         self.document.insert_before = None;

@@ -266,6 +266,14 @@ impl Run<'_> {
             check_state(&now.narrowed(|node| node.key == found.node().key), purpose)?;
         }
         self.write_selector(operand, &named);
+        if self.note_target(operand, &named) && named.tree.screen.skimmed {
+            let tree = self.look(Scrutiny::Everything).await?;
+            if let Some(index) = tree.find(named.node().reference) {
+                let measured = Found { tree, index };
+                self.write_selector(operand, &measured);
+                self.note_target(operand, &measured);
+            }
+        }
         Ok((found, point))
     }
 }

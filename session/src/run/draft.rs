@@ -2,6 +2,7 @@
 
 use tapdeck_core::commands::{Action, Operand};
 use tapdeck_core::failure::Result;
+use tapdeck_core::notes::Note;
 use tapdeck_core::secrets::{self, DOTS, Secrets};
 
 use crate::recorder::Typing;
@@ -13,11 +14,15 @@ pub struct Draft {
     hides_text: bool,
     /// Set if this is typing that later keys may continue.
     pub(super) typing: Option<Typing>,
+    /// Of its target and of the app's readiness.
+    pub(super) notes: Vec<Note>,
+    /// If the command fails from here on, this replays the input that has reached the app.
+    so_far: Option<Action>,
 }
 
 impl Draft {
     pub(super) fn new(action: Action, enters_text: bool) -> Self {
-        Self { action, hides_text: enters_text, typing: None }
+        Self { action, hides_text: enters_text, typing: None, notes: Vec::new(), so_far: None }
     }
 
     /// For a command that has turned out to be another, as `find` does.
@@ -29,6 +34,13 @@ impl Draft {
         self.action = Action::new(name, fields)?;
         self.hides_text = self.action.has(Action::TEXT);
         Ok(())
+    }
+
+    /// Says which command would send what has been sent so far, and not fail. It takes over the
+    /// arguments in `kept`.
+    pub fn comes_to(&mut self, name: &str, kept: &[&'static str], fields: &[(&str, &str)]) {
+        let kept = kept.iter().filter_map(|&field| Some((field, self.action.get(field)?)));
+        self.so_far = Action::new(name, kept.chain(fields.iter().copied())).ok();
     }
 
     /// The text that it enters, with placeholders for secrets.
@@ -74,7 +86,15 @@ impl Draft {
 
     /// The script line, with every secret as a variable.
     pub(super) fn line(&self, secrets: &Secrets) -> String {
-        let mut written = self.action.clone();
+        self.spell(&self.action, secrets)
+    }
+
+    pub(super) fn line_so_far(&self, secrets: &Secrets) -> Option<String> {
+        self.so_far.as_ref().map(|action| self.spell(action, secrets))
+    }
+
+    fn spell(&self, action: &Action, secrets: &Secrets) -> String {
+        let mut written = action.clone();
         written.rewrite(|field, _, text| {
             match field == Action::TEXT && self.hides_text && secrets::names_in(text).is_empty() {
                 true => DOTS.into(),

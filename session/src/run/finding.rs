@@ -144,8 +144,7 @@ impl Run<'_> {
     ) -> Result<Found, Stall> {
         let target = &operand.target;
         let tree = match scrutiny {
-            // A spot is recorded by its place in a rectangle, which a skim may have wrong.
-            _ if matches!(target, Target::Point(_)) => self.look(Scrutiny::Everything).await?,
+            _ if self.measures(operand) => self.look(Scrutiny::Everything).await?,
             Scrutiny::Everything => self.look_at(|tree| only_match(target, tree)).await?,
             _ => self.look(scrutiny).await?,
         };
@@ -162,6 +161,7 @@ impl Run<'_> {
             found => found,
         }?;
         check_annotation(operand, found.node())?;
+        self.check_target(operand, &found)?;
         if self.approved.is_some_and(|(field, allowed)| {
             operand.field == Some(field) && allowed != found.node().reference
         }) {
@@ -172,6 +172,32 @@ impl Run<'_> {
             .into());
         }
         Ok(found)
+    }
+
+    /// Whether finding it rests on rectangles, which a skim may have wrong.
+    fn measures(&self, operand: &Operand) -> bool {
+        self.target_note(operand).is_some_and(Selector::measures)
+            || match &operand.target {
+                Target::Point(_) => true,
+                Target::Selector(selector) => selector.measures(),
+                Target::Ref(_) => false,
+            }
+    }
+
+    /// For a bare point, which is pressed whatever is there, unless a note says what should be.
+    pub async fn vet_point(&mut self, operand: &Operand) -> Result<()> {
+        loop {
+            match self.try_find(operand, Scrutiny::Everything).await {
+                Ok(found) => {
+                    self.note_target(operand, &found);
+                    return Ok(());
+                }
+                Err(stall) if self.target_note(operand).is_some() => {
+                    self.retry_after(stall).await?
+                }
+                Err(_) => return Ok(()),
+            }
+        }
     }
 
     async fn resolve(&self, target: &Target, tree: Arc<Tree>) -> Result<Found, Stall> {

@@ -5,10 +5,14 @@ mod consent;
 mod draft;
 mod finding;
 mod limits;
+mod noting;
 mod outcome;
+mod proving;
+mod readiness;
 mod secrecy;
 mod typing;
 
+use crate::notebook::Start;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -72,6 +76,8 @@ struct Progress {
     before: Option<Arc<Tree>>,
     /// The dialog that was open already.
     earlier_dialog: Option<Dialog>,
+    start: Option<Start>,
+    has_opened_tab: bool,
 }
 
 /// Why one attempt did not succeed.
@@ -131,6 +137,8 @@ impl Session {
                 step: None,
                 before: None,
                 earlier_dialog: None,
+                start: None,
+                has_opened_tab: false,
             },
             approved: None,
             deadline: started + invocation.timeout.unwrap_or(policy.timeout),
@@ -179,12 +187,16 @@ impl Run<'_> {
             }
             Category::Acts => {
                 self.seek_consent(command).await?;
+                self.begin_with_notes(command).await?;
                 self.make_way_for(command).await?;
                 self.session.store.secrets.write().expect_typing("");
                 self.session.entries.lock().begin_action(&self.session.store.tree());
                 self.session.follow_window(Some(self.client)).await;
             }
-            Category::Checks if self.client.role != Role::Watcher => self.wait_out_stop().await?,
+            Category::Checks if self.client.role != Role::Watcher => {
+                self.wait_out_stop().await?;
+                self.begin_with_notes(command).await?;
+            }
             Category::Checks | Category::Reads | Category::Person | Category::Local => {}
         }
         self.follow_if_free().await;
@@ -413,9 +425,11 @@ impl Run<'_> {
         self.progress.is_input_whole = false;
         self.session.recorder.lock().follows_app =
             self.is_recorded() && self.sent.order.options.line.is_none();
-        let store = &self.session.store;
+        let session = self.session;
+        let store = &session.store;
         self.progress.before.get_or_insert_with(|| store.tree());
         if self.progress.step.is_none() {
+            self.note_start();
             self.progress.earlier_dialog = self.backend().dialog();
             let (line, number) = (self.line(), self.enter_in_journal(true));
             store.log(LogLine::new(

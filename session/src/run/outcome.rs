@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 use std::time::Duration;
+use tapdeck_core::notes::Effect;
 
 use itertools::Itertools;
 use serde_json::json;
@@ -17,7 +18,7 @@ use tokio::time::Instant;
 use super::Run;
 use crate::Session;
 use crate::recorder::{StepSource, TakenStep, Typing};
-use crate::{Identity, Output, Role};
+use crate::{Identity, Output, Pace, Role};
 
 /// How long an action with no effect yet is given before it is reported as only `sent`.
 const EFFECT_WITHIN: Duration = Duration::from_millis(60);
@@ -106,7 +107,11 @@ impl Run<'_> {
                 return handled.map(output);
             }
             Category::Checks => {
-                return self.record(handled.as_ref().err()).and(handled).map(output);
+                let recorded = self.record(handled.as_ref().err());
+                self.finish_notes();
+                return recorded
+                    .and(handled)
+                    .map(|handled| Output { step: self.progress.step, ..handled.output });
             }
             Category::Acts => {}
         }
@@ -121,15 +126,29 @@ impl Run<'_> {
         }
         // Written first, so that nothing that happens while we look can lose the step.
         let recorded = self.record(handled.as_ref().err());
-        let result = match recorded.and(handled) {
-            Ok(handled) => Ok(self.report(handled).await),
-            Err(failure) => {
-                Err(failure.detail("delivery", self.progress.delivery).in_step(&self.line()))
-            }
+        let reported = match recorded.and(handled) {
+            Ok(handled) => self.prove(handled).await,
+            Err(failure) => Err(failure),
         };
+        let result = reported.map_err(|failure| {
+            failure.detail("delivery", self.progress.delivery).in_step(&self.line())
+        });
         let delivery = self.progress.delivery;
         self.amend(|step| step.delivery = Some(delivery));
         result
+    }
+
+    async fn prove(&mut self, handled: Handled) -> Result<Output> {
+        let output = self.report(handled).await;
+        self.finish_notes();
+        if let Err(failure) = self.await_effects().await {
+            self.amend(|step| step.failure = Some(failure.to_string()));
+            return Err(failure);
+        }
+        if self.sent.order.options.pace == Pace::Rehearsal {
+            self.let_app_finish().await?;
+        }
+        Ok(Output { step: self.progress.step, ..output.delivered(self.progress.delivery) })
     }
 
     fn amend(&mut self, amend: impl FnOnce(&mut Step)) {
@@ -156,11 +175,24 @@ impl Run<'_> {
             failed: failure.map(|_| self.progress.delivery),
             typing: typing.map(|(typing, step)| Typing { step, ..typing }),
         });
+        let is_new_line = self.sent.order.options.line.is_none();
+        let (mut line_id, mut saved) = (line_id, saved);
+        let so_far = self.draft.line_so_far(&self.session.store.secrets.read());
+        if let Some(line) = so_far.filter(|_| is_new_line && failure.is_some() && self.has_sent()) {
+            let source = StepSource::Order(self.policy.recorded);
+            (line_id, saved) = self.session.recorder.lock().take(TakenStep {
+                line: &line,
+                source,
+                failed: None,
+                typing: None,
+            });
+        }
         if failure.is_none() {
             self.session.control.note_step(self.client.role, &line);
         }
         let failure = failure.map(ToString::to_string);
         self.amend(|step| (step.line, step.line_id, step.failure) = (line, line_id, failure));
+        self.enter_in_notebook(line_id, is_new_line);
         saved.map_err(|failure| {
             let remedy = failure.hint.clone().unwrap_or_default();
             Failure {
@@ -181,9 +213,20 @@ impl Run<'_> {
         {
             let _ =
                 tokio::time::timeout(LOOKS_AGAIN_WITHIN, self.look_again(settles, evidence)).await;
+            let is_press = matches!(
+                self.sent.invocation.command,
+                Command::Press(_) | Command::LongPress(_) | Command::Find(_)
+            );
+            if is_press
+                && evidence == Evidence::OnScreen
+                && self.progress.delivery == Delivery::Checked
+            {
+                self.note_seen(Effect::Change);
+            }
         }
         if let Some(line) = switched.or(self.session.follow_window(Some(self.client)).await) {
-            self.progress.delivery = Delivery::Checked;
+            (self.progress.delivery, self.progress.has_opened_tab) = (Delivery::Checked, true);
+            self.note_seen(Effect::Tab);
             lines.push(format!("A tab opened and is now in front (`{line}`)."));
             output.data["openedTab"] = true.into();
         }
@@ -195,6 +238,7 @@ impl Run<'_> {
             if evidence != Evidence::Unconfirmed {
                 self.progress.delivery = Delivery::Checked;
             }
+            self.note_seen(Effect::Dialog);
             lines.push(format!("A dialog opened: {dialog}. {}", dialog.advice()));
             output.data["dialog"] = json!(dialog);
         }
@@ -275,7 +319,7 @@ impl Run<'_> {
         }
     }
 
-    async fn is_effect(&self, before: &Tree, after: &Tree) -> bool {
+    pub(super) async fn is_effect(&self, before: &Tree, after: &Tree) -> bool {
         let diff = Diff::between(before, after);
         let sites: Vec<_> = diff.sites(before, after).take(SITES_JUDGED).collect();
         diff.has_navigated || !sites.is_empty() && self.backend().may_be_effect(&sites).await

@@ -3,7 +3,8 @@
 use tapdeck_core::commands::Action;
 use tapdeck_core::failure::Result;
 use tapdeck_core::secrets;
-use tapdeck_core::tree::{States, Tree};
+use tapdeck_core::selector;
+use tapdeck_core::tree::{Node, States, Tree};
 
 use super::{Found, Run};
 use crate::recorder::Typing;
@@ -67,6 +68,20 @@ impl Run<'_> {
         }
         self.draft.typing = Some(typing.clone());
         Ok(())
+    }
+
+    /// For an entry that is about to fail, and has still changed the field.
+    pub fn leaves_in_field(&mut self, field: &Node, held: &str) {
+        let tree = self.session.store.tree();
+        let secrets = self.session.store.secrets.read();
+        if let Some(index) = tree.find(field.reference) {
+            let target = selector::durable(&tree, index, &|text| !secrets.are_spelled_in(text));
+            self.draft.comes_to(
+                "fill",
+                &[],
+                &[(Action::TARGET, &target.to_string()), (Action::TEXT, held)],
+            );
+        }
     }
 
     pub fn note_altered_typing(&mut self) {

@@ -75,8 +75,8 @@ async fn recording(phrases: &[String], secret: Option<(&str, Entry)>) -> Vec<Str
     use_the_app().await;
     let mut steps = bench.steps();
     if secret.is_some() {
-        let own = steps.remove(phrases.len() * 3 + 1);
-        assert!(own.ends_with(r#""${KEY}""#), "{own}");
+        let own = steps.iter().position(|step| step.ends_with(r#""${KEY}""#));
+        steps.remove(own.unwrap());
     }
     steps
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxBuildHasher;
 use tapdeck_core::tree::{Node, States};
 
 use super::{Around, FrameDocument, is_bare, key, own_states};
-use crate::web::dom_copy::{DomNode, Flags, Id};
+use crate::web::dom_copy::{DomCopy, DomNode, Flags, Id};
 use crate::web::{names, roles};
 
 const KEPT_ATTRIBUTES: [&str; 6] = ["type", "name", "placeholder", "href", "multiple", "maxlength"];
@@ -72,6 +72,13 @@ pub(super) fn describe(
         .or(source.filled("id"))
         .unwrap_or_default()
         .into();
+    node.states.set(States::DOM_ID, element.test_id().or(source.test_id()).is_none());
+    if node.is(States::NAMED_BY_CONTENT)
+        && node.label.contains(|c: char| c.is_ascii_digit())
+        && let Some(count) = badge_in(dom_copy, element, 4)
+    {
+        node.set_attribute("count", count);
+    }
     let class = element.attribute("class").and_then(|classes| classes.split_whitespace().next());
     node.template = class.map_or(0, |class| FxBuildHasher.hash_one(class) as u16 | 1);
     if role != "generic"
@@ -98,6 +105,20 @@ pub(super) fn describe(
         node.extra_mut().scroll = Some(scroll);
     }
     node
+}
+
+/// A number that has an element to itself, other than one that only stresses it.
+fn badge_in<'a>(dom_copy: &'a DomCopy, element: &DomNode, levels: usize) -> Option<&'a str> {
+    let children = element.children.iter().take(8).filter_map(|&child| dom_copy.get(child));
+    let mut parts =
+        children.filter(|child| !matches!(&*child.tag, "" | "b" | "strong" | "em" | "i" | "code"));
+    parts.find_map(|part| match part.children[..] {
+        [only] if let Some(text) = dom_copy.get(only).filter(|only| only.is_text()) => {
+            Some(text.text.trim())
+                .filter(|text| !text.is_empty() && !text.contains(char::is_alphabetic))
+        }
+        _ => badge_in(dom_copy, part, levels.checked_sub(1)?),
+    })
 }
 
 fn states_of(element: &DomNode, inherited: States) -> States {

@@ -98,7 +98,7 @@ function noteMutations(mutations) {
   for (const mutation of mutations) {
     const { type, target, attributeName, addedNodes, removedNodes } = mutation;
     // What a page loads with is not news, and there is a lot of it.
-    if (reports > 0) noteCause(mutation);
+    if (reports > 0 || document.readyState === 'complete') noteCause(mutation);
     const owner = target instanceof ShadowRoot ? target.host : target;
     const known = knownByNode.get(owner);
     if (known && type !== 'childList') known.edited = true;

@@ -7,6 +7,7 @@ const LEVELS_OF_A_LABEL = 4;
 
 /**
  * @typedef {object} Cause
+ * @property {number} at
  * @property {number} input The latest input at the time.
  * @property {number} look The latest look at the time.
  * @property {boolean} isOwn It may come from that input.
@@ -23,7 +24,10 @@ let lookBeforeInput = 0;
 let lookBeforeChange = 0;
 /** @type {Event | null} */
 let inputEvent = null;
-let isInUnrelatedTimer = false;
+/** @type {boolean | null} Whether the code that is running comes from the latest input. */
+let isRunningOwn = null;
+/** @type {object | null} */
+let toldTimers = null;
 let hasUnrelatedChanges = false;
 
 /** @param {Node} node */
@@ -41,15 +45,23 @@ function keepsChanging(node) {
 
 /** @param {WeakMap<Node, Cause>} causes @param {Node} node @param {Cause} cause */
 function blame(causes, node, cause) {
-  if (cause.isOwn || causes.get(node)?.input !== cause.input) causes.set(node, cause);
+  const earlier = causes.get(node);
+  const stays = !cause.isOwn && earlier?.input === cause.input;
+  causes.set(node, stays ? { ...earlier, at: cause.at } : cause);
 }
 
 /** @param {MutationRecord} mutation */
 function noteCause({ type, target, addedNodes }) {
   // Mutations are reported after each handler, while its event is still on its way.
   const isInInput = inputEvent !== null && inputEvent.eventPhase !== Event.NONE;
-  const isOwn = !isInUnrelatedTimer && (isInInput || !keepsChanging(target));
-  const cause = { input: latestInput, look: reports, isOwn, isHandling: isOwn && isInInput };
+  const isOwn = isInInput || (isRunningOwn ?? !keepsChanging(target));
+  const cause = {
+    at: Date.now(),
+    input: latestInput,
+    look: reports,
+    isOwn,
+    isHandling: isOwn && isInInput,
+  };
   lookBeforeChange = reports;
   hasUnrelatedChanges ||= !isOwn;
   if (type !== 'childList') blame(causeAround, target, cause);
@@ -88,16 +100,37 @@ function mayBeOwn(ids) {
 /** @param {Event} event */
 function hearPage(event) {
   const message = JSON.parse(/** @type {CustomEvent} */ (event).detail);
-  if ('asks' in message || 'withdraws' in message) return tell(message);
+  if ('asks' in message || 'withdraws' in message || 'sends' in message) return tell(message);
+  if ('timers' in message) return void (toldTimers = message.timers);
   noteMutations(observer.takeRecords());
-  isInUnrelatedTimer = message.isUnrelated ?? false;
+  isRunningOwn = message.isOwn ?? null;
   if (!('input' in message)) return;
   [latestInput, lookBeforeInput] = [message.input, reports];
   hasUnrelatedChanges = lookBeforeChange === reports;
 }
 
-/** @param {object} message */
-function tellPage(message) {
+/** When each node last changed, unless it keeps changing. @param {number[]} ids */
+function changeTimes(ids) {
+  return ids.map((id) => {
+    const node = nodeById(id);
+    const element = node instanceof Element ? node : node && parentOf(node);
+    if (!node || !element || isTicking(element)) return null;
+    const causes = [
+      causeAround.get(node),
+      ...lineageOf(element).map((outer) => causeAround.get(outer)),
+    ];
+    return (causeWithin.get(element) ?? causes.find(Boolean))?.at ?? null;
+  });
+}
+
+/** The answer waits a task, for the app to take in what has just arrived. */
+async function timers() {
+  await new Promise((resolve) => setTimeout(resolve));
+  tellPage({ asksForTimers: true });
+  return toldTimers;
+}
+
+/** @param {object} message */ function tellPage(message) {
   dispatchEvent(new CustomEvent('tapdeck-probe', { detail: JSON.stringify(message) }));
 }
 

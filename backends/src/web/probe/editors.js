@@ -119,7 +119,7 @@ function copySelection() {
   const field = focusedElement();
   if (clipboardData.types.includes('text/plain')) return clipboardData.getData('text/plain');
   if (!(field instanceof HTMLTextAreaElement)) return null;
-return field.value.slice(field.selectionStart, field.selectionEnd);
+  return field.value.slice(field.selectionStart, field.selectionEnd);
 }
 
 /** @param {string} type @param {DataTransfer} clipboardData */

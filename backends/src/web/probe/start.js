@@ -18,6 +18,8 @@ Object.assign(globalThis, {
     nextFrame,
     reportTimes,
     mayBeOwn,
+    changeTimes,
+    timers,
     tellPage,
     pasteText,
     copySelection,

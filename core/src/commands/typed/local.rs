@@ -68,6 +68,7 @@ pub struct Replay {
     pub plan_digest: Option<String>,
     pub keep_session: bool,
     pub watch: bool,
+    pub update: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -178,6 +179,7 @@ pub(crate) fn replay(arguments: &Arguments) -> Result<Command> {
         plan_digest: arguments.optional("plan-digest")?,
         keep_session: arguments.switch("keep-session"),
         watch: arguments.switch("watch"),
+        update: arguments.switch("update"),
     })))
 }
 

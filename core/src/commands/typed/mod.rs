@@ -12,6 +12,7 @@ pub mod looking;
 pub mod pairing;
 
 use crate::failure::Failure;
+use crate::notes::Note;
 use std::time::Duration;
 
 use self::acting::{Gesture, KeyPress, Press, Scroll, TextEntry};
@@ -102,6 +103,7 @@ pub struct Invocation {
     pub settle: bool,
     pub no_record: bool,
     pub json: bool,
+    pub notes: Vec<Note>,
 }
 
 /// Where the client puts the file that a command produces.
@@ -128,6 +130,7 @@ impl Action {
             settle: shared.switch("settle"),
             no_record: shared.switch("no-record"),
             json: shared.switch("json"),
+            notes: self.text(Self::NOTES).lines().map(Note::parse).collect::<Result<_>>()?,
             command,
             file,
         })

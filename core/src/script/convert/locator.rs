@@ -21,7 +21,8 @@ pub(super) fn locator(selector: &Selector, caveats: &mut Vec<String>) -> Result<
     let mut title = None;
     for term in terms {
         match term {
-            Term::Within(shown) => title = Some(shown),
+            Term::Within(shown) => title = Some(format!("whole({})", string(shown))),
+            Term::WithinLike(pattern) => title = Some(regex(pattern)),
             Term::Related(Relation::Inside, outer) => scope = locator(outer, caveats)?,
             Term::Related(Relation::Has, inner) => {
                 narrowed.insert_str(0, &format!(".filter({{ has: {} }})", locator(inner, caveats)?))
@@ -33,11 +34,9 @@ pub(super) fn locator(selector: &Selector, caveats: &mut Vec<String>) -> Result<
         }
     }
     let found = match title {
-        Some(title) => format!(
-            "within({scope}, whole({}), (scope) => {})",
-            string(title),
-            own_traits(terms, "scope")?
-        ),
+        Some(title) => {
+            format!("within({scope}, {title}, (scope) => {})", own_traits(terms, "scope")?)
+        }
         None => own_traits(terms, &scope)?,
     };
     Ok(if is_preferring {
@@ -79,10 +78,20 @@ fn own_traits(terms: &[Term], scope: &str) -> Result<String, String> {
                 ));
             }
             Term::Equals(TextKey::Id, id) => parts.push(format!("byId({scope}, {})", string(id))),
+            Term::Equals(key @ (TextKey::Name | TextKey::Href), own) => parts
+                .push(format!("{scope}.locator(`[{key}=${{JSON.stringify({})}}]`)", string(own))),
+            Term::Beside(shown) => parts.push(format!(
+                "{scope}.locator(`:right-of(:text-is(${{JSON.stringify({})}}))`)",
+                string(shown)
+            )),
+            Term::State(StateKey::Editor, true) => {
+                parts.push(format!("{scope}.locator('[contenteditable], textarea')"))
+            }
             Term::Equals(TextKey::Placeholder, hint) => {
                 parts.push(format!("{scope}.getByPlaceholder(whole({}))", string(hint)))
             }
             Term::Within(_)
+            | Term::WithinLike(_)
             | Term::Nth(_)
             | Term::Place(_)
             | Term::Related(Relation::Inside | Relation::Has, _) => {}

@@ -3,6 +3,7 @@
 mod locator;
 mod maestro;
 mod playwright;
+mod waits;
 
 use super::{Item, Plan, Source, Task, UNSET};
 use crate::commands::{Action, Category};
@@ -43,8 +44,10 @@ pub fn convert(plan: &Plan, name: &str, format: Format) -> Converted {
             Task::Do(action) if action.ends_session(plan.platform) => Ok(Vec::new()),
             Task::Do(action) if format == Format::Maestro => {
                 maestro::step(action, plan, &mut caveats)
+                    .map(|step| waits::around_maestro(action, step, &mut caveats))
             }
-            Task::Do(action) => playwright::step(action, &mut caveats),
+            Task::Do(action) => playwright::step(action, &mut caveats)
+                .map(|step| waits::around_playwright(action, step, &mut caveats)),
             _ => Err("conditions, loops and copied text are not converted".into()),
         };
         if source.text.contains(":-") && source.text.contains("${") {
