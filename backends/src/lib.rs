@@ -155,6 +155,10 @@ pub struct Timers {
     pub pending: Vec<f32>,
     /// Otherwise they are those of the page's loading.
     pub has_input: bool,
+    /// Of the timers that the page set while loading, the longest that has fired since the latest input,
+    /// and those to come. An app may finish setting itself up in one.
+    pub fired_since_load: f32,
+    pub pending_since_load: Vec<f32>,
 }
 
 impl Timers {

@@ -55,9 +55,27 @@ pub struct Notebook {
     pub noted_until: Millis,
     /// The latest action, also if it has no entry.
     pub start: Start,
+    /// The latest entry of text, and the noted effects that have come since.
+    typing: Option<(Start, Vec<Effect>)>,
 }
 
 impl Notebook {
+    pub fn begin(&mut self, start: Start) {
+        if start.enters_text {
+            self.typing = Some((start.clone(), Vec::new()));
+        }
+        (self.noted_until, self.start) = (start.at - 1, start);
+    }
+
+    /// What has counted for one step cannot count for a later one.
+    pub fn claim(&mut self, effect: &Effect) {
+        if let Some((_, claimed)) = &mut self.typing
+            && !claimed.contains(effect)
+        {
+            claimed.push(effect.clone());
+        }
+    }
+
     /// Keys that continue a step are that step.
     pub fn add(&mut self, entry: Entry, entered: Option<&str>) {
         let continues = self.entries.back().is_some_and(|last| last.step == entry.step);
@@ -113,6 +131,14 @@ impl Session {
     pub(crate) fn latest_scene<T>(&self, read: impl FnOnce(&Scene) -> T) -> T {
         let notebook = self.notebook.lock();
         self.scene(&notebook, &notebook.start, None, read)
+    }
+
+    pub(crate) fn has_come_early(&self, effect: &Effect) -> bool {
+        let notebook = self.notebook.lock();
+        notebook.typing.as_ref().is_some_and(|(start, claimed)| {
+            !claimed.contains(effect)
+                && self.scene(&notebook, start, None, |scene| scene.has_saved_by_itself(effect))
+        })
     }
 
     fn notes_at(&self, notebook: &Notebook, place: usize) -> Vec<String> {

@@ -88,6 +88,23 @@ fn polling_beacons_and_analytics_are_not_noted() {
 }
 
 #[test]
+fn a_save_that_the_app_makes_by_itself_may_come_a_step_sooner() {
+    let site = Site::new();
+    site.answer("/api/draft", 0, 200, "{}");
+    let app = |is_due: &str| {
+        format!("let due, saved; b.onclick = () => due = true; setInterval(() => {{
+        if ({is_due} && !saved) saved = post('/api/draft', t.value).then(() => out.append('Kept')) }}, 50)")
+    };
+    let (user, script) = record(&site, &app("due"), "text Kept");
+    assert_eq!(effects(&script), ["POST /api/draft ok"]);
+    user.write("flow.ad", script.replace("press ", "wait text Kept\npress "));
+    site.put("/app", &page(&app("t.value")));
+    user.ok("replay flow.ad");
+    site.answer("/api/draft", 0, 500, "{}");
+    assert_has(user.fails("replay flow.ad"), "should have caused POST /api/draft ok");
+}
+
+#[test]
 fn graphql_is_noted_by_its_operation_and_must_have_no_errors() {
     let site = Site::new();
     site.answer("/api/graphql", 0, 200, r#"{"data":{}}"#);

@@ -31,6 +31,18 @@ fn a_timer_that_an_entry_started_is_waited_for() {
 }
 
 #[test]
+fn a_timer_by_which_the_page_sets_itself_up_is_waited_for_also_after_other_input() {
+    let site = Site::new();
+    let user = User::on(&site, "<input aria-label=Title><button id=b>Save</button>
+        <script>setTimeout(() => { b.onclick = () => got('saved'); console.log('armed') }, 1500)</script>");
+    user.ok("fill label=Title Pears");
+    user.ok("wait log armed --no-record");
+    user.ok("press label=Save");
+    user.replay_own("").passed();
+    site.expect(&["saved", "saved"]);
+}
+
+#[test]
 fn scripts_that_are_still_loading_are_waited_for_without_a_note() {
     let (site, user) = (Site::new(), User::new());
     site.answer("/api/late.js", 1_000, 200, "go.onclick = () => got('joined')");

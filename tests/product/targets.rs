@@ -60,6 +60,41 @@ fn counts_and_times_are_left_out_and_a_number_that_names_stays() {
 }
 
 #[test]
+fn a_count_does_not_tell_namesakes_apart_nor_a_role_that_moves_with_the_focus() {
+    let site = Site::new();
+    let user = User::new();
+    user.visit(&site, "<nav><a href=/issues>Issues</a></nav><main><a href=/rye/issues>Issues <span>1</span></a></main>
+        <ul><li><span role=button tabindex=0>sums.txt</span><li><span tabindex=-1>list.txt</span></ul>");
+    assert_eq!(
+        recorded(&user, "label~=1"),
+        r#"role=link label~="^Issues[\\d\\W]*$" inside="role=main""#
+    );
+    assert_eq!(recorded(&user, "role=button"), "label=sums.txt");
+}
+
+#[test]
+fn a_caption_in_a_drawing_is_pressed_through_to_its_shape() {
+    let site = Site::new();
+    let user = User::new();
+    let shape = |name: &str| {
+        format!(
+            "<g><rect width=90 height=40 fill=pink onclick='got(\"{name}\")' /><g style=pointer-events:none><text y=20>{name}</text></g></g>"
+        )
+    };
+    user.visit(
+        &site,
+        &format!(
+            "<svg>{}</svg><svg>{}<rect width=90 height=40 /></svg>",
+            shape("Greet"),
+            shape("Under")
+        ),
+    );
+    user.ok("press text=Greet");
+    assert_has(user.fails("press text=Under --timeout 200"), "covered");
+    assert_eq!(site.received(), ["Greet"]);
+}
+
+#[test]
 fn a_cell_is_named_by_its_row_and_column() {
     let site = Site::new();
     let user = User::at(&site, "cell-value");

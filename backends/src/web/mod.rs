@@ -271,6 +271,8 @@ impl Backend for Web {
             fired: [all.fired, own.fired].concat(),
             pending: [all.pending, own.pending].concat(),
             has_input: all.has_input || own.has_input,
+            fired_since_load: all.fired_since_load.max(own.fired_since_load),
+            pending_since_load: [all.pending_since_load, own.pending_since_load].concat(),
         })
     }
 

@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use super::sockets::{is_error, kind_of};
 use super::writes::{is_write, outcome_of};
-use super::{Call, Effect, Outcome, Scene, Sign};
-use crate::streams::Request;
+use super::{Effect, Outcome, Scene, Sign};
+use crate::streams::{Descent, Request};
 
 const EVIDENCE_LISTED: usize = 5;
 
@@ -23,7 +23,9 @@ impl Scene<'_> {
     pub fn judge(&self, effect: &Effect) -> Option<Judgement> {
         let met_if = |is_met: bool| if is_met { Judgement::Met } else { Judgement::Missing };
         Some(match effect {
-            Effect::Write { call, outcome } => self.judge_write(call, *outcome),
+            Effect::Write { call, outcome } => {
+                self.judge_write(*outcome, |write| call.matches(write))
+            }
             Effect::Socket { sent, answer } => self.judge_exchange(sent, answer.as_deref()),
             Effect::Address(path) => met_if(
                 self.signs()
@@ -34,9 +36,30 @@ impl Scene<'_> {
         })
     }
 
-    fn judge_write(&self, call: &Call, wanted: Outcome) -> Judgement {
+    /// For the scene since the last entry of text. An app that saves by itself does so when it likes,
+    /// which may be a step sooner than it was.
+    pub fn has_saved_by_itself(&self, effect: &Effect) -> bool {
+        match effect {
+            Effect::Write { call, outcome } => {
+                let is_save = |write: &Request| {
+                    call.matches(write)
+                        && write.descent == Descent::Background
+                        && self.carries_entered_text(write)
+                };
+                matches!(self.judge_write(*outcome, is_save), Judgement::Met)
+            }
+            Effect::Address(path) => self
+                .signs()
+                .rev()
+                .find_map(|(_, sign)| sign.address())
+                .is_some_and(|url| path.matches(url)),
+            _ => false,
+        }
+    }
+
+    fn judge_write(&self, wanted: Outcome, is_it: impl Fn(&Request) -> bool) -> Judgement {
         let writes: Vec<&Request> =
-            self.during().iter().copied().filter(|request| call.matches(request)).collect();
+            self.during().iter().copied().filter(|request| is_it(request)).collect();
         if writes.iter().any(|write| self.is_open(write)) {
             return Judgement::UnderWay;
         }

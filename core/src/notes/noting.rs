@@ -43,7 +43,7 @@ impl Scene<'_> {
         })
     }
 
-    fn carries_entered_text(&self, request: &Request) -> bool {
+    pub(super) fn carries_entered_text(&self, request: &Request) -> bool {
         let sent = squeeze(
             &percent_decode_str(request.sent_text()).decode_utf8_lossy().replace("\\n", ""),
         );

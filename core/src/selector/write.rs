@@ -135,6 +135,11 @@ fn names(places: &Places) -> Vec<Terms> {
     // What a text says is its content, which an id names better.
     let is_content = !node.is_control() && node.role != "heading";
     names.extend(dom_id.iter().filter(|_| is_content).map(|id| vec![id.clone()]));
+    // A list may give the role only to the item that its arrow keys are on.
+    let is_roving = node.is(States::ROVING)
+        && tree.lineage(index).any(|at| tree[at].is_item())
+        && places.required().is_empty();
+    names.extend(label_of(tree, index, usable).filter(|_| is_roving).map(|label| vec![label]));
     names.extend(labelled.clone());
     names.extend(dom_id.iter().filter(|_| !is_content).map(|id| vec![id.clone()]));
     names.extend(labelled.iter().zip(test_id.or(dom_id)).map(|(labelled, id)| with(labelled, id)));
@@ -174,7 +179,7 @@ fn proposals<'a>(
             bases.iter().map(|base| with(base, tie.clone())).collect::<Vec<_>>()
         })
     };
-    // Among its like, a date or a count is what tells it from them.
+    // Among rows, or days of a calendar, a date or a count may be what tells it from its like.
     let exact = (!node.label.is_empty() && usable(&node.label) && !node.is(States::PROXY))
         .then(|| with(&role, equals(TextKey::Label, &node.label)));
     let is_in_row = tree.lineage(index).any(|at| tree[at].is(States::ROW));
@@ -182,7 +187,8 @@ fn proposals<'a>(
         !is_labelled && !is_in_row && !matches!(node.role.as_str(), "generic" | "text");
     let own: Vec<Terms> = names.into_iter().chain(is_telling.then_some(role)).collect();
     let (first, last) = match required.is_empty() {
-        true => ([own, Vec::from_iter(exact)].concat(), Vec::new()),
+        true if is_in_row || !is_labelled => ([own, Vec::from_iter(exact)].concat(), Vec::new()),
+        true => (own, Vec::from_iter(exact)),
         false => (placed(required).collect(), [own, Vec::from_iter(exact)].concat()),
     };
     let others = std::iter::once_with(move || placed(places.others())).flatten();

@@ -76,9 +76,11 @@ bitflags::bitflags! {
         /// A password that is good only once.
         const ONE_TIME = 1 << 24;
 /// A field whose text is made of elements.
-const RICH = 1 << 25;
-/// Its id is the DOM's, and was not given to it for tests.
-const DOM_ID = 1 << 26;
+        const RICH = 1 << 25;
+        /// Its id is the DOM's, and was not given to it for tests.
+        const DOM_ID = 1 << 26;
+        /// A button only by its attributes, which a script may move to another element.
+        const ROVING = 1 << 27;
     }
 }
 

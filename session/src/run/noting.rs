@@ -53,8 +53,7 @@ impl Run<'_> {
             enters_text: matches!(self.policy.secrecy, Secrecy::Entered { .. })
                 || matches!(self.sent.invocation.command, Command::Key(_)),
         };
-        let mut notebook = self.session.notebook.lock();
-        (notebook.noted_until, notebook.start) = (start.at - 1, start.clone());
+        self.session.notebook.lock().begin(start.clone());
         self.progress.start = Some(start);
     }
 

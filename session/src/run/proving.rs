@@ -57,6 +57,7 @@ impl Run<'_> {
         for note in &self.sent.invocation.notes {
             if let Note::Effect(effect) = note {
                 self.await_effect(effect, started).await?;
+                self.session.notebook.lock().claim(effect);
                 self.progress.delivery = Delivery::Checked;
             }
         }
@@ -78,6 +79,12 @@ impl Run<'_> {
                     && self.timers().await.has_pending_within(TIMERS_AWAITED_MS);
             if is_busy {
                 busy_at = Instant::now();
+            }
+            if matches!(judgement, Judgement::Missing)
+                && busy_at.elapsed() > RETRIED_WITHIN
+                && self.session.has_come_early(effect)
+            {
+                return Ok(());
             }
             let allowed =
                 if matches!(judgement, Judgement::Failed(_)) { RETRIED_WITHIN } else { patience };

@@ -50,7 +50,9 @@ impl Run<'_> {
                 && ms as Millis >= SHORTEST_WAIT
                 && (noted_until < start.at || start.at + ms as Millis > noted_until)
         };
-        let fired = self.timers().await.fired.into_iter().filter(is_awaited).reduce(f32::max);
+        let timers = self.timers().await;
+        let setup = Some(timers.fired_since_load).filter(|&ms| ms as Millis >= SHORTEST_WAIT);
+        let fired = timers.fired.into_iter().filter(is_awaited).chain(setup).reduce(f32::max);
         ready.extend(fired.map(|ms| Ready::Timers(ms.ceil() as u32)));
         if now() - since > PROMPT_CHANGE {
             ready.extend(self.last_change(&early, start.at, since).await);
@@ -171,7 +173,15 @@ impl Run<'_> {
                 _ => &[],
             };
             let (has_come, ms) = match ready {
-                Ready::Timers(ms) if timers.has_pending_within(*ms) => return false,
+                Ready::Timers(ms)
+                    if timers
+                        .pending
+                        .iter()
+                        .chain(&timers.pending_since_load)
+                        .any(|&own| own <= *ms as f32) =>
+                {
+                    return false;
+                }
                 Ready::Timers(_) => continue,
                 Ready::Request { .. }
                     if self.session.latest_scene(|scene| scene.is_loading(open)) =>

@@ -9,6 +9,8 @@ const ONE_INPUT_MS = 30;
 const GOES_ON_MS = 1000;
 /** Timers that add up to more than this are a clock, and no part of an answer to the input. */
 const LONGEST_WAIT_MS = 3000;
+/** A longer timer of a page that is loading ends a toast, or begins to poll. */
+const LONGEST_SETUP_MS = 2500;
 const FRAME_MS = 16;
 
 /**
@@ -31,11 +33,15 @@ let handovers = 0;
 const pendingTimers = new Map();
 /** @type {number[]} The waits of the input's timers that have fired. */
 let firedWaits = [];
+let firedSinceLoad = 0;
 /** What a callback sets off, such as a render, runs in tasks that are queued before our message. */
 const afterTasks = new MessageChannel();
 
-const isOwn = (/** @type {Descent} */ descent) =>
-  descent.input === input && !descent.isDoubtful && descent.waited <= LONGEST_WAIT_MS;
+/** @param {Descent} descent @param {number} origin */
+const comesFrom = (descent, origin) =>
+  descent.input === origin && !descent.isDoubtful && descent.waited <= LONGEST_WAIT_MS;
+const isOwn = (/** @type {Descent} */ descent) => comesFrom(descent, input);
+const isLoading = (/** @type {Descent} */ descent) => comesFrom(descent, 0);
 
 /** @returns {Descent} */
 const currentDescent = () =>
@@ -71,7 +77,7 @@ function noteInput(event) {
   if (!event.isTrusted && (running !== null || event.type !== 'change')) return;
   const begins = event.type === 'pointerdown' || event.type === 'keydown';
   if (begins || clock() - inputAt > ONE_INPUT_MS) {
-    [input, firedWaits, announced] = [input + 1, [], null];
+    [input, firedWaits, firedSinceLoad, announced] = [input + 1, [], 0, null];
     say({ input });
   }
   inputAt = clock();
@@ -112,10 +118,13 @@ for (const name of ['setTimeout', 'setInterval']) {
     if (typeof callback !== 'function') return start(callback, delay, ...rest);
     const descent = descentAfter(Math.max(Number(delay) || 0, 1), name === 'setInterval');
     const fire = () => {
-      if (pendingTimers.delete(id) && isOwn(descent)) firedWaits.push(descent.waited);
+      if (!pendingTimers.delete(id)) return;
+      if (isOwn(descent)) firedWaits.push(descent.waited);
+      if (isLoading(descent) && descent.waited <= LONGEST_SETUP_MS)
+        firedSinceLoad = Math.max(firedSinceLoad, descent.waited);
     };
     const id = start(carrying(callback, descent, fire), delay, ...rest);
-    if (isOwn(descent)) pendingTimers.set(id, descent);
+    if (isOwn(descent) || isLoading(descent)) pendingTimers.set(id, descent);
     return id;
   });
 }
@@ -133,8 +142,10 @@ for (const name of ['clearTimeout', 'clearInterval']) {
 
 onMessage(({ asksForTimers }) => {
   if (!asksForTimers) return;
-  const pending = [...pendingTimers.values()].filter(isOwn).map((descent) => descent.waited);
-  say({ timers: { fired: [...new Set(firedWaits)], pending, hasInput: input > 0 } });
+  const waits = (/** @type {(descent: Descent) => boolean} */ test) =>
+    [...pendingTimers.values()].filter(test).map((descent) => descent.waited);
+  const own = { fired: [...new Set(firedWaits)], pending: waits(isOwn), hasInput: input > 0 };
+  say({ timers: { ...own, firedSinceLoad, pendingSinceLoad: waits(isLoading) } });
 });
 
 /** Says what a request or message comes from, just before the browser tells of it. */

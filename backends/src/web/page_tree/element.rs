@@ -73,6 +73,10 @@ pub(super) fn describe(
         .unwrap_or_default()
         .into();
     node.states.set(States::DOM_ID, element.test_id().or(source.test_id()).is_none());
+    node.states.set(
+        States::ROVING,
+        element.tag != "button" && element.says("role", "button") && element.says("tabindex", "0"),
+    );
     if node.is(States::NAMED_BY_CONTENT)
         && node.label.contains(|c: char| c.is_ascii_digit())
         && let Some(count) = badge_in(dom_copy, element, 4)

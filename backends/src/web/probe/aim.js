@@ -38,6 +38,11 @@ const nextFrame = () =>
     setTimeout(resolve, 100);
   });
 
+/** @param {Element} element */
+const takesPresses = (element) => getComputedStyle(element).pointerEvents !== 'none';
+/** @param {Element} element */
+const isGroup = (element) => element instanceof SVGGElement;
+
 /**
  * The elements on which a press counts as a press on this node.
  * @param {Node} node
@@ -47,7 +52,11 @@ function receiversOf(node) {
   if (!(node instanceof Element))
     return lineageOf(parentOf(node))
       .filter((outer) => getComputedStyle(outer).display !== 'contents')
-      .slice(0, 1);
+      .slice(0, 1)
+      .flatMap(receiversOf);
+  // In a drawing, a caption lets presses through to the shape that it is grouped with.
+  if (node instanceof SVGElement && node.textContent && !takesPresses(node))
+    return [node, ...lineageOf(node).filter(takesPresses).slice(0, 1).filter(isGroup)];
   const isField = node.matches('input, textarea, select') || hasEditContext(node);
   if (!isField) return [node];
   const labels =
