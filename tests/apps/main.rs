@@ -52,7 +52,12 @@ fn score(app: &App, rounds: usize) -> bool {
         let outcome = server.outcome();
         let is_right = replayed.ok && outcome == app.expected;
         if !is_right {
-            eprintln!("{}, {condition}: the server has {outcome:?}\n{}", app.name, replayed.text());
+            let requests = user.run("network dump 20").text();
+            eprintln!(
+                "{}, {condition}: the server has {outcome:?}\n{}{requests}",
+                app.name,
+                replayed.text()
+            );
         }
         user.run("close");
         is_right

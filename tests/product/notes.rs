@@ -78,11 +78,10 @@ fn polling_beacons_and_analytics_are_not_noted() {
     let elsewhere = site.url("/api/hit").replace("127.0.0.1", "localhost");
     let noise = format!("setInterval(() => post('/api/state'), 15);
         (async () => {{ for (;;) {{ await (await post('/api/next')).text(); await new Promise((go) => setTimeout(go, 5)) }} }})();
-        onclick = () => {{ navigator.sendBeacon('/api/seen'); post('/api/analytics/click'); post('/api/events'); fetch('{elsewhere}', {{method: 'POST', mode: 'no-cors'}}) }};");
-    let saving =
-        "b.onclick = () => post('/api/items', t.value).then(() => post('/api/items/sort'));";
-    let (user, script) = record(&site, &(noise + saving), "request POST /api/items/sort");
-    assert_eq!(effects(&script), ["POST /api/items ok", "POST /api/items/sort ok"]);
+        onclick = () => {{ navigator.sendBeacon('/api/seen'); post('/api/analytics/click'); post('/e/'); post('/api/events'); fetch('{elsewhere}', {{method: 'POST', mode: 'no-cors'}}) }};");
+    let saving = "b.onclick = () => post('/api/items', t.value).then(() => post('/api/items/i'));";
+    let (user, script) = record(&site, &(noise + saving), "request POST /api/items/i");
+    assert_eq!(effects(&script), ["POST /api/items ok", "POST /api/items/i ok"]);
     site.put("/app", &page(saving));
     user.ok("replay flow.ad");
 }
@@ -215,7 +214,7 @@ fn notes_show_move_with_their_step_and_are_renewed_with_one_key() {
     let mut console = Terminal::open(&user, "flow.ad");
     console.see("↳ effect POST /api/old ok").send("6ggjJ");
     file(format!("{fill}{press}"));
-    console.send("r").see("should have caused").send("N").see("ran to its end");
+    console.send("r").see("Failed: sent").send("N").see("ran to its end");
     file(format!("{fill}{}", press.replace("old", "new")));
     assert_eq!(site.received(), ["sent"]);
 }

@@ -85,3 +85,19 @@ fn what_the_person_waited_for_on_screen_is_waited_for_and_never_fails_a_step() {
     user.ok("replay other.ad");
     site.expect(&["ready"]);
 }
+
+#[test]
+fn an_answer_that_comes_in_parts_is_waited_for_to_its_end() {
+    let site = Site::new();
+    let user = User::on(&site, "<button id=a>Load</button><button id=b>Save</button><script>let parts = 0;
+        const socket = new WebSocket(`ws://${location.host}/socket`), ask = () => socket.send('part');
+        socket.onopen = () => console.log('open');
+        socket.onmessage = () => ++parts < 300 ? ask() : console.log('whole');
+        a.onclick = ask; b.onclick = () => got(parts)</script>");
+    user.ok("wait log open");
+    user.ok("press label=Load");
+    user.ok("wait log whole --no-record");
+    user.ok("press label=Save");
+    user.replay_own("").passed();
+    site.expect(&["300", "300"]);
+}

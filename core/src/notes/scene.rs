@@ -129,7 +129,8 @@ impl Scene<'_> {
         })
     }
 
-    pub fn has_received(&self, kind: &str) -> bool {
-        self.messages().iter().any(|message| !message.sent && kind_of(message) == kind)
+    pub fn last_received_at(&self, kind: &str) -> Option<Millis> {
+        let mut messages = self.messages().into_iter();
+        messages.rfind(|message| !message.sent && kind_of(message) == kind).map(|last| last.at)
     }
 }

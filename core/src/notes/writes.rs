@@ -57,7 +57,8 @@ pub(super) fn tracking_of(request: &Request) -> Tracking {
         text::pattern(concat!(
             r"(?i)[/._-](?:(analytics?|telemetry|track(?:ing|er)?|collect|beacons?|rum|heartbeat|ping",
             r"|keep-?alive|pageviews?|vitals|envelope)|(events?|logs?|logging|metrics|stats|batch|capture",
-            r"|t|e|i|traces?|presence|activity|usage))(?:[/._-]|$)",
+            r"|traces?|presence|activity|usage))(?:[/._-]|$)",
+            r"|(?://[^/]+|/v\d)/[tei]/?$",
         ))
     });
     let address = request.url.split(['?', '#']).next().unwrap_or_default();

@@ -26,6 +26,8 @@ const READY_WITHIN: Duration = Duration::from_secs(15);
 const SCRIPTS_WITHIN: Duration = Duration::from_secs(5);
 /// What has not come this long after the last traffic, and twice as late as it did, will not come.
 const QUIET: Millis = 700;
+/// Messages closer together than this are parts of one answer.
+const ONE_ANSWER: Millis = 200;
 const LONGEST_CHATTER: Millis = 4_000;
 const CHECK_EVERY: Duration = Duration::from_millis(10);
 
@@ -192,7 +194,14 @@ impl Run<'_> {
                     (self.session.latest_scene(|scene| scene.has_answered(call)), 0)
                 }
                 Ready::Socket { kind, ms } => {
-                    (self.session.latest_scene(|scene| scene.has_received(kind)), *ms)
+                    let (from, last) = self
+                        .session
+                        .latest_scene(|scene| (scene.from, scene.last_received_at(kind)));
+                    let is_due = now() > from + Millis::from(*ms) + LONGEST_CHATTER;
+                    if last.is_some_and(|last| now() < last + ONE_ANSWER) && !is_due {
+                        return false;
+                    }
+                    (last.is_some(), *ms)
                 }
                 Ready::Text { text, is_shown, ms } => {
                     let tree = self.look(Scrutiny::Content).await;
