@@ -104,6 +104,19 @@ fn a_save_that_the_app_makes_by_itself_may_come_a_step_sooner() {
 }
 
 #[test]
+fn any_method_is_a_write_unless_it_is_known_to_read() {
+    let site = Site::new();
+    site.answer("/api/", 0, 200, "{}");
+    let asking = "b.onclick = async () => { for (const method of ['PROPPATCH', 'PROPFIND']) await fetch('/api/shelf', {method}); out.append('Done') }";
+    let (user, script) = record(&site, asking, "text Done");
+    assert_eq!(effects(&script), ["PROPPATCH /api/shelf ok"]);
+    user.write("flow.ad", script + "# tapdeck:ready PROPFIND /api/shelf\n");
+    user.ok("replay flow.ad");
+    site.answer("/api/", 0, 500, "{}");
+    assert_has(user.fails("replay flow.ad"), "should have caused PROPPATCH");
+}
+
+#[test]
 fn graphql_is_noted_by_its_operation_and_must_have_no_errors() {
     let site = Site::new();
     site.answer("/api/graphql", 0, 200, r#"{"data":{}}"#);

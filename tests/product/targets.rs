@@ -46,13 +46,16 @@ fn counts_and_times_are_left_out_and_a_number_that_names_stays() {
 
     let days: String = (1..=3).map(|day| format!("<button>January {day}, 2027</button>")).collect();
     user.visit(&site, &format!("<p><button>Cart (3)</button></p><p><a href=#>12 comments</a></p><p><button>Delete order <span>12</span></button></p>
-        <p><a href=#>Edited 5 minutes ago</a></p><div>{days}</div><ul><li>Report 10:32 <button>Send</button></ul>"));
+        <p><a href=#>Edited 5 minutes ago</a></p><div>{days}</div><ul><li>Report 10:32 <button>Send</button></ul><ul><li>7. Rye <button>Bake</button></ul>
+        <button>Create</button><div role=dialog><h2>New loaf</h2><p><button>Cancel</button><button>Create</button></div>"));
     for (found_by, written) in [
         ("label~=Cart", r#"role=button label~="^Cart[\\d\\W]*$""#),
         ("label~=comments", r#"role=link label~="^[\\d\\W]*comments?$""#),
         ("label~=Delete", r#"role=button label="Delete order 12""#),
         ("label~=Edited", r#"role=link label~="^Edited.+$""#),
         ("label~=January.2", r#"role=button label="January 2, 2027""#),
+        ("label=Bake", r#"role=button label=Bake within~="^[\\d\\W]*Rye$""#),
+        ("label=Create nth=2", r#"role=button label=Create within="New loaf""#),
         ("label=Send", r#"role=button label=Send within~="^Report.+$""#),
     ] {
         assert_eq!(recorded(&user, found_by), written);

@@ -149,8 +149,7 @@ impl Note {
 
 impl Call {
     fn read(method: &str, path: &str, operation: Option<&str>) -> Option<Self> {
-        let is_method = ["get", "head", "post", "put", "patch", "delete"].contains(&method);
-        let path = PathPattern::read(path).filter(|_| is_method)?;
+        let path = PathPattern::read(path)?;
         Some(Self { method: method.to_uppercase(), path, operation: operation.map(String::from) })
     }
 }

@@ -36,8 +36,12 @@ pub(super) fn operation_of(request: &Request) -> Option<(String, bool)> {
     Some((name.into(), found.get(1).is_some_and(|kind| kind.as_str() == "mutation")))
 }
 
+/// Those that IANA's registry of methods calls safe.
+const READING_METHODS: [&str; 9] =
+    ["GET", "HEAD", "OPTIONS", "PRI", "PROPFIND", "QUERY", "REPORT", "SEARCH", "TRACE"];
+
 pub(super) fn is_write(request: &Request) -> bool {
-    matches!(&*request.method, "POST" | "PUT" | "PATCH" | "DELETE")
+    !READING_METHODS.contains(&&*request.method)
         && (request.is_call() || request.kind == "document")
         // Until its socket is up, Engine.IO carries the same messages in requests.
         && !request.url.contains("transport=polling")
@@ -132,7 +136,7 @@ pub(super) fn tells_of_error(body: &str) -> bool {
 
 impl Call {
     pub(super) fn matches(&self, request: &Request) -> bool {
-        request.method == self.method
+        request.method.eq_ignore_ascii_case(&self.method)
             && self.path.matches(&request.url)
             && self
                 .operation

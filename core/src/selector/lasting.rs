@@ -29,10 +29,10 @@ static TIME: LazyLock<Regex> = LazyLock::new(|| {
     let one = format!("(?:{})", one.join("|"));
     text::pattern(&format!(r"(?i)(?-u:\b){one}(?:,? (?:at )?{one})*(?-u:\b)"))
 });
-/// `(3)`, and the number in `3 unread` or `12 comments`.
+/// `(3)`, and the number in `3 unread`, `12 comments` or `1. Rye`.
 static COUNT: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(
-        r" ?([(\[]\d+\+?[)\]])|(?:^|[ (])(\d+\+? )(?:new|unread|more|selected|[a-z]{3,}s)(?-u:\b)",
+        r"( ?[(\[]\d+\+?[)\]]|^\d+[.)] )|(?:^|[ (])(\d+\+? )(?:new|unread|more|selected|[a-z]{3,}s)(?-u:\b)",
     )
 });
 

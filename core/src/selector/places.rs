@@ -44,13 +44,18 @@ impl Places<'_> {
     /// Every other way to place it.
     pub fn others(&self) -> Vec<Term> {
         let is_in_row = self.tree.lineage(self.index).any(|at| self.tree[at].is(States::ROW));
-        let titles: Vec<Term> =
-            self.titles_near().take(TITLES_TRIED).filter_map(|at| self.within(at)).collect();
+        // Outside a row, a button next to it is no name for their place.
+        let (buttons, titles): (Vec<usize>, Vec<usize>) = self
+            .titles_near()
+            .take(TITLES_TRIED)
+            .partition(|&at| !is_in_row && self.tree[self.tree.control_of(at)].role == "button");
+        let [buttons, titles]: [Vec<Term>; 2] = [buttons, titles]
+            .map(|near| near.into_iter().filter_map(|at| self.within(at)).collect());
         let (line, parts) = (self.line(DEEPEST_LINE), self.parts());
         // Far from a row, the text near a nameless thing is most likely another's.
         let is_nameless = self.tree[self.index].label.is_empty() && !is_in_row;
         let ranked = if is_nameless { [parts, line, titles] } else { [titles, line, parts] };
-        [ranked.concat(), self.rows_by_field()].concat()
+        [ranked.concat(), buttons, self.rows_by_field()].concat()
     }
 
     /// For a value in a table, which is named by where it stands and not by what it is.

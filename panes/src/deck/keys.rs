@@ -97,6 +97,10 @@ impl Deck {
                 self.mode = Mode::Panes;
                 self.intend(intent);
             }
+            (Mode::Sheet(_), Intent::RenewNotes) if self.debugger.has_failed() => {
+                self.mode = Mode::Panes;
+                self.renew_notes();
+            }
             (Mode::Sheet(sheet), Intent::Copy) => self.effects.push(Effect::Copy(sheet.text())),
             (Mode::Sheet(sheet), Intent::Reveal) => self
                 .effects
