@@ -31,7 +31,7 @@ interop: peers
 	$(WITH_NODE) cargo test --locked -p tapdeck --test interop -- --nocapture --test-threads 1
 
 apps:
-	tools/setup browser node24 curl jq sqlite3 git
+	tools/setup browser node node24 venv curl jq sqlite3 git
 	$(WITH_NODE) cargo test --locked -p tapdeck --test apps -- $(ONLY)
 
 check-mac:

@@ -1,5 +1,6 @@
 //! `replay --update`: writes a script's notes and baselines afresh, once it has passed without them.
 
+use itertools::Itertools;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -132,7 +133,19 @@ fn renewed(step: &str, old: &[String], fresh: &[String], variables: &Variables) 
         );
     }
     let without_time = |note: &str| note.trim_end_matches(|c: char| c.is_ascii_digit()).to_owned();
-    let others = fresh.iter().filter(|note| !is_of_target(note)).map(|note| {
+    let is_value = |part: &str| values.clone().any(|(_, value)| part == value);
+    let with_any_value = |note: &String| {
+        let words = note.split(' ').map(|word| match word.starts_with('/') {
+            true => word.split('/').map(|part| if is_value(part) { "*" } else { part }).join("/"),
+            false => word.into(),
+        });
+        words.collect::<Vec<_>>().join(" ")
+    };
+    let others = fresh.iter().filter(|note| !is_of_target(note)).map(with_any_value);
+    let others =
+        others.filter(|note| body_of(note).is_some_and(is_effect) || !spells_a_value(&note));
+    let others = others.map(|note| {
+        let note = &note;
         let is_timed = !body_of(note).is_some_and(is_effect);
         old.iter()
             .find(|own| is_timed && without_time(own) == without_time(note))

@@ -117,6 +117,47 @@ fn any_method_is_a_write_unless_it_is_known_to_read() {
 }
 
 #[test]
+fn neither_another_write_nor_a_poll_nor_a_way_back_stands_in_for_an_effect() {
+    let site = Site::new();
+    site.answer("/api/", 0, 200, "{}");
+
+    let user = User::new();
+    let fails = |script: &str, note: &str| {
+        let url = site.put("/posts/create", &page(script));
+        user.write(
+            "flow.ad",
+            format!(
+                "open {url}\nwait text Ready\npress id=b --timeout 500\n# tapdeck:effect {note}\n"
+            ),
+        );
+        assert_has(user.fails("replay flow.ad"), "should have caused");
+        user.ok("close");
+    };
+    let ready = "out.append('Ready');";
+    fails(&format!("{ready} b.onclick = () => location.reload()"), "address /posts/*");
+    fails(
+        "let polls = 0; setInterval(() => post('/api/rpc', 'poll').then(() => ++polls == 3 && out.append('Ready')), 100)",
+        "POST /api/rpc ok",
+    );
+    // The site refuses a body that is not text.
+    fails(
+        &format!(
+            "{ready} b.onclick = () => post('/api/rpc', new Uint8Array([255])).finally(() => post('/api/rpc', 'b'))"
+        ),
+        "POST /api/rpc ok",
+    );
+}
+
+#[test]
+fn a_write_that_holds_entered_text_is_noted_whatever_its_path_is_called() {
+    let site = Site::new();
+    site.answer("/api/", 0, 200, "{}");
+    let saving = "b.onclick = () => post('/api/bug-tracker/ada@example.com', t.value)";
+    let (_, script) = record(&site, saving, "request POST /api/*");
+    assert_eq!(effects(&script), ["POST /api/bug-tracker/* ok"]);
+}
+
+#[test]
 fn graphql_is_noted_by_its_operation_and_must_have_no_errors() {
     let site = Site::new();
     site.answer("/api/graphql", 0, 200, r#"{"data":{}}"#);
@@ -205,6 +246,11 @@ fn update_gives_notes_to_a_script_only_if_it_passes() {
         "-      # tapdeck:effect POST /api/items ok",
     );
     user.ok("replay flow.ad -e TITLE=Pens");
+    site.put("/app", &page("b.onclick = () => post('/api/users/ada/follow')"));
+    assert_has(
+        user.ok("replay flow.ad --update -e TITLE=Ink -e WHO=ada"),
+        "POST /api/users/*/follow ok",
+    );
     let renewed = user.read("flow.ad");
     site.put("/app", &page("b.textContent = 'Wipe'; b.onclick = () => post('/api/wipe')"));
     assert_has(user.fails("replay flow.ad --update -e TITLE=Ink"), "recorded on");

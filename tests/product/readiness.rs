@@ -43,6 +43,21 @@ fn a_timer_by_which_the_page_sets_itself_up_is_waited_for_also_after_other_input
 }
 
 #[test]
+fn what_a_slow_script_fetches_is_part_of_the_loading() {
+    let site = Site::new();
+    let app = "fetch('/api/data').then((data) => data.text()).then(() => { b.onclick = () => got('saved'); console.log('armed') })";
+    site.answer("/api/app.js", 0, 200, app);
+    site.answer("/api/data", 100, 200, "{}");
+    let user = User::on(&site, "<button id=b>Save</button><script async src=/api/app.js></script>");
+    user.ok("wait log armed --no-record");
+    user.ok("press label=Save");
+    site.answer("/api/app.js", 1_500, 200, app);
+    site.answer("/api/data", 2_000, 200, "{}");
+    user.replay_own("").passed();
+    site.expect(&["saved", "saved"]);
+}
+
+#[test]
 fn scripts_that_are_still_loading_are_waited_for_without_a_note() {
     let (site, user) = (Site::new(), User::new());
     site.answer("/api/late.js", 1_000, 200, "go.onclick = () => got('joined')");

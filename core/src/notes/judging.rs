@@ -2,12 +2,14 @@
 
 use itertools::Itertools;
 
+use super::noting::PROMPT_MS;
 use super::sockets::{is_error, kind_of};
-use super::writes::{is_write, outcome_of};
+use super::writes::{is_write, operation_of, outcome_of};
 use super::{Effect, Outcome, Scene, Sign};
-use crate::streams::{Descent, Request};
+use crate::streams::{Descent, Millis, Request, path_of};
 
 const EVIDENCE_LISTED: usize = 5;
+const ERRORS_WITHIN: Millis = 5_000;
 
 pub enum Judgement {
     Met,
@@ -24,12 +26,13 @@ impl Scene<'_> {
         let met_if = |is_met: bool| if is_met { Judgement::Met } else { Judgement::Missing };
         Some(match effect {
             Effect::Write { call, outcome } => {
-                self.judge_write(*outcome, |write| call.matches(write))
+                self.judge_write(*outcome, |write| call.matches(write) && !self.is_poll(write))
             }
             Effect::Socket { sent, answer } => self.judge_exchange(sent, answer.as_deref()),
             Effect::Address(path) => met_if(
                 self.signs()
-                    .any(|(_, sign)| matches!(sign, Sign::Address(url) if path.matches(url))),
+                    .filter_map(|(_, sign)| sign.address())
+                    .any(|url| path.matches(url) && url != self.address),
             ),
             Effect::Download => met_if(self.signs().any(|(_, sign)| *sign == Sign::Download)),
             Effect::Dialog | Effect::Tab | Effect::Change => return None,
@@ -43,7 +46,10 @@ impl Scene<'_> {
             Effect::Write { call, outcome } => {
                 let is_save = |write: &Request| {
                     call.matches(write)
-                        && write.descent == Descent::Background
+                        && matches!(
+                            write.descent,
+                            Descent::Background | Descent::Input(PROMPT_MS..)
+                        )
                         && self.carries_entered_text(write)
                 };
                 matches!(self.judge_write(*outcome, is_save), Judgement::Met)
@@ -57,15 +63,31 @@ impl Scene<'_> {
         }
     }
 
+    /// Whether the app was sending the very same before the step, unasked.
+    fn is_poll(&self, write: &Request) -> bool {
+        let is_same = |earlier: &&Request| {
+            earlier.descent == Descent::Background
+                && path_of(&earlier.url) == path_of(&write.url)
+                && earlier.sent_text() == write.sent_text()
+        };
+        write.descent == Descent::Background
+            && self.requests[..self.own_requests.start].iter().any(is_same)
+    }
+
     fn judge_write(&self, wanted: Outcome, is_it: impl Fn(&Request) -> bool) -> Judgement {
         let writes: Vec<&Request> =
             self.during().iter().copied().filter(|request| is_it(request)).collect();
-        if writes.iter().any(|write| self.is_open(write)) {
+        // GraphQL tells of failure only in its body.
+        let awaits_body = |write: &Request| {
+            write.is_pending()
+                && operation_of(write).is_some()
+                && write.answered_at().is_some_and(|begun| self.until < begun + ERRORS_WITHIN)
+        };
+        if writes.iter().any(|write| self.is_open(write) || awaits_body(write)) {
             return Judgement::UnderWay;
         }
-        // A page cancels a request that a later one replaces, or tries a failed one again.
         let is_made_good =
-            |place: usize| writes[place + 1..].iter().any(|later| later.url == writes[place].url);
+            |place: usize| writes[place + 1..].iter().any(|later| replaces(later, writes[place]));
         let wrong = writes
             .iter()
             .enumerate()
@@ -122,4 +144,12 @@ impl Scene<'_> {
             .chain(addresses.take(EVIDENCE_LISTED))
             .collect()
     }
+}
+
+/// A page cancels a write that a later one replaces, sends a failed one again, or mends one that was
+/// refused for a stale token or revision.
+fn replaces(later: &Request, failed: &Request) -> bool {
+    path_of(&later.url) == path_of(&failed.url)
+        && (matches!(failed.status, None | Some(401 | 403 | 409 | 412 | 419 | 429))
+            || later.sent_text() == failed.sent_text())
 }

@@ -8,14 +8,16 @@ use super::sockets::{is_error, kind_of, messages};
 use super::writes::{
     Tracking, is_authorized, is_write, operation_of, outcome_of, site_of, tracking_of,
 };
-use super::{Call, Effect, PathPattern, Ready, Scene, Sign};
+use super::{Call, Effect, Judgement, PathPattern, Ready, Scene, Sign};
 use crate::streams::{Descent, Millis, Request, SocketMessage};
 use crate::text::squeeze;
 
 /// A save that waits for its user to pause comes within this.
 const DEBOUNCED_WITHIN: Millis = 3_000;
 /// A write that timers have put off for longer than this may only be saving the state of the view.
-const PROMPT_MS: u32 = 250;
+pub(super) const PROMPT_MS: u32 = 250;
+/// A kind of message that the server also sends unasked is an answer only this soon.
+const ECHOED_WITHIN: Millis = 500;
 const SHORTEST_ENTRY: usize = 3;
 const MOST_WRITES: usize = 4;
 
@@ -73,13 +75,16 @@ impl Scene<'_> {
             .map(|(call, outcome)| Effect::Write { call, outcome })
             .collect();
         effects.reverse();
+        // Writes that ended in different ways have no one note that would hold.
+        effects.retain(|effect| !matches!(self.judge(effect), Some(Judgement::Failed(_))));
         effects.truncate(MOST_WRITES);
         effects.extend(self.socket_effect());
         let signs = || self.signs().filter(|(at, _)| *at <= end + FOLLOWS_WITHIN);
         let address =
             signs().rev().find_map(|(_, sign)| sign.address()).map(|url| self.pattern(url));
-        effects
-            .extend(address.filter(|address| !address.matches(self.address)).map(Effect::Address));
+        effects.extend(
+            address.filter(|address| *address != self.pattern(self.address)).map(Effect::Address),
+        );
         effects
             .extend(signs().any(|(_, sign)| *sign == Sign::Download).then_some(Effect::Download));
         effects
@@ -122,9 +127,8 @@ impl Scene<'_> {
             Descent::Load => false,
         };
         is_caused
-            && match tracking_of(write) {
-                Tracking::Yes => false,
-                Tracking::Perhaps => is_at_home && has_text && !is_routine(),
+            && match tracking_of(write, self.address) {
+                Tracking::Yes | Tracking::Perhaps => is_at_home && has_text && !is_routine(),
                 Tracking::No => is_at_home || has_text || is_authorized(write),
             }
     }
@@ -152,7 +156,12 @@ impl Scene<'_> {
         let soon = messages[asked..]
             .iter()
             .filter(|message| !message.sent && message.at <= messages[asked].at + DEBOUNCED_WITHIN);
-        let answer = soon.min_by_key(|message| broadcasts.contains(&kind_of(message)));
+        let is_unasked = |message: &SocketMessage| broadcasts.contains(&kind_of(message));
+        let answer = soon
+            .filter(|message| {
+                !is_unasked(message) || message.at <= messages[asked].at + ECHOED_WITHIN
+            })
+            .min_by_key(|message| is_unasked(message));
         let answer = answer.filter(|answer| !is_error(answer)).map(|answer| kind_of(answer).into());
         Some(Effect::Socket { sent: kind_of(messages[asked]).into(), answer })
     }

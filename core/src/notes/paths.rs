@@ -20,14 +20,16 @@ fn route_of(url: &str) -> String {
 
 fn is_plain(part: &str) -> bool {
     let is_version = part.strip_prefix('v').is_some_and(|number| number.parse::<u8>().is_ok());
-    let is_word = |c: char| c.is_ascii_alphabetic() || "-_.#!:$@~".contains(c);
+    let is_word = |c: char| c.is_ascii_alphabetic() || "-_.#!:$~".contains(c);
     // An id of letters alone changes its case far more often than any name does.
     let humps = part
         .as_bytes()
         .windows(2)
         .filter(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
     is_version
-        || part.chars().all(is_word) && humps.count() * 5 <= part.len().max(5) && part.len() <= 60
+        || part.trim_start_matches('@').chars().all(is_word)
+            && humps.count() * 5 <= part.len().max(5)
+            && part.len() <= 60
 }
 
 impl PathPattern {

@@ -85,7 +85,7 @@ impl Scene<'_> {
             (request.is_call() || matches!(&*request.kind, "script" | "document" | "stylesheet"))
                 && request.descent != Descent::Background
                 && request.at + AWAITED_WITHIN > self.until
-                && tracking_of(request) != Tracking::Yes
+                && tracking_of(request, self.address) != Tracking::Yes
         })
     }
 

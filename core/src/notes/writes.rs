@@ -56,16 +56,19 @@ pub(super) enum Tracking {
     Yes,
 }
 
-pub(super) fn tracking_of(request: &Request) -> Tracking {
+pub(super) fn tracking_of(request: &Request, page: &str) -> Tracking {
     static WORDS: LazyLock<Regex> = LazyLock::new(|| {
         text::pattern(concat!(
             r"(?i)[/._-](?:(analytics?|telemetry|track(?:ing|er)?|collect|beacons?|rum|heartbeat|ping",
             r"|keep-?alive|pageviews?|vitals|envelope)|(events?|logs?|logging|metrics|stats|batch|capture",
             r"|traces?|presence|activity|usage))(?:[/._-]|$)",
-            r"|(?://[^/]+|/v\d)/[tei]/?$",
+            r"|(?:^|//[^/]+|/v\d)/[tei]/?$",
         ))
     });
     let address = request.url.split(['?', '#']).next().unwrap_or_default();
+    // An app may itself be a tracker, or be about analytics.
+    let origin = page.split_inclusive('/').take(3).collect::<String>();
+    let address = address.strip_prefix(origin.trim_end_matches('/')).unwrap_or(address);
     let mut words = WORDS.captures_iter(address).peekable();
     match words.peek().is_some() {
         _ if request.method != "POST" || request.kind == "document" => Tracking::No,

@@ -7,6 +7,8 @@ const FOLLOWED_MS = 10_000;
 const ONE_INPUT_MS = 30;
 /** Code of unknown descent that runs this soon after the input's own is taken to go on from it. */
 const GOES_ON_MS = 1000;
+/** The same for the loading of the page, whose scripts may be slow to arrive. */
+const LOADS_ON_MS = 10_000;
 /** Timers that add up to more than this are a clock, and no part of an answer to the input. */
 const LONGEST_WAIT_MS = 3000;
 /** A longer timer of a page that is loading ends a toast, or begins to poll. */
@@ -45,7 +47,12 @@ const isLoading = (/** @type {Descent} */ descent) => comesFrom(descent, 0);
 
 /** @returns {Descent} */
 const currentDescent = () =>
-  running ?? { input, waited: 0, isDoubtful: clock() - ownAt > GOES_ON_MS, isGuessed: true };
+  running ?? {
+    input,
+    waited: 0,
+    isDoubtful: clock() - ownAt > (input > 0 ? GOES_ON_MS : LOADS_ON_MS),
+    isGuessed: true,
+  };
 
 /** @param {Descent | null} descent */
 function runAs(descent) {
