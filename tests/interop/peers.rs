@@ -315,9 +315,9 @@ fn a_person_and_the_official_mcp_client_make_one_script_that_replays() {
         agent.join().unwrap()
     });
     assert_has(heard.as_str().unwrap(), "Their note: signed in");
-    assert_has(heard.as_str().unwrap(), "fill \"id=password\" \"${PASSWORD}\"");
+    assert_has(heard.as_str().unwrap(), "fill \"role=textbox label=Password\" \"${PASSWORD}\"");
     assert_lacks(heard.as_str().unwrap(), "hunter2");
-    console.see("shopper press \"id=pay\"");
+    console.see("shopper press \"role=button label=Pay");
     assert_has(
         user.ok(&format!("replay {} -e PASSWORD=other", user.script_path().display())),
         "wait text \"Thank you\"",

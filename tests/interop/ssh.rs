@@ -5,7 +5,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::standins::{APP, AdbServer, Mac, Mini, Phone};
-use crate::support::{Served, Site, Terminal, assert_has, assert_lacks, finish, until};
+use crate::support::{
+    Served, Site, Terminal, assert_has, assert_lacks, finish, until, without_notes,
+};
 
 const PAGE: &str = "<input id=name aria-label=Name><button onclick=\"got(`go \
                     ${$('name').value}`); textContent += '!'\" id=go>Go</button>
@@ -43,7 +45,10 @@ fn the_console_is_local_and_so_are_the_script_and_the_editor() {
     console.see("Go!!").see_gone("Reconnecting").send("Q").see("--host mini");
     user.ok("close");
     site.expect(&["go Ann"]);
-    assert_has(user.read("flow.ad"), "# edited here\npress \"id=go\"\npress \"id=go\"\nclose");
+    assert_has(
+        without_notes(&user.read("flow.ad")),
+        "# edited here\npress \"id=go\"\npress \"id=go\"\nclose",
+    );
     user.ok("replay flow.ad");
     site.expect(&["go Ann", "go Ann"]);
     Terminal::open(&user, "flow.ad").see("# edited here").send("6r").see("Go!");
