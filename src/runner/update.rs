@@ -1,9 +1,9 @@
 //! `replay --update`: writes a script's notes and baselines afresh, once it has passed without them.
 
-use itertools::Itertools;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use tapdeck_core::commands::{Action, Command};
 use tapdeck_core::failure::{Failure, Result};
 use tapdeck_core::notes::{body_of, is_effect, is_target};
@@ -135,11 +135,11 @@ fn renewed(step: &str, old: &[String], fresh: &[String], variables: &Variables) 
     let without_time = |note: &str| note.trim_end_matches(|c: char| c.is_ascii_digit()).to_owned();
     let is_value = |part: &str| values.clone().any(|(_, value)| part == value);
     let with_any_value = |note: &String| {
-        let words = note.split(' ').map(|word| match word.starts_with('/') {
+        let mut words = note.split(' ').map(|word| match word.starts_with('/') {
             true => word.split('/').map(|part| if is_value(part) { "*" } else { part }).join("/"),
             false => word.into(),
         });
-        words.collect::<Vec<_>>().join(" ")
+        words.join(" ")
     };
     let others = fresh.iter().filter(|note| !is_of_target(note)).map(with_any_value);
     let others =

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::noting::PROMPT_MS;
 use super::sockets::{is_error, kind_of};
-use super::writes::{is_write, operation_of, outcome_of};
+use super::writes::{is_call_or_page, is_write, operation_of, outcome_of};
 use super::{Effect, Outcome, Scene, Sign};
 use crate::streams::{Descent, Millis, Request, path_of};
 
@@ -124,8 +124,7 @@ impl Scene<'_> {
 
     /// What came instead of an effect, the writes first.
     pub fn happenings(&self) -> Vec<String> {
-        let calls =
-            self.during().iter().filter(|request| request.is_call() || request.kind == "document");
+        let calls = self.during().iter().filter(|request| is_call_or_page(request));
         let calls = calls
             .sorted_by_key(|request| (!request.failed(), !is_write(request)))
             .map(|request| request.summary());

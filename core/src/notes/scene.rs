@@ -1,7 +1,7 @@
 //! What an app did from one step to the next.
 
 use super::sockets::{kind_of, messages};
-use super::writes::{Tracking, site_of, tracking_of};
+use super::writes::{Tracking, is_call_or_page, site_of, tracking_of};
 use super::{Call, PathPattern};
 use crate::streams::{Descent, Millis, Request, SocketMessage};
 
@@ -66,7 +66,7 @@ impl Scene<'_> {
                 Descent::Unknown => request.at <= end + FOLLOWS_WITHIN,
                 Descent::Load | Descent::Background => false,
             };
-            if is_own && (request.is_call() || request.kind == "document") {
+            if is_own && is_call_or_page(request) {
                 end = end.max(request.answered_at().unwrap_or(request.at));
                 own.push(request);
             }

@@ -40,9 +40,13 @@ pub(super) fn operation_of(request: &Request) -> Option<(String, bool)> {
 const READING_METHODS: [&str; 9] =
     ["GET", "HEAD", "OPTIONS", "PRI", "PROPFIND", "QUERY", "REPORT", "SEARCH", "TRACE"];
 
+pub(super) fn is_call_or_page(request: &Request) -> bool {
+    request.is_call() || request.kind == "document"
+}
+
 pub(super) fn is_write(request: &Request) -> bool {
     !READING_METHODS.contains(&&*request.method)
-        && (request.is_call() || request.kind == "document")
+        && is_call_or_page(request)
         // Until its socket is up, Engine.IO carries the same messages in requests.
         && !request.url.contains("transport=polling")
         && operation_of(request).is_none_or(|(_, is_mutation)| is_mutation)
@@ -65,13 +69,15 @@ pub(super) fn tracking_of(request: &Request, page: &str) -> Tracking {
             r"|(?:^|//[^/]+|/v\d)/[tei]/?$",
         ))
     });
+    if request.method != "POST" || request.kind == "document" {
+        return Tracking::No;
+    }
     let address = request.url.split(['?', '#']).next().unwrap_or_default();
     // An app may itself be a tracker, or be about analytics.
     let origin = page.split_inclusive('/').take(3).collect::<String>();
     let address = address.strip_prefix(origin.trim_end_matches('/')).unwrap_or(address);
     let mut words = WORDS.captures_iter(address).peekable();
     match words.peek().is_some() {
-        _ if request.method != "POST" || request.kind == "document" => Tracking::No,
         true if words.any(|word| word.get(1).is_some()) => Tracking::Yes,
         true => Tracking::Perhaps,
         false => Tracking::No,

@@ -170,10 +170,6 @@ impl Run<'_> {
     async fn is_ready(&mut self, wanted: &[&Ready]) -> bool {
         let timers = self.timers().await;
         for ready in wanted {
-            let open = match ready {
-                Ready::Request { open, .. } => &open[..],
-                _ => &[],
-            };
             let (has_come, ms) = match ready {
                 Ready::Timers(ms)
                     if timers
@@ -185,7 +181,7 @@ impl Run<'_> {
                     return false;
                 }
                 Ready::Timers(_) => continue,
-                Ready::Request { .. }
+                Ready::Request { open, .. }
                     if self.session.latest_scene(|scene| scene.is_loading(open)) =>
                 {
                     return false;
